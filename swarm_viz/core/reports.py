@@ -1,0 +1,81 @@
+"""What a planner tells those who watch it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from swarm_viz.core.population import Population
+
+HISTORY_COLUMNS: dict[str, type] = {
+    "epoch": int,
+    "frames": int,
+    "seconds": float,
+    "best_reward": float,
+    "mean_reward": float,
+    "min_reward": float,
+    "max_reward": float,
+    "episode_frames": int,
+    "n_walkers": int,
+    "alive": int,
+    "cloned": int,
+    "invalid": int,
+}
+
+
+class StopReason(StrEnum):
+    """Why a search ended. Each member equals its name in lower case."""
+
+    MAX_FRAMES = "max_frames"
+    MAX_EPOCHS = "max_epochs"
+    MAX_SECONDS = "max_seconds"
+    REWARD_LIMIT = "reward_limit"
+    FINISHED = "finished"
+    ALL_DEAD = "all_dead"
+    INTERRUPTED = "interrupted"
+
+
+class Phase(StrEnum):
+    """The parts of an epoch, in order."""
+
+    MOVE = "move"
+    MEASURE = "measure"
+    SCORE = "score"
+    CLONE = "clone"
+
+
+@dataclass(frozen=True)
+class Report:
+    """One epoch of a search. Every field but `population` is a column of `Run.history`.
+
+    Attributes:
+        epoch: The number of epochs so far, from 1.
+        frames: The frames that the search has spent so far, on all workers.
+        seconds: The time that it has taken so far, without pauses.
+        best_reward: The score of the best line so far.
+        mean_reward: The mean score of this epoch's walkers.
+        min_reward: Their lowest score.
+        max_reward: Their highest score.
+        episode_frames: The length of the best line.
+        n_walkers: How many walkers there were.
+        alive: How many of them could go on after their move.
+        cloned: How many of them then copied another.
+        invalid: How many moves of this epoch gave NaN or infinity, which kills a walker.
+        population: The walkers after their move and before cloning.
+    """
+
+    epoch: int
+    frames: int
+    seconds: float
+    best_reward: float
+    mean_reward: float
+    min_reward: float
+    max_reward: float
+    episode_frames: int
+    n_walkers: int
+    alive: int
+    cloned: int
+    invalid: int
+    population: Population
+
+    def row(self) -> dict[str, float]:
+        """Return this epoch's row of the history."""
+        return {column: getattr(self, column) for column in HISTORY_COLUMNS}

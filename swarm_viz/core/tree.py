@@ -1,0 +1,101 @@
+"""The history of a search: who descends from whom, and by which move."""
+
+import numpy as np
+
+from swarm_viz.core.stateful import Stateful
+from swarm_viz.core.states import Array
+
+ROOT = 0
+_FIRST_CAPACITY = 1024
+
+
+class Tree(Stateful):
+    """The moves of a search, as parent-index arrays. It holds actions, not simulator states.
+
+    A node's id never changes. Its row does, when dead branches are pruned; rows stay in the order
+    of their ids, so a parent always comes before its children. Row 0 is the root.
+
+    Every node has the columns `id` and `parent` (a row), and those passed to `add`.
+    """
+
+    def __init__(self) -> None:
+        self._columns = {"id": np.zeros(1, np.int64), "parent": np.zeros(1, np.int64)}
+        self._size = 1
+        self._next_id = 1
+        self._prune_at = _FIRST_CAPACITY
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, column: str) -> Array:
+        return self._columns[column][: self._size]
+
+    @property
+    def is_overgrown(self) -> bool:
+        """Whether it has doubled since the last pruning. Waiting for that keeps pruning cheap."""
+        return self._size >= self._prune_at
+
+    def rows(self, nodes: Array) -> Array:
+        """Return the rows of the nodes with the given ids."""
+        rows = np.minimum(np.searchsorted(self["id"], nodes), self._size - 1)
+        if np.any(self["id"][rows] != nodes):
+            raise KeyError("A node was pruned while it was still in use.")
+        return np.asarray(rows)
+
+    def add(self, parents: Array, **columns: Array) -> Array:
+        """Add one child to each of the `(n,)` parent ids, and return the children's ids."""
+        return self._append(self.rows(parents), columns)
+
+    def graft(self, parent: int, line: dict[str, Array]) -> int:
+        """Add a line of moves, as `path` gives them, below a node. Return its last node's id."""
+        moves = {name: column for name, column in line.items() if name != "id"}
+        length = len(line["id"])
+        if length == 0:
+            return parent
+        parents = np.arange(self._size - 1, self._size - 1 + length)
+        parents[0] = self.rows(np.array([parent]))[0]
+        return int(self._append(parents, moves)[-1])
+
+    def path(self, node: int, since: int = ROOT) -> dict[str, Array]:
+        """Return the columns of the nodes that lead to `node`, leaving out ids up to `since`."""
+        ids, parents = self["id"], self["parent"]
+        rows = []
+        row = int(self.rows(np.array([node]))[0])
+        while ids[row] > since:
+            rows.append(row)
+            row = parents[row]
+        return {name: self[name][rows[::-1]] for name in self._columns if name != "parent"}
+
+    def ancestry(self, nodes: Array) -> Array:
+        """Return a mask over the rows: true for the given nodes and all their ancestors."""
+        marked = np.zeros(self._size, dtype=bool)
+        marked[ROOT] = marked[self.rows(nodes)] = True
+        # Each pass jumps twice as far, so a line of depth d takes log2(d) passes.
+        jumps = self["parent"]
+        while jumps.any():
+            marked[jumps[marked]] = True
+            jumps = jumps[jumps]
+        return marked
+
+    def prune(self, keep: Array) -> None:
+        """Drop every node that is neither in `keep` (ids) nor an ancestor of one that is."""
+        marked = self.ancestry(keep)
+        new_rows = np.cumsum(marked) - 1
+        columns = {name: self[name][marked] for name in self._columns}
+        columns["parent"] = new_rows[columns["parent"]]
+        self._columns, self._size = columns, len(columns["id"])
+        self._prune_at = max(_FIRST_CAPACITY, 2 * self._size)
+
+    def _append(self, parent_rows: Array, columns: dict[str, Array]) -> Array:
+        start, end = self._size, self._size + len(parent_rows)
+        ids = np.arange(self._next_id, self._next_id + len(parent_rows))
+        for name, values in {"id": ids, "parent": parent_rows, **columns}.items():
+            column = self._columns.get(name)
+            if column is None or len(column) < end:
+                grown = np.zeros((end + end // 2, *values.shape[1:]), values.dtype)
+                if column is not None:
+                    grown[:start] = column[:start]
+                column = self._columns[name] = grown
+            column[start:end] = values
+        self._size, self._next_id = end, self._next_id + len(ids)
+        return ids
