@@ -1,0 +1,1 @@
+"""Simulators: single worlds that can be saved and restored."""

@@ -1,0 +1,142 @@
+"""What every simulator offers."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from swarm_viz.core.checks import whole_number
+from swarm_viz.core.states import Array
+
+if TYPE_CHECKING:
+    from gymnasium.spaces import Space
+
+Transition = tuple[Any, float, bool, bool, dict[str, Any]]
+
+
+class Step(NamedTuple):
+    """The outcome of holding an action.
+
+    Attributes:
+        state: The snapshot after it.
+        observation: What is seen after it.
+        reward: The sum of its rewards.
+        terminated: Whether the episode ended by its own rules.
+        truncated: Whether a cap on its length ended the episode.
+        info: The last step's info, with `frames` (how many were played) and `points` (the game's
+            own reward, before any clipping) summed over the steps.
+    """
+
+    state: Any
+    observation: Any
+    reward: float
+    terminated: bool
+    truncated: bool
+    info: dict[str, Any]
+
+
+class Simulator(ABC):
+    """One world that can be saved and restored.
+
+    To plan on your own, subclass this, set `action_space`, and write `restart`, `advance`,
+    `get_state` and `set_state`. The state must hold everything that decides the future, random
+    generators too.
+
+    Attributes:
+        action_space: A Gymnasium space: `Discrete` or `Box`.
+        seed: If not None, planners reset with this seed instead of their own.
+        clone_seeds: Whether all randomness is in the state. If not, planners call `reseed`
+            before each move and record the seed, so they cannot foresee chance but can replay it.
+        frames_per_step: The most frames that one step can play.
+        frames_per_restore: The frames that `set_state` itself spends.
+        frames_at_start: The frames that have been played when an episode begins.
+        frames_per_second: The speed of the world, for videos.
+    """
+
+    action_space: "Space[Any]"
+    seed: int | None = None
+    clone_seeds: bool = True
+    frames_per_step: int = 1
+    frames_per_restore: int = 0
+    frames_at_start: int = 0
+    frames_per_second: float = 30.0
+    _name: str | None = None
+
+    @property
+    def name(self) -> str:
+        """What titles call it; the name of the class unless set."""
+        return self._name or type(self).__name__
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._name = name
+
+    @property
+    def unwrapped(self) -> "Simulator":
+        """The innermost simulator, if this one wraps another."""
+        return self
+
+    @abstractmethod
+    def restart(self, seed: int | None) -> Any:
+        """Begin an episode and return its first observation."""
+
+    @abstractmethod
+    def advance(self, action: Any) -> Transition:
+        """Play one step. Return `(observation, reward, terminated, truncated, info)`."""
+
+    @abstractmethod
+    def get_state(self) -> Any:
+        """Return a snapshot that later steps do not change."""
+
+    @abstractmethod
+    def set_state(self, state: Any) -> None:
+        """Return to a snapshot, without changing it."""
+
+    def reset(self, seed: int | None = None) -> tuple[Any, Any]:
+        """Begin an episode. Return `(state, observation)`."""
+        observation = self.restart(self.seed if seed is None else whole_number("seed", seed))
+        return self.get_state(), observation
+
+    def step(self, action: Any, state: Any = None, dt: int = 1) -> Step:
+        """Hold `action` for `dt` steps or until the episode ends, from `state` if one is given."""
+        dt = whole_number("dt", dt, 1)
+        if state is not None:
+            self.set_state(state)
+        transition = self.hold(action, dt)
+        return Step(self.get_state(), *transition)
+
+    def hold(self, action: Any, dt: int) -> Transition:
+        """Like `step` from the present state, without the cost of a snapshot."""
+        total, points, frames = 0.0, 0.0, 0
+        for _ in range(dt):
+            observation, reward, terminated, truncated, info = self.advance(action)
+            total += float(reward)
+            points += float(info.get("points", reward))
+            frames += info.get("frames", 1)
+            if terminated or truncated:
+                break
+        totals = {**info, "points": points, "frames": frames}
+        return observation, total, bool(terminated), bool(truncated), totals
+
+    def reseed(self, seed: int) -> None:
+        """Seed the randomness that lies outside the state. Needed if `clone_seeds` is False."""
+        raise NotImplementedError(f"{self.name} has clone_seeds=False, so it must define reseed.")
+
+    def encode(self, observation: Any) -> Any:
+        """Return an observation as the array of numbers that walkers measure distances on."""
+        return observation
+
+    def render(self) -> Array | None:
+        """Return the present picture as `(height, width, 3)` bytes, or None if there is none."""
+        return None
+
+    def spec(self) -> dict[str, Any] | None:
+        """Return JSON data from which `simulator_from_spec` rebuilds it, or None if none can."""
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Release what it holds outside Python."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

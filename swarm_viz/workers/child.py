@@ -1,0 +1,56 @@
+"""What runs inside a worker process."""
+
+import multiprocessing
+import os
+import pickle
+import signal
+import threading
+import traceback
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+import cloudpickle
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    if parent is not None:
+        wait([parent.sentinel])
+        os._exit(1)
+
+
+def _failure(error: Exception) -> bytes:
+    text = "".join(traceback.format_exception(error))
+    try:
+        message: bytes = cloudpickle.dumps((error, text))
+        pickle.loads(message)
+    except Exception:  # Some exceptions cannot be rebuilt from their arguments.
+        message = pickle.dumps((RuntimeError(f"{type(error).__name__}: {error}"), text))
+    return message
+
+
+def _success(result: Any) -> bytes:
+    try:
+        return pickle.dumps((result, None), pickle.HIGHEST_PROTOCOL)
+    except (pickle.PicklingError, AttributeError):  # It holds a class from a notebook.
+        return bytes(cloudpickle.dumps((result, None)))
+
+
+def serve(connection: Connection) -> None:
+    """Answer tasks until the parent leaves. The first message says how to make the resource."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what an interrupt means.
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    try:
+        setup = connection.recv_bytes()
+        resources: list[Any] = []
+        while True:
+            task = connection.recv_bytes()
+            try:
+                resources = resources or [pickle.loads(setup)()]
+                function, arguments = pickle.loads(task)
+                answer = _success(function(resources[0], *arguments))
+            except Exception as error:
+                answer = _failure(error)
+            connection.send_bytes(answer)
+    except (EOFError, OSError):
+        return
