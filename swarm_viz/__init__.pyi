@@ -1,0 +1,36 @@
+from . import plots as plots
+from .api import plan as plan
+from .core.balance import relativize as relativize
+from .core.bounds import Bounds as Bounds
+from .core.reports import Phase as Phase
+from .core.reports import Report as Report
+from .core.reports import StopReason as StopReason
+from .core.states import States as States
+from .core.states import StatesEnv as StatesEnv
+from .core.states import StatesModel as StatesModel
+from .core.states import StatesWalkers as StatesWalkers
+from .core.walkers import Walkers as Walkers
+from .envs.function import Function as Function
+from .envs.simulated import AtariEnv as AtariEnv
+from .envs.simulated import ContinuousEnv as ContinuousEnv
+from .envs.simulated import DiscreteEnv as DiscreteEnv
+from .models.base import Critic as Critic
+from .models.base import Model as Model
+from .models.continuous import ContinuousUniform as ContinuousUniform
+from .models.discrete import DiscreteUniform as DiscreteUniform
+from .models.dt import ConstantDt as ConstantDt
+from .models.dt import GaussianDt as GaussianDt
+from .models.dt import UniformDt as UniformDt
+from .planners.base import Planner as Planner
+from .planners.frugal import FrugalSwarm as FrugalSwarm
+from .planners.swarm import Swarm as Swarm
+from .runs.replay import ReplayError as ReplayError
+from .runs.run import Run as Run
+from .simulators.atari import AtariEnvironment as AtariEnvironment
+from .simulators.atari_names import list_games as list_games
+from .simulators.base import Simulator as Simulator
+from .simulators.parallel import ParallelEnvironment as ParallelEnvironment
+from .workers.pool import WorkerError as WorkerError
+from .workers.pool import WorkerWarning as WorkerWarning
+
+__version__: str

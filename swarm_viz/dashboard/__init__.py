@@ -1,0 +1,1 @@
+"""Lays plots out and shows them in a notebook, a web page or a file."""

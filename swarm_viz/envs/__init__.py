@@ -1,0 +1,1 @@
+"""Environments: simulators and functions, stepped for a whole swarm at once."""

@@ -1,0 +1,163 @@
+"""Environments that step a simulator once for each walker."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+
+from swarm_viz.core.checks import whole_number
+from swarm_viz.core.states import Array, States, StatesEnv, object_array
+from swarm_viz.envs.base import Environment
+from swarm_viz.envs.hiring import Hiring
+from swarm_viz.simulators.atari import AtariEnvironment
+from swarm_viz.simulators.base import Simulator, Step
+from swarm_viz.simulators.batches import Move, play_moves, play_moves_on
+from swarm_viz.simulators.parallel import ParallelEnvironment
+from swarm_viz.simulators.registry import as_simulator
+
+
+class SimulatorEnv(Environment):
+    """Moves each walker by restoring its state in a simulator and holding its action.
+
+    Args:
+        env: A simulator, or a name that stands for one.
+
+    Attributes:
+        simulator: The simulator that plays the moves in this process.
+    """
+
+    _action_spaces: ClassVar[tuple[type, ...]] = (spaces.Space,)
+
+    def __init__(self, env: Any) -> None:
+        self._env = as_simulator(env)
+        parallel = self._env if isinstance(self._env, ParallelEnvironment) else None
+        self.simulator: Simulator = parallel.simulator if parallel else self._env
+        self._own_workers = parallel.n_workers if parallel else None
+        self._hiring = Hiring(1, None, [])
+        self.name, self.action_space = self.simulator.name, self.simulator.action_space
+        self.frames_per_step = self.simulator.frames_per_step
+        self.frames_per_restore = self.simulator.frames_per_restore
+        self.frames_at_start = self.simulator.frames_at_start
+        if not isinstance(self.action_space, self._action_spaces):
+            raise TypeError(
+                f"{type(self).__name__} cannot play {self.name}, whose actions are "
+                f"{self.action_space}. Use DiscreteEnv for discrete actions and ContinuousEnv for "
+                "a Box, or pass the simulator itself to the planner."
+            )
+
+    def reset(self, batch_size: int = 1) -> StatesEnv:
+        """Begin one episode and return `batch_size` copies of its start."""
+        own_seed = self.simulator.seed
+        state, observation = self.simulator.reset(self._seed if own_seed is None else own_seed)
+        start = Step(state, self.simulator.encode(observation), 0.0, False, False, self._at_start())
+        return self._collect([start]).take(np.zeros(whole_number("batch_size", batch_size, 1), int))
+
+    def step(self, model_states: States, env_states: States) -> StatesEnv:
+        """Return the walkers after each holds its action for its `dt`."""
+        n = env_states.n
+        if model_states.n != n:
+            raise ValueError(f"Got actions for {model_states.n} walkers, but states for {n}.")
+        dt = model_states.dt.tolist() if "dt" in model_states else [1] * n
+        foreseen = self.simulator.clone_seeds
+        noise = np.zeros(n, int) if foreseen else self.random_state.integers(2**32, size=n)
+        actions = self._checked(model_states.actions)
+        moves = list(map(Move, env_states.states, actions, dt, noise.tolist()))
+        if self._hiring.pool is not None:
+            steps = play_moves_on(self._hiring.pool, moves, encode=True)
+        else:
+            steps = self._hiring.timed(lambda: play_moves(self.simulator, moves, encode=True), n)
+        moved = self._collect(steps)
+        return moved if foreseen else moved.update(noise=noise)
+
+    def use_workers(
+        self, workers: int | None, timeout: float | None, factory: Callable[[], Any] | None
+    ) -> None:
+        self.close()
+        simulator = self.simulator
+        makers: list[Callable[[], Simulator]] = [lambda: simulator]
+        if factory is not None:
+            makers.append(lambda: _simulator_of(factory()))
+        self._hiring = Hiring(workers or self._own_workers, timeout, makers)
+
+    def close(self) -> None:
+        self._hiring.close()
+
+    def spec(self) -> dict[str, Any] | None:
+        return self.simulator.spec()
+
+    def _checked(self, actions: Array) -> list[Any]:
+        expected = (len(actions), *(self.action_space.shape or ()))
+        if actions.shape != expected:
+            raise ValueError(f"Expected actions of shape {expected}, found {actions.shape}.")
+        return list(actions.tolist() if actions.ndim == 1 else actions.copy())
+
+    def _at_start(self) -> dict[str, Any]:
+        return {"frames": 0, "points": 0.0}
+
+    def _collect(self, steps: list[Step]) -> StatesEnv:
+        states, observs, rewards, terminated, truncated, infos = zip(*steps, strict=True)
+        ended = np.logical_or(terminated, truncated)
+        return StatesEnv(
+            len(steps),
+            states=object_array(states),
+            observs=np.array(observs),
+            rewards=rewards,
+            oobs=ended,
+            terminals=ended,
+            truncations=ended & np.logical_not(terminated),
+            frames=[info["frames"] for info in infos],
+            points=[info["points"] for info in infos],
+        )
+
+
+def _simulator_of(made: Any) -> Simulator:
+    return (made if isinstance(made, SimulatorEnv) else SimulatorEnv(made)).simulator
+
+
+class DiscreteEnv(SimulatorEnv):
+    """A simulator with a finite set of actions, stepped for a whole swarm.
+
+    Args:
+        env: A simulator, or a name that stands for one.
+    """
+
+    _action_spaces = (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+
+    @property
+    def n_actions(self) -> int:
+        """How many actions there are."""
+        if not isinstance(self.action_space, spaces.Discrete):
+            raise AttributeError(f"The actions of {self.name} are {self.action_space}.")
+        return int(self.action_space.n)
+
+
+class AtariEnv(DiscreteEnv):
+    """An Atari game, stepped for a whole swarm. Its StatesEnv also hold `lives`.
+
+    Args:
+        env: An `AtariEnvironment`, or a game's name.
+    """
+
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        game = self.simulator.unwrapped
+        if not isinstance(game, AtariEnvironment):
+            raise TypeError(f"{self.name} is not an Atari game; use DiscreteEnv for it.")
+        self._game = game
+
+    def _at_start(self) -> dict[str, Any]:
+        return {**super()._at_start(), "lives": self._game.ale.lives()}
+
+    def _collect(self, steps: list[Step]) -> StatesEnv:
+        return super()._collect(steps).update(lives=[step.info["lives"] for step in steps])
+
+
+class ContinuousEnv(SimulatorEnv):
+    """A simulator whose actions lie in a box, stepped for a whole swarm.
+
+    Args:
+        env: A simulator, or a name that stands for one.
+    """
+
+    _action_spaces = (spaces.Box,)

@@ -1,0 +1,1 @@
+"""Models choose the walkers' actions; critics choose how long to hold them."""

@@ -1,0 +1,94 @@
+"""What every model and critic offers."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from swarm_viz.core.checks import describe
+from swarm_viz.core.population import Population
+from swarm_viz.core.stateful import Stateful
+from swarm_viz.core.states import States, StatesEnv, StatesModel, StatesWalkers
+from swarm_viz.core.walkers import ask_critic
+
+
+class Seeded(Stateful):
+    """Something that draws from the generator of the search that uses it."""
+
+    @cached_property
+    def random_state(self) -> np.random.Generator:
+        """The generator to draw from. A planner replaces it with its own, seeded one."""
+        return np.random.default_rng()
+
+    def bind(self, env: Any, random_state: np.random.Generator) -> None:
+        """Join a search that is about to begin. Extend this to forget an earlier search."""
+        self.random_state = random_state
+
+
+class Critic(Seeded, ABC):
+    """Scores each walker. On a model the score is `dt`; on a swarm it scales the virtual reward."""
+
+    @abstractmethod
+    def calculate(
+        self,
+        batch_size: int,
+        model_states: StatesModel,
+        env_states: StatesEnv,
+        walkers_states: StatesWalkers,
+    ) -> States:
+        """Return `States(batch_size, critic_score=...)`. Always called by keyword."""
+
+
+class Model(Seeded, ABC):
+    """Chooses each walker's next action. Subclass it and write `sample`.
+
+    Args:
+        env: The environment to act in. A planner fills it in if it is left out.
+        critic: Its score is `dt`, the number of steps for which an action is held.
+    """
+
+    env: Any = None
+    critic: Critic | None = None
+
+    def __init__(self, env: Any = None, *, critic: Critic | None = None) -> None:
+        if critic is not None and (isinstance(critic, type) or not hasattr(critic, "calculate")):
+            raise TypeError(f"critic must be a Critic, like ConstantDt(4); got {critic!r}.")
+        self.env, self.critic = env, critic
+
+    def bind(self, env: Any, random_state: np.random.Generator) -> None:
+        super().bind(env, random_state)
+        self.env = env
+        if isinstance(self.critic, Seeded):
+            self.critic.bind(env, random_state)
+
+    @abstractmethod
+    def sample(
+        self, env_states: StatesEnv, batch_size: int, model_states: StatesModel, **kwargs: Any
+    ) -> States:
+        """Return States with `actions`, and optionally `dt`. Always called by keyword.
+
+        Any other field is kept, follows its walker through cloning, and comes back in
+        `model_states`. `kwargs` holds `walkers_states`.
+        """
+
+    def predict(self, population: Population) -> StatesModel:
+        """Return the next move of each walker: `sample`'s actions, held for the critic's `dt`."""
+        n, previous = population.n, population.model_states
+        sampled = self.sample(
+            env_states=population.env_states,
+            batch_size=n,
+            model_states=previous.copy(),
+            walkers_states=population.walkers_states,
+        )
+        if not isinstance(sampled, States) or "actions" not in sampled or sampled.n != n:
+            raise TypeError(
+                f"{describe(self)}.sample must return States({n}, actions=...), got {sampled!r}."
+            )
+        moves = previous.copy().update(**{"dt": 1, **dict(sampled.items())})
+        if self.critic is not None:
+            chosen = Population(population.env_states, moves, population.walkers_states)
+            moves.update(dt=ask_critic(self.critic, chosen))
+        if moves.dt.min() < 1:
+            raise ValueError(f"dt must be at least 1, but {describe(self)} gave {moves.dt.min()}.")
+        return moves

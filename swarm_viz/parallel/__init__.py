@@ -1,0 +1,1 @@
+"""Whole searches side by side: islands and comparisons."""

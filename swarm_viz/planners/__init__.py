@@ -1,0 +1,1 @@
+"""The planners. Each is an iterator of reports that `run` exhausts."""

@@ -1,0 +1,126 @@
+"""What planners with a swarm of walkers share: a model, the walkers' rules, and steering."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Unpack
+
+import numpy as np
+
+from swarm_viz.core.checks import known_keywords, number, whole_number
+from swarm_viz.core.population import Population
+from swarm_viz.core.reports import Phase, Report
+from swarm_viz.core.walkers import MAX_SCALE, MAX_WALKERS, DistanceFunction, Walkers
+from swarm_viz.models.base import Critic, Model, Seeded
+from swarm_viz.planners.base import Planner
+from swarm_viz.planners.default_model import as_model
+from swarm_viz.planners.options import PlannerOptions
+
+
+class SwarmOptions(PlannerOptions, total=False):
+    """The keywords that every swarm takes, besides `PlannerOptions`. `Swarm` explains them."""
+
+    walkers: Walkers | Callable[..., Walkers]
+    n_walkers: int
+    reward_scale: float
+    distance_scale: float
+    distance_function: DistanceFunction | None
+    critic: Critic | None
+    minimize: bool
+    accumulate_rewards: bool
+
+
+class SwarmBase(Planner):
+    """A planner whose walkers move by a model and are compared by `Walkers`.
+
+    Attributes:
+        model: Chooses the walkers' moves.
+        walkers: The rules by which walkers are compared and copied.
+    """
+
+    _not_saved = Planner._not_saved | {"_requests"}
+    _default_walkers = 67
+
+    def __init__(
+        self,
+        env: Any,
+        model: Model | Callable[[Any], Model] | None = None,
+        *,
+        walkers: Walkers | Callable[..., Walkers] = Walkers,
+        n_walkers: int | None = None,
+        reward_scale: float | None = None,
+        distance_scale: float | None = None,
+        distance_function: DistanceFunction | None = None,
+        critic: Critic | None = None,
+        minimize: bool | None = None,
+        accumulate_rewards: bool | None = None,
+        **options: Unpack[PlannerOptions],
+    ) -> None:
+        rules = {
+            "n_walkers": n_walkers,
+            "reward_scale": reward_scale,
+            "distance_scale": distance_scale,
+            "distance_function": distance_function,
+            "critic": critic,
+            "minimize": minimize,
+            "accumulate_rewards": accumulate_rewards,
+        }
+        given = {name: value for name, value in rules.items() if value is not None}
+        self.walkers = _as_walkers(walkers, given, self._default_walkers)
+        super().__init__(env, minimize=self.walkers.minimize, **options)
+        self._accumulate_rewards = self.walkers.accumulate_rewards
+        self.model = as_model(model, self.env)
+        self._requests: dict[str, float] = {}
+
+    @property
+    def n_walkers(self) -> int:
+        """The size of the swarm."""
+        return self.walkers.n_walkers
+
+    def steer(self, **settings: float) -> None:
+        """Change `reward_scale`, `distance_scale` or `n_walkers` from the next epoch on.
+
+        The change is recorded in `Run.changes`.
+        """
+        known_keywords("steer", settings, ["reward_scale", "distance_scale", "n_walkers"])
+        checked = {
+            name: whole_number(name, value, 1, MAX_WALKERS)
+            if name == "n_walkers"
+            else number(name, value, 0, MAX_SCALE)
+            for name, value in settings.items()
+        }
+        self._requests.update(checked)
+
+    def _begin(self) -> Population:
+        self.model.bind(self.env, self.random_state)
+        if isinstance(self.walkers.critic, Seeded):
+            self.walkers.critic.bind(self.env, self.random_state)
+        return self.search.start(self.n_walkers)
+
+    def _settings(self) -> dict[str, Any]:
+        rules = {k: v for k, v in vars(self.walkers).items() if k in SwarmOptions.__optional_keys__}
+        return {"model": self.model, "walkers": type(self.walkers), **rules}
+
+    def _reported_epoch(self) -> Iterator[Phase | Report]:
+        while self._requests:
+            name, value = self._requests.popitem()
+            if value != getattr(self.walkers, name):
+                setattr(self.walkers, name, value)
+                self._changes.append((self.epoch, name, value))
+        return super()._reported_epoch()
+
+    def _resized(self, population: Population, n: int) -> Population:
+        """Return `n` of these walkers, the leader among them, repeating some if need be."""
+        if population.n == n:
+            return population
+        rows = np.arange(self.walkers.leader(population), population.n + n)[:n]
+        return population.take(rows % population.n)
+
+
+def _as_walkers(source: Any, given: dict[str, Any], default_size: int) -> Walkers:
+    if isinstance(source, Walkers):
+        if given:
+            raise TypeError(f"Pass {', '.join(given)} to the Walkers object, or pass its class.")
+        return source
+    made = source(**{"n_walkers": default_size, **given}) if callable(source) else source
+    if not isinstance(made, Walkers):
+        raise TypeError(f"walkers must be Walkers, a subclass or an instance; got {source!r}.")
+    return made

@@ -1,0 +1,33 @@
+"""The progress bar of searches and exports."""
+
+import sys
+from typing import Any, NoReturn
+
+from tqdm import tqdm
+
+
+def in_notebook() -> bool:
+    """Whether this code runs in a Jupyter kernel."""
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+
+
+class ProgressBar(tqdm):  # type: ignore[type-arg]
+    """A text bar, which needs no widgets and stays readable in a saved notebook."""
+
+    monitor_interval = 0  # tqdm's monitor thread would outlive the bar.
+
+
+def progress_bar(label: str, total: float | None, unit: str, show: bool) -> "tqdm[NoReturn]":
+    """Return a progress bar to use in a `with` block; a silent one unless `show`."""
+    stream: Any = sys.stdout if in_notebook() else sys.stderr  # Notebooks paint stderr red.
+    return ProgressBar(
+        desc=label,
+        total=total,
+        unit=f" {unit}",
+        unit_scale=total is None or total >= 10_000,
+        disable=not show,
+        file=stream,
+        mininterval=0.25 if in_notebook() or stream.isatty() else 5,
+        miniters=0,
+    )

@@ -1,0 +1,131 @@
+"""The result of a search."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swarm_viz.core.reports import Report, StopReason
+from swarm_viz.core.states import Array
+from swarm_viz.core.tree import Tree
+from swarm_viz.envs.base import Environment
+from swarm_viz.envs.function import Function
+from swarm_viz.envs.registry import as_environment, environment_from_spec
+from swarm_viz.envs.simulated import SimulatorEnv
+from swarm_viz.runs.replay import ReplayError, replay_score
+from swarm_viz.simulators.atari import AtariEnvironment
+from swarm_viz.simulators.base import Simulator
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Run:
+    """The result of a search: its history, and the best trajectory that it found.
+
+    Attributes:
+        name: The name of the game, task or function.
+        planner: The name of the planner's class.
+        seed: The seed that gives this run again.
+        settings: The planner's options and limits.
+        best_reward: The game's own unclipped score at the end of the best trajectory; for a
+            function, its best value.
+        best_position: For a function, the point with that value.
+        frames: Every frame, simulator step or function evaluation that the search spent.
+        stop_reason: Why the search ended.
+        terminated: Whether the best trajectory ends its episode by the game's own rules.
+        truncated: Whether it ends at a cap on the episode's length.
+        history: A row per epoch. `Report` explains each column.
+        trajectory: A row per move: its `action`, `dt`, `frames` and `reward`, and the `score`
+            after it. With `clone_seeds=False`, `noise` is the seed of the move's chance. For a
+            function, a row per improvement, whose `action` is the new best point.
+        changes: A row per setting that was steered during the search: `epoch` (the last one
+            before the change), `setting` and `value`.
+    """
+
+    name: str
+    planner: str
+    seed: int
+    settings: dict[str, Any]
+    best_reward: float
+    best_position: Array | None
+    frames: int
+    stop_reason: StopReason
+    terminated: bool
+    truncated: bool
+    history: pd.DataFrame
+    trajectory: pd.DataFrame
+    changes: pd.DataFrame
+    _spec: dict[str, Any] | None = None
+    _env_maker: Callable[[], Environment] | None = None
+    # For plots of the last walkers and their ancestry. Files do not keep these.
+    _last_report: Report | None = None
+    _tree: Tree | None = None
+
+    @property
+    def episode_ended(self) -> bool:
+        """Whether the best trajectory plays its episode to the end, by the rules or to a cap."""
+        return self.terminated or self.truncated
+
+    def replay(self, env: Any = None) -> float:
+        """Play the trajectory in a new simulator and return its score.
+
+        Args:
+            env: A simulator or function to use instead of a new one like the search's.
+
+        Raises:
+            ReplayError: If the score differs from `best_reward`.
+        """
+        world = self._new_env(env)
+        if isinstance(world, Function):
+            if self.best_position is None:
+                raise ReplayError(f"The search found no point where {self.name} is finite.")
+            score = float(world.evaluate(np.array([self.best_position]))[0])
+        else:
+            score = replay_score(self._new_simulator(world), self.trajectory, self.seed)
+        return self._confirm(score)
+
+    def ale_actions(self) -> list[int]:
+        """Return one raw ALE action per frame, counted from `loadROM`.
+
+        A plain `ale.act` loop over them, with sticky actions off, reaches `best_reward`.
+        """
+        simulator = self._new_simulator()
+        game = simulator.unwrapped
+        if not isinstance(game, AtariEnvironment):
+            raise TypeError(f"{self.name} is not an Atari game; its moves are in `trajectory`.")
+        game.action_log = []
+        self._confirm(replay_score(simulator, self.trajectory, self.seed))
+        return game.action_log
+
+    def _new_env(self, env: Any = None) -> Environment:
+        if env is not None:
+            return as_environment(env)
+        if self._spec is not None:
+            return environment_from_spec(self._spec)
+        if self._env_maker is None:
+            raise ValueError(
+                f"This run was made on {self.name}, which a file cannot hold. Pass it as `env`."
+            )
+        return self._env_maker()
+
+    def _new_simulator(self, env: Any = None) -> Simulator:
+        world = self._new_env(env)
+        if not isinstance(world, SimulatorEnv):
+            raise TypeError(f"{self.name} is not a simulator, so this run has no play to show.")
+        return world.simulator
+
+    def _confirm(self, score: float) -> float:
+        if not math.isclose(score, self.best_reward, rel_tol=1e-9, abs_tol=1e-12):
+            raise ReplayError(
+                f"The replay of {self.name} scored {score!r}, not {self.best_reward!r}. Either "
+                "the simulator differs from the search's, or its state leaves something out."
+            )
+        return self.best_reward  # They differ at most by the rounding of a sum.
+
+    def __repr__(self) -> str:
+        return (
+            f"Run({self.name!r}, best_reward={self.best_reward:.10g}, frames={self.frames}, "
+            f"stop_reason={self.stop_reason.value!r})"
+        )

@@ -1,0 +1,1 @@
+"""Turns a planner's reports into streams. The only layer that imports streamz."""
