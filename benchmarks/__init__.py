@@ -1,0 +1,1 @@
+"""Speed, memory and score measurements. Run one with `python -m benchmarks.NAME`."""

@@ -1,0 +1,55 @@
+"""Recording a benchmark's figures. `python -m benchmarks.report` writes them into the manual."""
+
+import json
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+RESULTS = Path(__file__).parent / "results"
+PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
+
+
+@dataclass
+class Figure:
+    """One measured number, with its target if it has one."""
+
+    what: str
+    value: float
+    unit: str = ""
+    at_least: float | None = None
+    at_most: float | None = None
+
+
+def _row(figure):
+    target = verdict = ""
+    if figure.at_least is not None:
+        target, met = f"≥ {figure.at_least:,g}", figure.value >= figure.at_least
+    if figure.at_most is not None:
+        target, met = f"≤ {figure.at_most:,g}", figure.value <= figure.at_most
+    if target:
+        verdict = "met" if met else "**missed**"
+    value = f"{figure.value:,.0f}" if abs(figure.value) >= 100 else f"{figure.value:.3g}"
+    return f"| {figure.what} | {f'{value} {figure.unit}'.strip()} | {target} | {verdict} |"
+
+
+def table(figures):
+    head = ["| Measure | Measured | Target | |", "| --- | --- | --- | --- |"]
+    return "\n".join([*head, *map(_row, figures)])
+
+
+def record(name, figures):
+    """Print a benchmark's figures, and keep them in `results/NAME.json`."""
+    print(table(figures))
+    RESULTS.mkdir(exist_ok=True)
+    plain = [asdict(figure) | {"value": float(figure.value)} for figure in figures]
+    (RESULTS / f"{name}.json").write_text(json.dumps(plain, indent=1) + "\n")
+
+
+def _filled(match):
+    saved = json.loads((RESULTS / f"{match[1]}.json").read_text())
+    return f"<!-- figures: {match[1]} -->\n{table([Figure(**f) for f in saved])}\n<!-- end -->"
+
+
+if __name__ == "__main__":
+    slots = re.compile(r"<!-- figures: (\w+) -->.*?<!-- end -->", re.DOTALL)
+    PAGE.write_text(slots.sub(_filled, PAGE.read_text("utf-8")), "utf-8")
