@@ -22,7 +22,12 @@ from .models.dt import ConstantDt as ConstantDt
 from .models.dt import GaussianDt as GaussianDt
 from .models.dt import UniformDt as UniformDt
 from .planners.base import Planner as Planner
+from .planners.baselines.rollout_iw import RolloutIW as RolloutIW
+from .planners.baselines.shooting import RandomShooting as RandomShooting
+from .planners.baselines.uct import UCT as UCT
 from .planners.frugal import FrugalSwarm as FrugalSwarm
+from .planners.step import StepSwarm as StepSwarm
+from .planners.step import StepToBest as StepToBest
 from .planners.swarm import Swarm as Swarm
 from .runs.replay import ReplayError as ReplayError
 from .runs.run import Run as Run

@@ -14,6 +14,11 @@ DEFAULT_FRAMES = 300_000
 PLANNERS = {
     "default": ("frugal", "FrugalSwarm"),
     "swarm": ("swarm", "Swarm"),
+    "step": ("step", "StepSwarm"),
+    "step_to_best": ("step", "StepToBest"),
+    "random_shooting": ("baselines.shooting", "RandomShooting"),
+    "uct": ("baselines.uct", "UCT"),
+    "rollout_iw": ("baselines.rollout_iw", "RolloutIW"),
 }
 
 

@@ -1,5 +1,8 @@
 """The books that every planner keeps: frames spent, the history tree and the best line."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import pandas as pd
 
@@ -34,6 +37,7 @@ class Search(Stateful):
         self.accumulate_rewards = accumulate_rewards and not env.is_function
         self.frames, self.invalid = 0, 0
         self.tree = Tree()
+        self._is_looking_ahead = False
         self.best: Population
         self._best_points: list[tuple[Array, float]] = []
 
@@ -90,6 +94,15 @@ class Search(Stateful):
         result = Population.concat([*parts, walkers.take(np.arange(movers, walkers.n))])
         result.walkers_states.update(sources=np.arange(walkers.n))
         return result
+
+    @contextmanager
+    def looking_ahead(self) -> Iterator[None]:
+        """Mark moves as imagined: if chance cannot be foreseen, their luck is no result."""
+        self._is_looking_ahead = True
+        try:
+            yield
+        finally:
+            self._is_looking_ahead = False
 
     def consider(self, walkers: Population, valid: Array) -> None:
         """Let the `valid` walkers compete for the best line."""
@@ -156,7 +169,8 @@ class Search(Stateful):
             }
             states.update(nodes=self.tree.add(before.nodes, **line))
         moved = Population(after, moves, states)
-        self.consider(moved, valid)
+        if not (self._is_looking_ahead and "noise" in after):
+            self.consider(moved, valid)
         return moved
 
     def _kill_invalid(self, states: StatesEnv) -> Array:

@@ -1,0 +1,127 @@
+"""What the baselines share: how they pace their budget, value a move and play."""
+
+from abc import abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any, Unpack
+
+import numpy as np
+
+from swarm_viz.core.checks import number, whole_number
+from swarm_viz.core.population import Population
+from swarm_viz.core.reports import Phase, StopReason
+from swarm_viz.core.states import Array, StatesModel
+from swarm_viz.models.base import Model
+from swarm_viz.planners.base import Planner
+from swarm_viz.planners.default_model import as_model
+from swarm_viz.planners.options import PlannerOptions
+
+ATARI_HOLD_FRAMES = 15  # As in the Rollout IW paper.
+SEARCH_RATIO = 50.0
+DISCOUNT = 0.99
+_RETREAT = 10
+_KEPT_ROOTS = 200
+
+
+class OnlinePlanner(Planner):
+    """Looks ahead from a root, plays what looks best, and repeats.
+
+    To keep comparisons fair, baselines get the advantages that the default planner takes. They
+    see the same observations, avoid losing a life, and are credited with the best line that they
+    ever simulate. After a game over they step back and go on, so they spend their whole budget.
+
+    Args:
+        env: An environment, a simulator or a name, or a function that makes one.
+        model: Proposes the moves. By default actions are uniform, held for 15 Atari frames.
+        search_ratio: The moves simulated for each move played. By default 50, or more if the
+            budget would otherwise outlast `max_episode_frames`.
+        horizon: How many moves a rollout plays.
+        minimize: Seek low scores.
+        **options: The seed, limits and workers: see `PlannerOptions`.
+    """
+
+    _default_horizon = 10
+
+    def __init__(
+        self,
+        env: Any,
+        model: Model | Callable[[Any], Model] | None = None,
+        *,
+        search_ratio: float | None = None,
+        horizon: int | None = None,
+        minimize: bool = False,
+        **options: Unpack[PlannerOptions],
+    ) -> None:
+        super().__init__(env, minimize=minimize, **options)
+        self.model, self._has_own_model = as_model(model, self.env), model is not None
+        self.search_ratio = (
+            None if search_ratio is None else number("search_ratio", search_ratio, 1)
+        )
+        self.horizon = whole_number(
+            "horizon", self._default_horizon if horizon is None else horizon, 1
+        )
+
+    @abstractmethod
+    def _decide(self) -> list[StatesModel]:
+        """Look ahead from `self._root`, keeping `self.population` current. Return moves to play."""
+
+    def _forget(self) -> None:
+        """Drop what was learnt, since the root is not where it was expected to be."""
+
+    def _begin(self) -> Population:
+        self.model.bind(self.env, self.random_state)
+        self._root = self.search.start(1)
+        self._earlier_roots = deque([self._root], maxlen=_KEPT_ROOTS)
+        self._retreats = 0
+        budget, cap = self.options.max_frames, self.options.max_episode_frames
+        self._ratio = self.search_ratio or max(SEARCH_RATIO, budget / cap if budget and cap else 0)
+        self._forget()
+        return self._root
+
+    def _epoch(self) -> Iterator[Phase]:
+        with self.search.looking_ahead():
+            moves = self._decide()
+        yield Phase.MOVE
+        for move in moves:
+            self._root = self.search.move(self._root, move)
+            if not self._root.alive[0]:
+                break
+            self._earlier_roots.append(self._root)
+        if "noise" in self._root.env_states:  # Chance fell otherwise than in the lookahead.
+            self._forget()
+        game_over = not (self._root.alive[0] or self._root.env_states.truncations[0])
+        if game_over and self.progress is not None:  # Without a budget it would never end.
+            self._retreat()
+        self.population = self._root
+
+    def _retreat(self) -> None:
+        self._retreats += 1
+        for _ in range(min(_RETREAT * self._retreats, len(self._earlier_roots) - 1)):
+            self._earlier_roots.pop()
+        self._root = self._earlier_roots[-1]
+        self._forget()
+
+    def _dead_end(self) -> StopReason | None:
+        return None if self.env.is_function else super()._dead_end()
+
+    def _nodes_in_use(self) -> list[Array]:
+        return [root.walkers_states.nodes for root in (self._root, *self._earlier_roots)]
+
+    def _settings(self) -> dict[str, Any]:
+        own = {"model": self.model, "search_ratio": self.search_ratio, "horizon": self.horizon}
+        return super()._settings() | own
+
+    def _propose(self, walkers: Population) -> StatesModel:
+        moves = self.model.predict(walkers)
+        if not self._has_own_model and "lives" in walkers.env_states:
+            moves.update(dt=max(round(ATARI_HOLD_FRAMES / self.env.frames_per_step), 1))
+        return moves
+
+    def _gains(self, before: Population, after: Population) -> tuple[Array, Array]:
+        """Return what each move gained, and whether it lost a life or killed its walker."""
+        change = after.walkers_states.cum_rewards - before.walkers_states.cum_rewards
+        gains = np.nan_to_num(self.search.sign * change, nan=0, posinf=0, neginf=0)
+        lost = after.env_states.oobs & ~after.env_states.terminals
+        if "lives" in after.env_states:
+            lost |= after.env_states.lives < before.env_states.lives
+        return gains, lost
