@@ -1,46 +1,170 @@
 """An objective function as an environment."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from swarm_viz.core.bounds import Bounds
-from swarm_viz.core.checks import describe, whole_number
+from swarm_viz.core.checks import whole_number
 from swarm_viz.core.states import Array, States, StatesEnv
-from swarm_viz.core.walkers import one_per_walker
 from swarm_viz.envs.base import Environment
+from swarm_viz.envs.hiring import Hiring
+from swarm_viz.envs.objective import Objective, as_bounds
+
+_REDRAWS = 200
+_SHARES_PER_WORKER = 4  # So that a worker with cheap points can help the others.
 
 
 class Function(Environment):
-    """An objective function. Walkers are points, and actions move them.
+    """An objective function. Walkers are points, and an action is added to its walker's point.
+
+    A walker dies if it leaves the domain, where the function is never called, or if its value is
+    NaN or infinite. Each point that is evaluated counts as one frame.
 
     Args:
         function: Takes `(n, dims)` points and gives their `(n,)` values.
-        bounds: The box to search. A walker that leaves it dies.
+        bounds: The box to search: `Bounds`, or a `(low, high)` pair per coordinate. With an
+            integer dtype, points are rounded. A coordinate with `low == high` never moves.
+        batched: False for a function that takes one `(dims,)` point and gives one number. None
+            finds out by trying a batch, which costs one frame if it fails.
+        domain_check: Says which points of the box are allowed: true means inside. It is called
+            like `function`, with a batch or with one point.
+        name: What titles call it; by default the function's name.
+
+    Attributes:
+        bounds: The box, as `Bounds`.
+
+    Examples:
+        >>> bowl = Function(lambda x: (x**2).sum(axis=1), [(-1, 1), (2, 3)])
+        >>> bowl.evaluate([[0, 2], [1, 3]])
+        array([ 4., 10.])
     """
 
     is_function = True
 
-    def __init__(self, function: Callable[[Array], Array], bounds: Bounds) -> None:
-        self.function, self.bounds, self.name = function, bounds, describe(function)
-        width = bounds.high - bounds.low
+    def __init__(
+        self,
+        function: Callable[[Array], Any],
+        bounds: Any,
+        *,
+        batched: bool | None = True,
+        domain_check: Callable[[Array], Any] | None = None,
+        name: str | None = None,
+    ) -> None:
+        self._objective = Objective(function, batched, None if name is None else str(name))
+        self._domain = (
+            None if domain_check is None else Objective(domain_check, batched, "domain_check")
+        )
+        self._detects = batched is None
+        self._hiring = Hiring(1, None, [])
+        self.function, self.bounds, self.name = function, as_bounds(bounds), self._objective.name
+        width = self.bounds.high.astype(float) - self.bounds.low
+        self._fixed = width == 0
         self.action_space = spaces.Box(-width, width, dtype=np.float64)
 
-    def evaluate(self, points: Array) -> Array:
-        """Return the `(n,)` values of `(n, dims)` points."""
-        return one_per_walker(self.name, self.function(points), len(points))
+    @property
+    def frames_to_detect(self) -> int:
+        """The most frames that a reset spends besides one for each walker."""
+        return int(self._detects)
+
+    def evaluate(self, points: Any) -> Array:
+        """Return the `(n,)` values of `(n, dims)` points, inside the domain or not."""
+        batch = np.array(points)
+        if batch.shape[1:] != self.bounds.shape:
+            raise ValueError(
+                f"Expected points of shape (n, {', '.join(map(str, self.bounds.shape))}), "
+                f"found {batch.shape}."
+            )
+        is_real = self.bounds.dtype.kind == "f" and batch.dtype.kind != "f"
+        return self._values(batch.astype(self.bounds.dtype) if is_real else batch)
 
     def reset(self, batch_size: int = 1) -> StatesEnv:
-        """Return `batch_size` points drawn uniformly from the box."""
+        """Return `batch_size` points drawn uniformly from the domain."""
         n = whole_number("batch_size", batch_size, 1)
-        return self._visit(self.bounds.sample(n, self.random_state))
+        if self._detects:  # Anew for each search, so that a seed always gives the same one.
+            self._objective.batched = None
+        points, inside = self.draw(n)
+        states = self._visit(points, inside)
+        if self._detects and self._objective.batched is False:
+            states.frames[0] += 1
+        return states
+
+    def draw(self, n: int) -> tuple[Array, Array]:
+        """Draw `n` points uniformly from the domain. Return them, and which of them hit it."""
+        points, inside = self.bounds.sample(n, self.random_state), np.ones(n, bool)
+        rows = np.arange(n)
+        for _ in range(0 if self._domain is None else _REDRAWS):
+            points[rows] = self.bounds.sample(len(rows), self.random_state)
+            inside[rows] = self._allowed(points[rows])
+            if len(rows := np.flatnonzero(~inside)) == 0:
+                break
+        return points, inside
 
     def step(self, model_states: States, env_states: States) -> StatesEnv:
         """Return the points after adding the actions to them."""
-        return self._visit(env_states.states + model_states.actions)
+        origins, actions = env_states.states, model_states.actions
+        if actions.shape != origins.shape:
+            raise ValueError(f"Expected actions of shape {origins.shape}, found {actions.shape}.")
+        bounds, points = self.bounds, np.add(origins, actions, dtype=float)
+        if self._fixed.any():
+            points[:, self._fixed] = bounds.low[self._fixed]
+        if bounds.dtype.kind != "f":
+            np.rint(points, out=points)
+        inside = bounds.contains(points)
+        if not inside.all():
+            self._forgive_rounding(points, inside)
+        with np.errstate(invalid="ignore", over="ignore"):  # Only dead points can be too large.
+            points = points.astype(bounds.dtype, copy=False)
+        if self._domain is not None:
+            inside[inside] = self._allowed(points[inside])
+        return self._visit(points, inside)
 
-    def _visit(self, points: Array) -> StatesEnv:
-        outside = ~self.bounds.contains(points)
-        values = self.evaluate(points)
-        return StatesEnv(len(points), states=points, observs=points, rewards=values, oobs=outside)
+    def use_workers(
+        self, workers: int | None, timeout: float | None, factory: Callable[[], Any] | None
+    ) -> None:
+        self.close()
+        objective, batched = self._objective, self._objective.batched
+
+        def rebuilt() -> Objective:
+            assert factory is not None
+            return Objective(factory().function, batched)
+
+        makers: list[Callable[[], Objective]] = [lambda: objective]
+        self._hiring = Hiring(workers, timeout, makers if factory is None else [*makers, rebuilt])
+
+    def close(self) -> None:
+        self._hiring.close()
+
+    def _forgive_rounding(self, points: Array, inside: Array) -> None:
+        """Put points that aimed at an edge onto it: `x + (edge - x)` can miss by a bit."""
+        rows, bounds = np.flatnonzero(~inside), self.bounds
+        strays = points[rows]
+        clipped = bounds.clip(strays)
+        slack = 4 * np.spacing(np.abs([bounds.low, bounds.high], dtype=float).max(axis=0))
+        close = (np.abs(strays - clipped) <= slack).reshape(len(rows), -1).all(axis=1)
+        points[rows[close]], inside[rows[close]] = clipped[close], True
+
+    def _allowed(self, points: Array) -> Array:
+        assert self._domain is not None
+        return np.asarray(self._domain(points) > 0)
+
+    def _visit(self, points: Array, inside: Array) -> StatesEnv:
+        values = np.full(len(points), np.nan)
+        values[inside] = self._values(points.compress(inside, axis=0))  # Always a copy.
+        return StatesEnv(
+            len(points),
+            states=points,
+            observs=points,
+            rewards=values,
+            oobs=~inside,
+            frames=inside.astype(np.int64),
+        )
+
+    def _values(self, points: Array) -> Array:
+        pool = self._hiring.pool
+        if pool is None or len(points) < 2:
+            return self._hiring.timed(lambda: self._objective(points), len(points))
+        n_shares = len(pool) * (1 if self._objective.batched else _SHARES_PER_WORKER)
+        shares = np.array_split(points, min(n_shares, len(points)))
+        return np.concatenate(pool.map(Objective.__call__, [(share,) for share in shares]))

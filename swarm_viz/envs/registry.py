@@ -8,6 +8,7 @@ import cloudpickle
 from gymnasium import spaces
 
 from swarm_viz.envs.base import Environment
+from swarm_viz.envs.landscapes import landscape_from_spec
 from swarm_viz.envs.simulated import AtariEnv, ContinuousEnv, DiscreteEnv
 from swarm_viz.simulators.atari import AtariEnvironment
 from swarm_viz.simulators.base import Simulator
@@ -34,6 +35,8 @@ def as_environment(source: Any) -> Environment:
 
 def environment_from_spec(spec: Mapping[str, Any]) -> Environment:
     """Rebuild an environment from its `spec()`, which may come from a stranger's file."""
+    if isinstance(spec, Mapping) and spec.get("kind") == "function":
+        return landscape_from_spec(spec)
     return as_environment(simulator_from_spec(spec))
 
 

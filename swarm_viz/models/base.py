@@ -9,7 +9,7 @@ import numpy as np
 from swarm_viz.core.checks import describe
 from swarm_viz.core.population import Population
 from swarm_viz.core.stateful import Stateful
-from swarm_viz.core.states import States, StatesEnv, StatesModel, StatesWalkers
+from swarm_viz.core.states import Array, States, StatesEnv, StatesModel, StatesWalkers
 from swarm_viz.core.walkers import ask_critic
 
 
@@ -72,6 +72,15 @@ class Model(Seeded, ABC):
         `model_states`. `kwargs` holds `walkers_states`.
         """
 
+    def learn(self, moves: StatesModel, merits: Array) -> None:
+        """Hear how moves turned out, before any cloning. By default this does nothing.
+
+        Args:
+            moves: The moves that were just played, with every field that `sample` gave them.
+            merits: Their `(n,)` rewards, signed so that higher is better; minus infinity where
+                a move has no value.
+        """
+
     def predict(self, population: Population) -> StatesModel:
         """Return the next move of each walker: `sample`'s actions, held for the critic's `dt`."""
         n, previous = population.n, population.model_states
@@ -84,6 +93,12 @@ class Model(Seeded, ABC):
         if not isinstance(sampled, States) or "actions" not in sampled or sampled.n != n:
             raise TypeError(
                 f"{describe(self)}.sample must return States({n}, actions=...), got {sampled!r}."
+            )
+        expected, found = previous.actions.shape, sampled.actions.shape
+        if found != expected:
+            raise ValueError(
+                f"{describe(self)}.sample must give one action per walker: expected shape "
+                f"{expected}, found {found}."
             )
         moves = previous.copy().update(**{"dt": 1, **dict(sampled.items())})
         if self.critic is not None:

@@ -24,6 +24,9 @@ from swarm_viz.planners.settings import keywords_of, plain_setting
 from swarm_viz.runs.run import Run
 from swarm_viz.runs.tables import History, changes_table
 
+# Steps that always leave a function's domain spend no frames, so `max_frames` would never come.
+_MAX_FUTILE_MOVES = 1_000
+
 
 class Planner(Stateful, ABC):
     """An iterator of reports, one per epoch, that `run` exhausts.
@@ -226,6 +229,8 @@ class Planner(Stateful, ABC):
         limit, sign = self.options.reward_limit, self.search.sign
         if limit is not None and sign * self.best_reward >= sign * limit:
             return StopReason.REWARD_LIMIT
+        if self.search.futile_moves >= _MAX_FUTILE_MOVES:
+            return StopReason.ALL_DEAD
         budgets = self.options.budgets(self.frames, self.epoch, self.clock.seconds)
         spent = next((reason for reason, share in budgets.items() if share >= 1), None)
         return (

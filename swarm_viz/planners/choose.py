@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from swarm_viz.core.checks import choice, spelling
+from swarm_viz.envs.function import Function
 from swarm_viz.envs.registry import as_environment, is_factory
 from swarm_viz.planners.base import Planner
 
@@ -14,6 +15,7 @@ DEFAULT_FRAMES = 300_000
 PLANNERS = {
     "default": ("frugal", "FrugalSwarm"),
     "swarm": ("swarm", "Swarm"),
+    "minimizer": ("minimizer", "Minimizer"),
     "step": ("step", "StepSwarm"),
     "step_to_best": ("step", "StepToBest"),
     "random_shooting": ("baselines.shooting", "RandomShooting"),
@@ -41,10 +43,13 @@ def as_planner(
         if planner is not None:
             raise TypeError(f"Got a planner and also planner={planner!r}; pass only one of them.")
         return task.configure(**options)
-    if is_factory(task) and isinstance(made := task(), Planner):
+    made = task() if is_factory(task) else task
+    if isinstance(made, Planner):
         return as_planner(made, planner, **options)
     if not {"max_frames", "max_epochs", "max_seconds"} & options.keys():
         options["max_frames"] = DEFAULT_FRAMES
+    if isinstance(made, Function) and planner in (None, "default"):
+        planner = "minimizer"
     make = planner_class(planner or "default") if isinstance(planner, str | None) else planner
     if not callable(make):
         raise TypeError(

@@ -1,6 +1,6 @@
 """The books that every planner keeps: frames spent, the history tree and the best line."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -12,6 +12,7 @@ from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.states import Array, StatesEnv, StatesModel, StatesWalkers
 from swarm_viz.core.tree import Tree
 from swarm_viz.envs.base import Environment
+from swarm_viz.envs.function import Function
 from swarm_viz.planners.options import Options
 from swarm_viz.runs.tables import trajectory_table
 
@@ -25,6 +26,8 @@ class Search(Stateful):
     Attributes:
         frames: The frames spent so far.
         invalid: How many moves so far gave NaN or infinity.
+        futile_moves: How many batches in a row spent no frame, as all left a function's domain.
+        on_move: Hears each batch of moves and their merits; see `Model.learn`.
         tree: Every move that leads to a walker in use.
         best: The walker at the end of the best line, as a population of one.
     """
@@ -36,6 +39,8 @@ class Search(Stateful):
         self.sign = -1 if minimize else 1
         self.accumulate_rewards = accumulate_rewards and not env.is_function
         self.frames, self.invalid = 0, 0
+        self.futile_moves = 0
+        self.on_move: Callable[[StatesModel, Array], None] = lambda moves, merits: None
         self.tree = Tree()
         self._is_looking_ahead = False
         self.best: Population
@@ -57,7 +62,9 @@ class Search(Stateful):
         cap, shortest = self.options.max_episode_frames, self._shortest_episode()
         if cap is not None and cap < shortest:
             raise ValueError(f"max_episode_frames must be at least {shortest} here, got {cap}.")
-        n = int(min(n_walkers, self.frames_left)) if self.env.is_function else n_walkers
+        n = n_walkers
+        if isinstance(self.env, Function):
+            n = int(max(1, min(n, self.frames_left - self.env.frames_to_detect)))
         env_states, space = self.env.reset(n), self.env.action_space
         action_type = np.result_type(space.dtype, np.int64)
         population = Population(
@@ -145,7 +152,9 @@ class Search(Stateful):
         before, n = walkers.walkers_states, walkers.n
         after = self.env.step(model_states=moves, env_states=walkers.env_states)
         self.frames += int(after.frames.sum()) + n * self.env.frames_per_restore
+        self.futile_moves = 0 if after.frames.any() else self.futile_moves + 1
         valid = self._kill_invalid(after)
+        self.on_move(moves, np.where(valid, self.sign * after.rewards, -np.inf))
         points = after.points if "points" in after else after.rewards
         states = before.copy().update(
             cum_rewards=after.rewards + (before.cum_rewards if self.accumulate_rewards else 0),

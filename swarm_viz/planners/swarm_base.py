@@ -91,6 +91,7 @@ class SwarmBase(Planner):
 
     def _begin(self) -> Population:
         self.model.bind(self.env, self.random_state)
+        self.search.on_move = self.model.learn
         if isinstance(self.walkers.critic, Seeded):
             self.walkers.critic.bind(self.env, self.random_state)
         return self.search.start(self.n_walkers)

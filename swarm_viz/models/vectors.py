@@ -1,0 +1,53 @@
+"""What models of vectors share, so that one model serves both functions and simulators."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from swarm_viz.core.checks import describe
+from swarm_viz.core.states import Array, StatesEnv, StatesModel
+from swarm_viz.models.base import Model
+
+
+class VectorModel(Model):
+    """A model that chooses a vector in a box: a function's next point, or a simulator's action."""
+
+    def _space(self) -> Any:
+        space = getattr(self.env, "action_space", None)
+        if not isinstance(space, spaces.Box):
+            raise TypeError(
+                f"{describe(self)} needs a Function, or an env whose actions are a Box; got "
+                f"{space}. For discrete actions use DiscreteUniform."
+            )
+        return space
+
+    def _edges(self) -> tuple[Array, Array]:
+        """Return the low and high edges of the box. An open side lies 2 from the other side."""
+        space = self._space()
+        box = self.env.bounds if self.env.is_function else space
+        low, high = box.low.astype(float), box.high.astype(float)
+        low = np.where(np.isfinite(low), low, np.where(np.isfinite(high), high - 2, -1))
+        return low, np.where(np.isfinite(high), high, low + 2)
+
+    def _vectors(self, env_states: StatesEnv, model_states: StatesModel) -> Array:
+        """Return what each walker has now: its point, or its last action."""
+        return (env_states.states if self.env.is_function else model_states.actions).astype(float)
+
+    def _aim(self, targets: Array, env_states: StatesEnv, **fields: Array) -> StatesModel:
+        """Return the moves that give the walkers these new vectors."""
+        actions = targets - env_states.states if self.env.is_function else self._legal(targets)
+        return StatesModel(len(targets), actions=actions, **fields)
+
+    def _legal(self, actions: Array) -> Array:
+        """Return a simulator's actions within its space, and in the precision that it takes."""
+        space = self._space()
+        if isinstance(space, spaces.Box):
+            actions = np.clip(actions, space.low, space.high)
+        return (actions if space.dtype.kind == "f" else np.rint(actions)).astype(space.dtype)
+
+    def _typical_step(self, share: float) -> Array:
+        """Return a share of the width of a function's box; enough to move whole numbers too."""
+        low, high = self._edges()
+        least = 0.0 if self.env.bounds.dtype.kind == "f" else 0.5 + 0.5 / low.size
+        return np.asarray(np.maximum(share * (high - low), least))

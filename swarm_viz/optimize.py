@@ -1,0 +1,56 @@
+"""The one-liner for functions."""
+
+from collections.abc import Callable
+from typing import Any
+
+from swarm_viz import api
+from swarm_viz.core.checks import flag
+from swarm_viz.core.states import Array
+from swarm_viz.envs.function import Function
+from swarm_viz.runs.run import Run
+
+
+def minimize(
+    function: Callable[[Array], Any] | Function,
+    bounds: Any = None,
+    *,
+    batched: bool | None = None,
+    domain_check: Callable[[Array], Any] | None = None,
+    watch: bool = False,
+    progress: bool = True,
+    **options: Any,
+) -> Run:
+    """Seek a function's lowest value in a box. An interrupt returns the best so far.
+
+    Args:
+        function: Takes `(n, dims)` points and gives `(n,)` values, or takes one point and gives
+            one number. Or a `Function`, such as `Rastrigin(10)`, which has its own box.
+        bounds: A `(low, high)` pair per coordinate, or `Bounds`.
+        batched: Whether `function` takes all points at once. By default a trial finds out.
+        domain_check: Says which points of the box are allowed; see `Function`.
+        watch: Show the live dashboard.
+        progress: Without the dashboard, show a progress bar.
+        **options: The seed, limits and workers (see `PlannerOptions`), and the options of
+            `Minimizer`, such as `polish=True`. With no budget, `max_frames` is 300,000.
+
+    Returns:
+        A Run whose `best_reward` is the lowest value, found at `best_position`.
+
+    Examples:
+        >>> def bowl(x):
+        ...     return (x[0] - 3) ** 2 + (x[1] + 1) ** 2
+        >>> run = minimize(bowl, [(0, 5), (-5, 5)], max_frames=5000, seed=0, progress=False)
+        >>> run.best_position.round(3)
+        array([ 3., -1.])
+    """
+    if not isinstance(function, Function):
+        function = Function(function, bounds, batched=batched, domain_check=domain_check)
+    elif not (bounds is None and batched is None and domain_check is None):
+        raise TypeError(
+            f"{function.name} is a Function already; pass bounds, batched and domain_check to it "
+            "when making it."
+        )
+    options.setdefault("minimize", True)
+    if flag("watch", watch):
+        return api.watch(function, **options)
+    return api.plan(function, progress=progress, **options)
