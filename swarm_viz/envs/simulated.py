@@ -12,7 +12,8 @@ from swarm_viz.envs.base import Environment
 from swarm_viz.envs.hiring import Hiring
 from swarm_viz.simulators.atari import AtariEnvironment
 from swarm_viz.simulators.base import Simulator, Step
-from swarm_viz.simulators.batches import Move, play_moves, play_moves_on
+from swarm_viz.simulators.batches import Move, play_moves, play_moves_on, start_episode
+from swarm_viz.simulators.check import ensure_exact
 from swarm_viz.simulators.parallel import ParallelEnvironment
 from swarm_viz.simulators.registry import as_simulator
 
@@ -48,8 +49,8 @@ class SimulatorEnv(Environment):
 
     def reset(self, batch_size: int = 1) -> StatesEnv:
         """Begin one episode and return `batch_size` copies of its start."""
-        own_seed = self.simulator.seed
-        state, observation = self.simulator.reset(self._seed if own_seed is None else own_seed)
+        ensure_exact(self.simulator)
+        state, observation = start_episode(self.simulator, self._seed)
         start = Step(state, self.simulator.encode(observation), 0.0, False, False, self._at_start())
         return self._collect([start]).take(np.zeros(whole_number("batch_size", batch_size, 1), int))
 

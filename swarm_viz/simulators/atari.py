@@ -47,6 +47,7 @@ class AtariEnvironment(Simulator):
 
     frames_at_start = WARM_UP_FRAMES
     frames_per_second = 60.0
+    exact = plain_states = True
 
     def __init__(
         self,

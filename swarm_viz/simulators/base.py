@@ -1,13 +1,15 @@
 """What every simulator offers."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+from gymnasium.spaces import Space
 
 from swarm_viz.core.checks import whole_number
 from swarm_viz.core.states import Array
-
-if TYPE_CHECKING:
-    from gymnasium.spaces import Space
+from swarm_viz.simulators.encoding import encoder_for
 
 Transition = tuple[Any, float, bool, bool, dict[str, Any]]
 
@@ -42,6 +44,7 @@ class Simulator(ABC):
 
     Attributes:
         action_space: A Gymnasium space: `Discrete` or `Box`.
+        observation_space: If set, `encode` uses the preprocessor of this Gymnasium space.
         seed: If not None, planners reset with this seed instead of their own.
         clone_seeds: Whether all randomness is in the state. If not, planners call `reseed`
             before each move and record the seed, so they cannot foresee chance but can replay it.
@@ -49,16 +52,31 @@ class Simulator(ABC):
         frames_per_restore: The frames that `set_state` itself spends.
         frames_at_start: The frames that have been played when an episode begins.
         frames_per_second: The speed of the world, for videos.
+        exact: Whether its snapshots are known to be right. If not, planners check them before
+            the first search, and never let it see the states that they keep, only copies.
+        plain_states: Whether `set_state` checks its argument and runs no code from it, so that
+            states may be read from a file.
     """
 
-    action_space: "Space[Any]"
+    action_space: Space[Any]
+    observation_space: Space[Any] | None = None
     seed: int | None = None
     clone_seeds: bool = True
     frames_per_step: int = 1
     frames_per_restore: int = 0
     frames_at_start: int = 0
     frames_per_second: float = 30.0
+    exact: bool = False
+    plain_states: bool = False
     _name: str | None = None
+    _passed_check: bool = False
+    _fixed_start: tuple[Any, Any] | None = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # A parent's promises say nothing about the code of a subclass.
+        for promise in ("exact", "plain_states"):
+            setattr(cls, promise, vars(cls).get(promise, False))
 
     @property
     def name(self) -> str:
@@ -122,7 +140,11 @@ class Simulator(ABC):
 
     def encode(self, observation: Any) -> Any:
         """Return an observation as the array of numbers that walkers measure distances on."""
-        return observation
+        return self._encoder(observation)
+
+    @cached_property
+    def _encoder(self) -> Callable[[Any], Array]:
+        return encoder_for(self.observation_space)
 
     def render(self) -> Array | None:
         """Return the present picture as `(height, width, 3)` bytes, or None if there is none."""

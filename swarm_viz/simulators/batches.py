@@ -1,5 +1,6 @@
 """Playing one move for each of many states, in this process or spread over workers."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -18,13 +19,34 @@ class Move(NamedTuple):
     noise: int = 0
 
 
+def detached(value: Any) -> Any:
+    """Return a copy that shares nothing with `value`; `value` itself if it is an opaque handle."""
+    try:
+        return copy.deepcopy(value)
+    except (TypeError, copy.Error):
+        return value
+
+
+def start_episode(simulator: Simulator, seed: int | None) -> tuple[Any, Any]:
+    """Begin the episode of a search with this seed. Return `(state, observation)`."""
+    if simulator._fixed_start is None:
+        start = simulator.reset(seed if simulator.seed is None else simulator.seed)
+    else:  # It ignores seeds, so the only start that can be replayed is one that was saved.
+        start = simulator._fixed_start
+        simulator.reset(seed)
+        simulator.set_state(detached(start[0]))
+    return start if simulator.exact else detached(start)
+
+
 def play_move(simulator: Simulator, move: Move) -> Step:
     """Play a move, from its state if it has one."""
+    # Walkers share states, and a user's simulator may write into one that it gave or got.
     if move.state is not None:
-        simulator.set_state(move.state)
+        simulator.set_state(move.state if simulator.exact else detached(move.state))
     if not simulator.clone_seeds:
         simulator.reseed(move.noise)
-    return simulator.step(move.action, dt=move.dt)
+    step = simulator.step(move.action, dt=move.dt)
+    return step if simulator.exact else step._replace(state=detached(step.state))
 
 
 def play_moves(simulator: Simulator, moves: Sequence[Move], encode: bool) -> list[Step]:
