@@ -44,7 +44,13 @@ from .runs.run import Run as Run
 from .simulators.atari import AtariEnvironment as AtariEnvironment
 from .simulators.atari_names import list_games as list_games
 from .simulators.base import Simulator as Simulator
+from .simulators.check import SimulatorError as SimulatorError
+from .simulators.gym_env import ClassicControl as ClassicControl
+from .simulators.gym_env import GymEnvironment as GymEnvironment
 from .simulators.parallel import ParallelEnvironment as ParallelEnvironment
+from .simulators.preprocessors import Preprocessor as Preprocessor
+from .simulators.preprocessors import get_preprocessor as get_preprocessor
+from .simulators.preprocessors import register_preprocessor as register_preprocessor
 from .workers.pool import WorkerError as WorkerError
 from .workers.pool import WorkerWarning as WorkerWarning
 

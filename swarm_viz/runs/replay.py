@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from swarm_viz.simulators.base import Simulator, Transition
-from swarm_viz.simulators.batches import Move
+from swarm_viz.simulators.batches import Move, start_episode
 
 
 class ReplayError(RuntimeError):
@@ -23,7 +23,7 @@ def moves_of(trajectory: pd.DataFrame) -> Iterator[Move]:
 
 def begin(simulator: Simulator, seed: int) -> object:
     """Reset a simulator as a search with this seed did, and return its first observation."""
-    return simulator.reset(seed if simulator.seed is None else simulator.seed)[1]
+    return start_episode(simulator, seed)[1]
 
 
 def play_steps(simulator: Simulator, move: Move) -> Iterator[Transition]:
