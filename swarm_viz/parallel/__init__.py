@@ -1,1 +1,1 @@
-"""Whole searches side by side: islands and comparisons."""
+"""Coarse work for many cores or machines: island swarms and comparisons."""

@@ -5,11 +5,17 @@ import os
 import pickle
 import signal
 import threading
+import time
 import traceback
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
 import cloudpickle
+
+from swarm_viz.workers.pulse import listening
+
+PULSE = b""
+_SECONDS_PER_PULSE = 0.1
 
 
 def _exit_with_parent() -> None:
@@ -40,15 +46,27 @@ def serve(connection: Connection) -> None:
     """Answer tasks until the parent leaves. The first message says how to make the resource."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what an interrupt means.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    last_pulse = time.monotonic()
+
+    def send_pulse() -> None:
+        nonlocal last_pulse
+        if time.monotonic() - last_pulse > _SECONDS_PER_PULSE:
+            connection.send_bytes(PULSE)
+            last_pulse = time.monotonic()
+
     try:
         setup = connection.recv_bytes()
         resources: list[Any] = []
         while True:
             task = connection.recv_bytes()
+            last_pulse = time.monotonic()
             try:
-                resources = resources or [pickle.loads(setup)()]
                 function, arguments = pickle.loads(task)
-                answer = _success(function(resources[0], *arguments))
+                if not resources:
+                    resources.append(pickle.loads(setup)())
+                    connection.send_bytes(PULSE)  # Starting up is over, and its allowance with it.
+                with listening(send_pulse):
+                    answer = _success(function(resources[0], *arguments))
             except Exception as error:
                 answer = _failure(error)
             connection.send_bytes(answer)

@@ -1,22 +1,29 @@
 """A pool of worker processes, each with its own copy of a resource such as a simulator."""
 
 import pickle
+import signal
 import threading
 import time
 import warnings
 import weakref
-from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import wait
 from typing import Any, Self, TypeVar
 
 import cloudpickle
 
+from swarm_viz.workers.child import PULSE
 from swarm_viz.workers.process import Worker
 
 Result = TypeVar("Result")
 ATTEMPTS = 3
+# A kill from outside says little about the task, so it takes more of those to give up on one.
+ATTEMPTS_IF_KILLED = 12
+_KILLED = (-getattr(signal, "SIGKILL", 9), -signal.SIGTERM)
+# Added to a new worker's timeout, for its imports and its simulator.
+START_UP_SECONDS = 30.0
 
 
 class WorkerError(RuntimeError):
@@ -55,7 +62,8 @@ class Pool:
     Args:
         make_resource: Called once in each worker; its result is each task's first argument.
         n_workers: How many processes to start.
-        timeout: Seconds after which a busy worker counts as hung. None waits for ever.
+        timeout: Seconds without an answer or a `pulse` after which a busy worker counts as hung.
+            None waits for ever.
     """
 
     def __init__(
@@ -91,13 +99,13 @@ class Pool:
 
     def as_completed(
         self, function: Callable[..., Result], tasks: Sequence[Sequence[Any]]
-    ) -> Iterator[tuple[int, Result]]:
+    ) -> Generator[tuple[int, Result], None, None]:
         """Yield each task's index and result as it ends. A free worker takes the next task."""
         if self._closed.is_set():
             raise WorkerError("These workers have been closed; start new ones.")
         waiting = deque(range(len(tasks)))
         busy: dict[Worker, int] = {}
-        losses: Counter[int] = Counter()
+        losses: defaultdict[int, list[bool]] = defaultdict(list)
         try:
             while waiting or busy:
                 for worker in self._workers:
@@ -110,9 +118,11 @@ class Pool:
                         message = worker.connection.recv_bytes()
                     except (EOFError, OSError):
                         index = busy.pop(worker)
-                        losses[index] += 1
                         self._recover(worker, losses[index])
                         waiting.appendleft(index)
+                        continue
+                    if message == PULSE:
+                        self._set_deadline(worker)
                         continue
                     worker.deadline = None
                     index = busy.pop(worker)
@@ -127,29 +137,34 @@ class Pool:
 
     def _send(self, worker: Worker, function: Callable[..., Any], task: Sequence[Any]) -> None:
         message = cloudpickle.dumps((function, task))
-        if self._timeout is not None:
-            worker.deadline = time.monotonic() + self._timeout
+        self._set_deadline(worker, 0.0 if worker.is_set_up else START_UP_SECONDS)
         with suppress(OSError):  # A dead worker is noticed when its answer is read.
             if not worker.is_set_up:
                 worker.connection.send_bytes(self._setup)
                 worker.is_set_up = True
             worker.connection.send_bytes(message)
 
+    def _set_deadline(self, worker: Worker, allowance: float = 0.0) -> None:
+        if self._timeout is not None:
+            worker.deadline = time.monotonic() + self._timeout + allowance
+
     def _replace(self, worker: Worker) -> None:
         worker.end()
         if worker in self._workers:
             self._workers[self._workers.index(worker)] = Worker()
 
-    def _recover(self, worker: Worker, losses: int) -> None:
+    def _recover(self, worker: Worker, losses: list[bool]) -> None:
+        """Replace a lost worker. `losses` says of each loss of its task if it may be the cause."""
         self._replace(worker)
+        losses.append(worker.hung or worker.process.exitcode not in _KILLED)
         if worker.hung:
             fate = f"gave no answer within worker_timeout={self._timeout:g} seconds"
         else:
             fate = f"died with exit code {worker.process.exitcode}"
-        if losses >= ATTEMPTS:
+        if sum(losses) >= ATTEMPTS or len(losses) >= ATTEMPTS_IF_KILLED:
             raise WorkerError(
-                f"The same task was lost {losses} times; its last worker {fate}. The simulator "
-                "probably crashes or hangs on it. Run with workers=1 to debug it."
+                f"The same task was lost {len(losses)} times; its last worker {fate}. The "
+                "simulator probably crashes or hangs on it. Run with workers=1 to debug it."
             )
         warnings.warn(
             f"Worker {worker.process.pid} {fate}; a new one redoes its work.",
