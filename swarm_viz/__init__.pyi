@@ -30,6 +30,7 @@ from .models.dt import GaussianDt as GaussianDt
 from .models.dt import UniformDt as UniformDt
 from .models.evolution import DifferentialEvolution as DifferentialEvolution
 from .optimize import minimize as minimize
+from .parallel.compare import compare as compare
 from .planners.base import Planner as Planner
 from .planners.baselines.rollout_iw import RolloutIW as RolloutIW
 from .planners.baselines.shooting import RandomShooting as RandomShooting

@@ -86,6 +86,52 @@ class Tree(Stateful):
         self._columns, self._size = columns, len(columns["id"])
         self._prune_at = max(_FIRST_CAPACITY, 2 * self._size)
 
+    def nodes(self, since: int = ROOT) -> dict[str, Array]:
+        """Return the columns of the nodes with ids above `since`. Here `parent` holds ids."""
+        newer = self["id"] > since
+        columns = {name: self[name][newer] for name in self._columns}
+        return columns | {"parent": self["id"][columns["parent"]]}
+
+    def merge(self, nodes: dict[str, Array]) -> None:
+        """Add another tree's nodes, as `nodes` gives them, with their ids. Known ones are skipped.
+
+        The trees must draw their ids from separate ranges: see `skip_to`.
+        """
+        ids, first = np.unique(nodes["id"], return_index=True)
+        known = self["id"]
+        is_new = known[np.minimum(np.searchsorted(known, ids), self._size - 1)] != ids
+        new = {name: column[first[is_new]] for name, column in nodes.items()}
+        if not is_new.any():
+            return
+        start, next_id, parents = self._size, self._next_id, new.pop("parent")
+        self._append(np.zeros(len(parents), np.int64), new)
+        rows = np.arange(start, self._size)
+        if new["id"][0] < known[-1]:
+            order = np.argsort(self["id"])
+            new_rows = np.argsort(order)
+            self._columns = {name: self[name][order] for name in self._columns}
+            self._columns["parent"], rows = new_rows[self["parent"]], new_rows[rows]
+        self._columns["parent"][rows] = self.rows(parents)
+        self._next_id = max(next_id, int(new["id"][-1]) + 1)
+
+    def skip_to(self, next_id: int) -> None:
+        """Give later nodes ids from `next_id` on, which must be above all ids so far."""
+        self._next_id = next_id
+
+    def shorten(self, keep: Array) -> None:
+        """Like `prune`, but drop the ancestors too, except where lines fork.
+
+        Who descends from whom stays true, but paths lose moves: another tree must hold those.
+        """
+        self.prune(keep)
+        parents = self["parent"]
+        kept = np.bincount(parents, minlength=self._size) > 1
+        kept[ROOT] = kept[self.rows(keep)] = True
+        while not kept[parents].all():
+            parents = np.where(kept[parents], parents, parents[parents])
+        self._columns["parent"] = parents
+        self.prune(self["id"][kept])
+
     def _append(self, parent_rows: Array, columns: dict[str, Array]) -> Array:
         start, end = self._size, self._size + len(parent_rows)
         ids = np.arange(self._next_id, self._next_id + len(parent_rows))

@@ -49,6 +49,7 @@ class Planner(Stateful, ABC):
 
     _not_saved = frozenset({"stop_reason", "_asked_to_stop", "_is_running", "_last_report"})
     _accumulate_rewards = True
+    _random_stream = 1  # Islands share a seed, and so a start, but each has its own stream.
 
     def __init__(
         self, env: Any, *, minimize: bool = False, **options: Unpack[PlannerOptions]
@@ -87,6 +88,12 @@ class Planner(Stateful, ABC):
     def _nodes_in_use(self) -> list[Array]:
         """Return the tree nodes of every walker that the planner may still go on from."""
         return [self.population.walkers_states.nodes]
+
+    def _take_in(self, migrants: Population) -> None:
+        """Between epochs, receive living walkers from other islands, the best first.
+
+        A planner without a swarm ignores them, so its islands are independent searches.
+        """
 
     def _settings(self) -> dict[str, Any]:
         """Return the planner's own options, for the record."""
@@ -153,9 +160,7 @@ class Planner(Stateful, ABC):
         self._is_running, self._asked_to_stop = True, False
         try:
             self._start()
-            self.env.use_workers(
-                self.options.workers, self.options.worker_timeout, self._env_factory
-            )
+            self._hire_workers()
             while (reason := self._reason_to_stop()) is None:
                 yield from self._reported_epoch()
             self.stop_reason = reason
@@ -163,7 +168,7 @@ class Planner(Stateful, ABC):
             self.stop_reason = self.stop_reason or StopReason.INTERRUPTED
             self._is_running = False
             self.clock.pause()
-            self.env.close()
+            self._dismiss_workers()
 
     def stop(self) -> None:
         """End the search after the present epoch."""
@@ -209,7 +214,7 @@ class Planner(Stateful, ABC):
     def _start(self) -> None:
         self.seed: int = secrets.randbits(32) if self.options.seed is None else self.options.seed
         # Gymnasium seeds its own generator with the bare seed, so this one must differ from that.
-        self.random_state = np.random.default_rng([self.seed, 1])
+        self.random_state = np.random.default_rng([self.seed, self._random_stream])
         self.env.bind(self.seed, self.random_state)
         self.epoch, self.stop_reason, self._last_report = 0, None, None
         self.history, self.clock = History(), Stopwatch()
@@ -219,6 +224,12 @@ class Planner(Stateful, ABC):
         self._invalid_reported = 0
         self.search = Search(self.env, self.options, self.minimize, self._accumulate_rewards)
         self.population = self._begin()
+
+    def _hire_workers(self) -> None:
+        self.env.use_workers(self.options.workers, self.options.worker_timeout, self._env_factory)
+
+    def _dismiss_workers(self) -> None:
+        self.env.close()
 
     def _begun_search(self) -> Search:
         if not hasattr(self, "search") or not hasattr(self.search, "best"):

@@ -96,6 +96,19 @@ class SwarmBase(Planner):
             self.walkers.critic.bind(self.env, self.random_state)
         return self.search.start(self.n_walkers)
 
+    def _take_in(self, migrants: Population) -> None:
+        """Replace the worst walkers, at most half of them; or all, if none lives."""
+        self.search.consider(migrants, migrants.alive)
+        n, alive = self.population.n, self.population.alive
+        if not alive.any():
+            self.population = migrants.take(np.arange(n) % migrants.n)
+            return
+        merits = np.where(alive, self.walkers.merits(self.population), -np.inf)
+        worst = np.argsort(merits, kind="stable")[: min(migrants.n, n // 2)]
+        rows = np.arange(n)
+        rows[worst] = n + np.arange(len(worst))
+        self.population = Population.concat([self.population, migrants]).take(rows)
+
     def _settings(self) -> dict[str, Any]:
         rules = {k: v for k, v in vars(self.walkers).items() if k in SwarmOptions.__optional_keys__}
         return {"model": self.model, "walkers": type(self.walkers), **rules}
