@@ -1,0 +1,87 @@
+"""The classic wave on Ms. Pac-Man: its overhead, its gain from workers, memory and import time."""
+
+import statistics
+import subprocess
+import sys
+import time
+
+import swarm_viz as sv
+from benchmarks.report import Figure, record
+from benchmarks.scores import plain_ale_score
+
+PEAK_MEMORY = """
+import resource
+from benchmarks.swarm import design_swarm
+run = design_swarm(max_frames={frames}, reward_limit=None, workers=1).run()
+assert run.stop_reason == "max_frames"
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+
+
+def design_swarm(**options):
+    game = sv.AtariEnvironment(name="MsPacman-ram-v0", clone_seeds=True, autoreset=True)
+    dt = sv.GaussianDt(min_dt=3, max_dt=100, loc_dt=5, scale_dt=2)
+    return sv.Swarm(
+        env=lambda: sv.DiscreteEnv(game),
+        model=lambda env: sv.DiscreteUniform(env=env, critic=dt),
+        walkers=sv.Walkers,
+        n_walkers=67,
+        reward_scale=2,
+        **{"max_epochs": 500, "reward_limit": 751, "seed": 0, **options},
+    )
+
+
+def timed(work):
+    started = time.perf_counter()
+    result = work()
+    return time.perf_counter() - started, result
+
+
+def bare_rate(actions, repeats=20):
+    """Frames a second of a plain `ale.act` loop over the same stretch of the game."""
+    ale = sv.AtariEnvironment("MsPacman").ale
+    start = ale.cloneState()
+
+    def play():
+        for _ in range(repeats):
+            ale.restoreState(start)
+            for action in actions:
+                ale.act(action)
+
+    return repeats * len(actions) / timed(play)[0]
+
+
+def python(script):
+    return subprocess.check_output([sys.executable, "-c", script], text=True)
+
+
+def import_seconds(module):
+    return statistics.median(timed(lambda: python(f"import {module}"))[0] for _ in range(5))
+
+
+def main():
+    shares, speed_ups = [], []
+    for _ in range(3):
+        (one_seconds, one), (two_seconds, two) = (
+            timed(design_swarm(workers=workers).run) for workers in (1, 2)
+        )
+        assert one.trajectory.equals(two.trajectory) and one.frames == two.frames
+        shares.append(one.frames / one_seconds / bare_rate(one.ale_actions()))
+        speed_ups.append(one_seconds / two_seconds)
+    replayed = plain_ale_score("ms_pacman", one.ale_actions())
+    assert replayed == one.best_reward
+    short, long = (int(python(PEAK_MEMORY.format(frames=n))) for n in (25_000, 250_000))
+    imports = import_seconds("swarm_viz") / import_seconds("pandas")
+    figures = [
+        Figure("Score, replayed on plain ale-py", replayed, at_least=751),
+        Figure("Frames spent on it", one.frames),
+        Figure("One worker's rate over a bare loop's", statistics.median(shares), "x", 0.88),
+        Figure("Two workers' speed over one's", statistics.median(speed_ups), "x", 1.7),
+        Figure("Peak memory, 250,000 frames over 25,000", long / short, "x", at_most=1.2),
+        Figure("Import time over pandas'", imports, "x", at_most=2),
+    ]
+    record("swarm", figures)
+
+
+if __name__ == "__main__":
+    main()
