@@ -1,0 +1,41 @@
+# Each command makes .venv and installs what it needs. PYTHON picks the interpreter (3.11+).
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo lab test lint docs clean
+
+demo: $(VENV)/.base  ## Plan for half a minute; write a GIF and a web page of the result
+	@mkdir -p demo
+	$(BIN)/swarm-viz run MsPacman --frames 300000 --seed 0 --gif demo/run.gif --html demo/run.html
+
+lab: $(VENV)/.lab  ## Open the quick start in JupyterLab
+	$(BIN)/jupyter lab notebooks/01_quickstart.ipynb
+
+test: $(VENV)/.dev  ## Run the tests, the docs' examples and the notebooks
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+
+lint: $(VENV)/.dev  ## Check style, types and layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(VENV)/.dev  ## Build the manual into site/
+	$(BIN)/mkdocs build --strict
+
+clean:
+	rm -rf $(VENV) demo site dist
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"swarm_viz needs Python 3.11 or newer: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.lab $(VENV)/.dev: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	@touch $@ $(VENV)/.base $(VENV)/.lab
