@@ -22,6 +22,9 @@ from .envs.simulated import ContinuousEnv as ContinuousEnv
 from .envs.simulated import DiscreteEnv as DiscreteEnv
 from .models.base import Critic as Critic
 from .models.base import Model as Model
+from .models.binary import BinarySwap as BinarySwap
+from .models.binary import OneHotGroups as OneHotGroups
+from .models.cma import CMAES as CMAES
 from .models.continuous import ContinuousUniform as ContinuousUniform
 from .models.continuous import NormalContinuous as NormalContinuous
 from .models.discrete import DiscreteUniform as DiscreteUniform
@@ -29,6 +32,8 @@ from .models.dt import ConstantDt as ConstantDt
 from .models.dt import GaussianDt as GaussianDt
 from .models.dt import UniformDt as UniformDt
 from .models.evolution import DifferentialEvolution as DifferentialEvolution
+from .models.policy import PolicyModel as PolicyModel
+from .models.visits import VisitCountCritic as VisitCountCritic
 from .optimize import minimize as minimize
 from .parallel.compare import compare as compare
 from .planners.base import Planner as Planner

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from swarm_viz import api
 from swarm_viz.core.checks import flag
 from swarm_viz.core.states import Array
@@ -16,6 +18,7 @@ def minimize(
     *,
     batched: bool | None = None,
     domain_check: Callable[[Array], Any] | None = None,
+    start: ArrayLike | None = None,
     watch: bool = False,
     progress: bool = True,
     **options: Any,
@@ -28,6 +31,7 @@ def minimize(
         bounds: A `(low, high)` pair per coordinate, or `Bounds`.
         batched: Whether `function` takes all points at once. By default a trial finds out.
         domain_check: Says which points of the box are allowed; see `Function`.
+        start: A point, or several, for the first walkers to begin at.
         watch: Show the live dashboard.
         progress: Without the dashboard, show a progress bar.
         **options: The seed, limits and workers (see `PlannerOptions`), and the options of
@@ -44,11 +48,13 @@ def minimize(
         array([ 3., -1.])
     """
     if not isinstance(function, Function):
-        function = Function(function, bounds, batched=batched, domain_check=domain_check)
-    elif not (bounds is None and batched is None and domain_check is None):
+        function = Function(
+            function, bounds, batched=batched, domain_check=domain_check, start=start
+        )
+    elif any(given is not None for given in (bounds, batched, domain_check, start)):
         raise TypeError(
-            f"{function.name} is a Function already; pass bounds, batched and domain_check to it "
-            "when making it."
+            f"{function.name} is a Function already; bounds, batched, domain_check and start "
+            "belong to sv.Function(...)."
         )
     options.setdefault("minimize", True)
     if flag("watch", watch):

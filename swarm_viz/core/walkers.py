@@ -121,7 +121,14 @@ class Walkers(Stateful):
             * relativize(population.walkers_states.distances) ** self.distance_scale
         )
         if self.critic is not None:
-            virtual_rewards *= ask_critic(self.critic, population)
+            scores = ask_critic(self.critic, population)
+            scores = np.where(np.isfinite(scores), scores, 0)  # Such a walker is replaced.
+            if scores.min() < 0:
+                raise ValueError(
+                    f"{describe(self.critic)} gave the score {scores.min():g}. It multiplies the "
+                    "virtual reward, so it must not be negative: try relativize(scores)."
+                )
+            virtual_rewards *= scores
         population.walkers_states.update(virtual_rewards=virtual_rewards)
 
     def choose(self, population: Population, random_state: np.random.Generator) -> Array:

@@ -1,19 +1,26 @@
 """An objective function as an environment."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from swarm_viz.core.checks import whole_number
 from swarm_viz.core.states import Array, States, StatesEnv
 from swarm_viz.envs.base import Environment
 from swarm_viz.envs.hiring import Hiring
-from swarm_viz.envs.objective import Objective, as_bounds
+from swarm_viz.envs.objective import Objective, as_bounds, as_points
 
 _REDRAWS = 200
 _SHARES_PER_WORKER = 4  # So that a worker with cheap points can help the others.
+
+
+def _each(truths: Array) -> Array:
+    """Say for each point whether something holds in all its coordinates."""
+    return np.asarray(truths.reshape(len(truths), -1).all(axis=1))
 
 
 class Function(Environment):
@@ -30,10 +37,13 @@ class Function(Environment):
             finds out by trying a batch, which costs one frame if it fails.
         domain_check: Says which points of the box are allowed: true means inside. It is called
             like `function`, with a batch or with one point.
+        start: A point, or `(k, dims)` points, for the first walkers. The others begin at random.
         name: What titles call it; by default the function's name.
 
     Attributes:
         bounds: The box, as `Bounds`.
+        sampler: Draws `n` points to begin at, in place of uniform ones. A model that knows which
+            points are legal sets it for one search.
 
     Examples:
         >>> bowl = Function(lambda x: (x**2).sum(axis=1), [(-1, 1), (2, 3)])
@@ -50,6 +60,7 @@ class Function(Environment):
         *,
         batched: bool | None = True,
         domain_check: Callable[[Array], Any] | None = None,
+        start: ArrayLike | None = None,
         name: str | None = None,
     ) -> None:
         self._objective = Objective(function, batched, None if name is None else str(name))
@@ -62,11 +73,17 @@ class Function(Environment):
         width = self.bounds.high.astype(float) - self.bounds.low
         self._fixed = width == 0
         self.action_space = spaces.Box(-width, width, dtype=np.float64)
+        self.sampler: Callable[[int], Array] | None = None
+        self._start = None if start is None else as_points("start", start, self.bounds)
 
     @property
     def frames_to_detect(self) -> int:
         """The most frames that a reset spends besides one for each walker."""
         return int(self._detects)
+
+    def bind(self, seed: int, random_state: np.random.Generator) -> None:
+        super().bind(seed, random_state)
+        self.sampler = None
 
     def evaluate(self, points: Any) -> Array:
         """Return the `(n,)` values of `(n, dims)` points, inside the domain or not."""
@@ -85,6 +102,9 @@ class Function(Environment):
         if self._detects:  # Anew for each search, so that a seed always gives the same one.
             self._objective.batched = None
         points, inside = self.draw(n)
+        if self._start is not None:
+            given = self._start[:n]
+            points[: len(given)], inside[: len(given)] = given, self._allowed(given.copy())
         states = self._visit(points, inside)
         if self._detects and self._objective.batched is False:
             states.frames[0] += 1
@@ -92,10 +112,11 @@ class Function(Environment):
 
     def draw(self, n: int) -> tuple[Array, Array]:
         """Draw `n` points uniformly from the domain. Return them, and which of them hit it."""
-        points, inside = self.bounds.sample(n, self.random_state), np.ones(n, bool)
+        points, inside = np.empty((n, *self.bounds.shape), self.bounds.dtype), np.zeros(n, bool)
+        sample = self.sampler or partial(self.bounds.sample, random_state=self.random_state)
         rows = np.arange(n)
-        for _ in range(0 if self._domain is None else _REDRAWS):
-            points[rows] = self.bounds.sample(len(rows), self.random_state)
+        for _ in range(_REDRAWS):
+            points[rows] = sample(len(rows))
             inside[rows] = self._allowed(points[rows])
             if len(rows := np.flatnonzero(~inside)) == 0:
                 break
@@ -111,14 +132,16 @@ class Function(Environment):
             points[:, self._fixed] = bounds.low[self._fixed]
         if bounds.dtype.kind != "f":
             np.rint(points, out=points)
-        inside = bounds.contains(points)
+        inside, is_number = bounds.contains(points), np.ones(len(points), bool)
         if not inside.all():
+            is_number[~inside] = _each(np.isfinite(points[~inside]))
             self._forgive_rounding(points, inside)
         with np.errstate(invalid="ignore", over="ignore"):  # Only dead points can be too large.
             points = points.astype(bounds.dtype, copy=False)
         if self._domain is not None:
             inside[inside] = self._allowed(points[inside])
-        return self._visit(points, inside)
+        moved = self._visit(points, inside)
+        return moved.update(invalid=moved.invalid | ~is_number)
 
     def use_workers(
         self, workers: int | None, timeout: float | None, factory: Callable[[], Any] | None
@@ -142,22 +165,25 @@ class Function(Environment):
         strays = points[rows]
         clipped = bounds.clip(strays)
         slack = 4 * np.spacing(np.abs([bounds.low, bounds.high], dtype=float).max(axis=0))
-        close = (np.abs(strays - clipped) <= slack).reshape(len(rows), -1).all(axis=1)
+        close = _each(np.abs(strays - clipped) <= slack)
         points[rows[close]], inside[rows[close]] = clipped[close], True
 
     def _allowed(self, points: Array) -> Array:
-        assert self._domain is not None
+        if self._domain is None:
+            return np.ones(len(points), bool)
         return np.asarray(self._domain(points) > 0)
 
     def _visit(self, points: Array, inside: Array) -> StatesEnv:
         values = np.full(len(points), np.nan)
         values[inside] = self._values(points.compress(inside, axis=0))  # Always a copy.
+        has_value = np.isfinite(values)
         return StatesEnv(
             len(points),
             states=points,
             observs=points,
             rewards=values,
-            oobs=~inside,
+            oobs=~has_value,
+            invalid=inside & ~has_value,
             frames=inside.astype(np.int64),
         )
 

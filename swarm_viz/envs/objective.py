@@ -48,6 +48,21 @@ def _from_pairs(source: Any) -> Bounds:
     return Bounds(high=pairs[:, 1], low=pairs[:, 0])
 
 
+def as_points(name: str, source: Any, bounds: Bounds) -> Array:
+    """Return one point or several, which must lie in the box, as a batch."""
+    points = np.array(source, dtype=float, ndmin=1)
+    if points.shape == bounds.shape:
+        points = points[None]
+    if points.shape[1:] != bounds.shape:
+        raise ValueError(
+            f"{name} must be a point or a list of points: expected shape {bounds.shape} for "
+            f"each, found {np.shape(source)}."
+        )
+    if not (inside := bounds.contains(points)).all():
+        raise ValueError(f"{name} must lie in {bounds!r}, got {points[~inside][0].tolist()}.")
+    return (points if bounds.dtype.kind == "f" else np.rint(points)).astype(bounds.dtype)
+
+
 class Objective:
     """A user's function, called for a batch of points whichever way it is written.
 

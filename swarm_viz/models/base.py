@@ -69,7 +69,8 @@ class Model(Seeded, ABC):
         """Return States with `actions`, and optionally `dt`. Always called by keyword.
 
         Any other field is kept, follows its walker through cloning, and comes back in
-        `model_states`. `kwargs` holds `walkers_states`.
+        `model_states`. Where a field `invalid` is true, or an action is NaN or infinite, the
+        walker dies and is counted. `kwargs` holds `walkers_states`.
         """
 
     def learn(self, moves: StatesModel, merits: Array) -> None:
@@ -100,10 +101,29 @@ class Model(Seeded, ABC):
                 f"{describe(self)}.sample must give one action per walker: expected shape "
                 f"{expected}, found {found}."
             )
-        moves = previous.copy().update(**{"dt": 1, **dict(sampled.items())})
+        moves = previous.copy().update(**{"dt": 1, **self._playable(sampled, previous)})
         if self.critic is not None:
             chosen = Population(population.env_states, moves, population.walkers_states)
             moves.update(dt=ask_critic(self.critic, chosen))
         if moves.dt.min() < 1:
             raise ValueError(f"dt must be at least 1, but {describe(self)} gave {moves.dt.min()}.")
         return moves
+
+    def _playable(self, sampled: States, previous: StatesModel) -> dict[str, Any]:
+        """Return the sampled fields, with NaN and infinity kept away from a simulator."""
+        fields: dict[str, Any] = {"invalid": False} if "invalid" in previous else {}
+        fields.update(sampled.items())
+        actions = sampled.actions
+        if actions.dtype.kind == "f" and not getattr(self.env, "is_function", False):
+            broken = ~np.isfinite(actions).reshape(len(actions), -1).all(axis=1)
+            if broken.any():
+                fields["invalid"] = broken | fields.get("invalid", False)
+                fields["actions"] = actions = actions.copy()
+                actions[broken] = _some_action(self.env.action_space)
+        return fields
+
+
+def _some_action(space: Any) -> Any:
+    return (
+        np.clip(0, space.low, space.high) if hasattr(space, "low") else getattr(space, "start", 0)
+    )

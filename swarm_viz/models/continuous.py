@@ -72,9 +72,7 @@ class ContinuousUniform(VectorModel):
         elif self._space().dtype.kind != "f":
             low, high = low - 0.5, high + 0.5  # Or rounding would halve the chance of the edges.
         drawn = self.random_state.uniform(low, high, (batch_size, *shape))
-        return StatesModel(
-            batch_size, actions=drawn if self.env.is_function else self._legal(drawn)
-        )
+        return StatesModel(batch_size, actions=self._legal(drawn))
 
 
 class NormalContinuous(VectorModel):
@@ -119,6 +117,4 @@ class NormalContinuous(VectorModel):
         if self.bounds is not None:
             edges = (_fitted("bounds", e, low.shape) for e in (self.bounds.low, self.bounds.high))
             drawn = np.clip(drawn, *edges)
-        return StatesModel(
-            batch_size, actions=drawn if self.env.is_function else self._legal(drawn)
-        )
+        return StatesModel(batch_size, actions=self._legal(drawn))

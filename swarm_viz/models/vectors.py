@@ -42,6 +42,8 @@ class VectorModel(Model):
     def _legal(self, actions: Array) -> Array:
         """Return a simulator's actions within its space, and in the precision that it takes."""
         space = self._space()
+        if self.env.is_function:
+            return actions  # A step that leaves the box kills its walker.
         if isinstance(space, spaces.Box):
             actions = np.clip(actions, space.low, space.high)
         return (actions if space.dtype.kind == "f" else np.rint(actions)).astype(space.dtype)

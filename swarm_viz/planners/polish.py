@@ -15,7 +15,7 @@ from swarm_viz.planners.search import Search
 _MAX_GRADIENTS = 500
 
 
-class _Halt(Exception):  # noqa: N818
+class _Halt(Exception):
     """Carries control out of SciPy's loop."""
 
 

@@ -82,7 +82,7 @@ class Search(Stateful):
         self.best = population.take([0])
         if self.env.is_function:
             self.best.walkers_states.update(scores=np.nan)
-            self.consider(population, self._kill_invalid(env_states))
+            self.consider(population, self._kill_invalid(env_states, population.model_states))
         return population
 
     def move(self, walkers: Population, moves: StatesModel) -> Population:
@@ -153,7 +153,7 @@ class Search(Stateful):
         after = self.env.step(model_states=moves, env_states=walkers.env_states)
         self.frames += int(after.frames.sum()) + n * self.env.frames_per_restore
         self.futile_moves = 0 if after.frames.any() else self.futile_moves + 1
-        valid = self._kill_invalid(after)
+        valid = self._kill_invalid(after, moves)
         self.on_move(moves, np.where(valid, self.sign * after.rewards, -np.inf))
         points = after.points if "points" in after else after.rewards
         states = before.copy().update(
@@ -182,7 +182,7 @@ class Search(Stateful):
             self.consider(moved, valid)
         return moved
 
-    def _kill_invalid(self, states: StatesEnv) -> Array:
+    def _kill_invalid(self, states: StatesEnv, moves: StatesModel) -> Array:
         """Kill and count walkers with NaN or infinite values. Return who may become the best."""
         finite = np.isfinite(states.rewards)
         if "points" in states:
@@ -191,6 +191,9 @@ class Search(Stateful):
             finite |= states.oobs  # Outside its domain, a function need not have a value.
         elif states.observs.dtype.kind == "f":
             finite &= np.isfinite(states.observs).reshape(states.n, -1).all(axis=1)
+        for source in (states, moves):
+            if "invalid" in source:
+                finite &= ~source.invalid
         if not finite.all():
             self.invalid += int(np.count_nonzero(~finite))
             states.update(oobs=states.oobs | ~finite)
