@@ -1,0 +1,122 @@
+"""What the default planner learns about observations as it searches. It knows no game."""
+
+import numpy as np
+
+from swarm_viz.core.population import Population
+from swarm_viz.core.stateful import Stateful
+from swarm_viz.core.states import Array
+
+MAX_FEATURES = 256
+BINS = 32  # For the range that a real number has covered so far.
+STEERED_FEATURES = 12
+TABLE_SIZE = 2**17
+HALF_LIFE = 250  # In epochs: a place that was left long ago is worth another visit.
+TRAIL = 10  # In moves: how long before a setback a walker may have been doomed.
+
+
+def features_of(observs: Array) -> Array:
+    """Return `(n, at most MAX_FEATURES)` bytes or floats. Larger inputs are summed in blocks."""
+    flat = observs.reshape(len(observs), -1)
+    if flat.dtype != np.uint8:
+        flat = np.nan_to_num(flat.astype(float), posinf=0, neginf=0)
+    if flat.shape[1] <= MAX_FEATURES:
+        return flat
+    starts = np.linspace(0, flat.shape[1], MAX_FEATURES, endpoint=False).astype(int)
+    if flat.dtype != np.uint8:  # Weights tell apart the places of a one-hot block.
+        flat = flat * (1 + np.arange(flat.shape[1]) * 0.618 % 1)
+    return np.add.reduceat(flat, starts, axis=1, dtype=flat.dtype)
+
+
+class Memory(Stateful):
+    """Counts of what walkers have seen, and of what they saw just before a setback.
+
+    Args:
+        start: The observations at the start of the episode.
+
+    Attributes:
+        idle: Whether the last moves' actions made no difference, as during an animation.
+    """
+
+    def __init__(self, start: Array) -> None:
+        features = features_of(start)
+        width = features.shape[1]
+        self.idle = False
+        self._low, self._high = features.min(axis=0), features.max(axis=0)
+        self._steered = np.zeros(width)
+        self._comparisons = self._epochs = 0
+        self._visits = np.zeros(TABLE_SIZE, np.float32)
+        self._before_setback = np.zeros((width, 256), np.float32)
+        self._survived = np.zeros((width, 256), np.float32)
+
+    def observe(self, swarm: Population, parents: Array, hurt: Array) -> None:
+        """Learn from a move, and set each walker's `novelty`, `danger` and `trail`.
+
+        Args:
+            swarm: The walkers after the move.
+            parents: `(n,)` their tree nodes before it; siblings have the same.
+            hurt: `(n,)` true where the move brought a setback.
+        """
+        states = swarm.walkers_states
+        features = features_of(swarm.env_states.observs)
+        codes = self._codes(features)
+        self._compare_siblings(features, parents, swarm.model_states.actions)
+        trail = states.trail if "trail" in states else np.repeat(codes[:, None], TRAIL, axis=1)
+        states.update(
+            novelty=self._novelty(codes),
+            danger=self._danger(codes, trail, hurt),
+            trail=np.concatenate([trail[:, 1:], codes[:, None]], axis=1),
+        )
+
+    def _codes(self, features: Array) -> Array:
+        """Return the features as bytes."""
+        if features.dtype == np.uint8:
+            return features
+        self._low = np.minimum(self._low, features.min(axis=0))
+        self._high = np.maximum(self._high, features.max(axis=0))
+        # A power of two changes seldom as the range grows, so old counts stay valid.
+        _, exponents = np.frexp(self._high / BINS - self._low / BINS)
+        return np.asarray(np.floor(np.ldexp(features, -exponents)) % 256).astype(np.uint8)
+
+    def _compare_siblings(self, features: Array, parents: Array, actions: Array) -> None:
+        """Find the features that actions steer: those in which siblings differ."""
+        order = np.argsort(parents, kind="stable")
+        one, other = order[:-1], order[1:]
+        acted_apart = (actions[one] != actions[other]).reshape(len(one), actions[0].size)
+        pairs = (parents[one] == parents[other]) & acted_apart.any(axis=1)
+        differences = features[one[pairs]] != features[other[pairs]]
+        self.idle = False
+        if len(differences):
+            self._steered += differences.mean(axis=0)
+            self._comparisons += 1
+            # Many games copy the joystick to a byte or two even while they ignore it.
+            usual = self._steered.sum() / self._comparisons
+            self.idle = bool(differences.sum(axis=1).max() <= min(usual * ECHO, 2))
+
+    def _novelty(self, codes: Array) -> Array:
+        """Return how rare each walker's pairs of steered features, like its x and y, have been."""
+        steered = np.sort(np.argsort(-self._steered, kind="stable")[:STEERED_FEATURES])
+        items = steered * 256 + codes[:, steered]
+        one, other = np.nonzero(steered[:, None] <= steered)
+        pairs = items[:, one] << 16 | items[:, other]
+        weights = self._steered[steered[one]] * self._steered[steered[other]]
+        slots = (pairs * 506_952_113 >> 13) % TABLE_SIZE  # A multiplicative hash.
+        novelty = (weights / np.sqrt(1 + self._visits[slots])).sum(axis=1)
+        np.add.at(self._visits, slots.ravel(), np.float32(1))
+        self._epochs += 1
+        if self._epochs % (HALF_LIFE // 5) == 0:
+            self._visits *= 0.5**0.2
+        return np.asarray(novelty)
+
+    def _danger(self, codes: Array, trail: Array, hurt: Array) -> Array:
+        """Return each walker's worst omen: a value seen before setbacks and seldom survived.
+
+        A life is often lost seconds after the fatal move. This spots the animation in between.
+        """
+        columns = np.arange(codes.shape[1])
+        self._before_setback[columns, trail[hurt]] += 1
+        self._survived[columns, trail[~hurt, 0]] += 1
+        odds = self._before_setback[columns, codes] / (1 + 4 * self._survived[columns, codes])
+        return np.asarray(odds.max(axis=1))
+
+
+ECHO = 0.5

@@ -1,0 +1,101 @@
+"""Where the default planner's swarm has been, how large it may be, and where it goes back to."""
+
+import numpy as np
+
+from swarm_viz.core.population import Population
+from swarm_viz.core.stateful import Stateful
+from swarm_viz.core.states import Array
+
+USUAL_WALKERS = 16
+MIN_WALKERS = 10
+MAX_WALKERS = 256
+PLANNED_SHARE = 0.9  # Of the frames that are left; the rest is kept for rewinds.
+FIRST_REWIND = 4  # In moves.
+REWIND_GROWTH = 1.5
+SAME_PLACE = 5  # In moves: failures this close together count as one obstacle.
+CAMPS_PER_OCTAVE = 4
+MAX_CAMP_WALKERS = 32
+BOOST = 0.0
+
+
+def time_of(swarm: Population) -> int:
+    """Return how many frames of the episode the swarm has played."""
+    return int(swarm.walkers_states.episode_frames.max())
+
+
+class Route(Stateful):
+    """Camps: saved groups of walkers along the line of play, sparser with age.
+
+    Args:
+        start: The walkers at the start of the episode, which is the first camp.
+        cap: The longest that an episode may be, if that is known.
+
+    Attributes:
+        failures: How often the swarm has died out at the obstacle ahead; 0 if there is none.
+    """
+
+    def __init__(self, start: Population, cap: int | None) -> None:
+        self.failures = 0
+        self._camps = [(0, start.take([0]))]
+        self._cap = cap
+        self._last_end: int | None = None
+        self._share = PLANNED_SHARE
+        self._failed_at: list[int] = []
+        self._move_frames = 1
+
+    def nodes(self) -> list[Array]:
+        """Return the tree nodes of the camps' walkers."""
+        return [camp.walkers_states.nodes for _, camp in self._camps]
+
+    def affordable_walkers(self, swarm: Population, frames_left: float) -> int:
+        """Return the size at which the frames that are left carry the swarm to the end."""
+        end = self._last_end or self._cap
+        if end is None or frames_left == np.inf:
+            return USUAL_WALKERS
+        size = self._share * frames_left / max(end - time_of(swarm), end / 20)
+        return int(min(max(size, MIN_WALKERS) * (1 + BOOST * self.failures), MAX_WALKERS))
+
+    def advance(self, survivors: Population, idle: bool) -> None:
+        """Note a move that some survived. A camp is of use only where actions matter."""
+        now = time_of(survivors)
+        self._move_frames = max(self._move_frames, int(survivors.env_states.frames.max()))
+        if self.failures and now > self._failed_at[-1] + 3 * self._move_frames:
+            self.failures = 0
+        if self._last_end and now > self._last_end + SAME_PLACE * self._move_frames:
+            self._last_end, self._share = None, PLANNED_SHARE
+        if idle:
+            return
+        if survivors.n > MAX_CAMP_WALKERS:
+            survivors = survivors.take(np.arange(MAX_CAMP_WALKERS))
+        depth = self._camps[-1][0] + 1
+        self._camps = [
+            (d, camp)
+            for d, camp in [*self._camps, (depth, survivors)]
+            if d % (1 << ((depth - d) // (2 * CAMPS_PER_OCTAVE)).bit_length()) == 0
+        ]
+
+    def failures_near(self, swarm: Population) -> int:
+        """Return how often the swarm has died out at about this time of the episode."""
+        now, reach = time_of(swarm), SAME_PLACE * self._move_frames
+        return sum(abs(time - now) <= reach for time in self._failed_at)
+
+    def rewind(self, swarm: Population, random_state: np.random.Generator) -> Population:
+        """Return an earlier camp: the more failures here, the earlier."""
+        self.failures = self.failures_near(swarm) + 1
+        self._failed_at = [*self._failed_at[-255:], time_of(swarm)]
+        moves = FIRST_REWIND * REWIND_GROWTH ** (self.failures - 1) * random_state.uniform(0.7, 1.3)
+        depth = self._camps[-1][0] + 1 - moves
+        camp = self._back_to(sum(d <= depth for d, _ in self._camps))
+        return camp.take(random_state.permutation(camp.n))
+
+    def start_over(self, swarm: Population, frames_left: float) -> Population:
+        """Return the earliest camp from which a larger swarm can still play to this end."""
+        self._last_end, self._failed_at, self.failures = max(time_of(swarm), 1), [], 0
+        # If the game was lost, a better line will need frames to play on with.
+        self._share = PLANNED_SHARE if swarm.env_states.truncations.any() else 0.5
+        since = self._last_end - self._share * frames_left / (1.25 * USUAL_WALKERS)
+        return self._back_to(sum(time_of(camp) <= since for _, camp in self._camps))
+
+    def _back_to(self, n_camps: int) -> Population:
+        del self._camps[max(n_camps, 1) :]
+        return self._camps[-1][1]
