@@ -45,6 +45,8 @@ from .planners.minimizer import Minimizer as Minimizer
 from .planners.step import StepSwarm as StepSwarm
 from .planners.step import StepToBest as StepToBest
 from .planners.swarm import Swarm as Swarm
+from .runs.archive import RunFileError as RunFileError
+from .runs.file_format import load as load
 from .runs.replay import ReplayError as ReplayError
 from .runs.run import Run as Run
 from .simulators.atari import AtariEnvironment as AtariEnvironment

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,10 @@ from swarm_viz.envs.base import Environment
 from swarm_viz.envs.function import Function
 from swarm_viz.envs.registry import as_environment, environment_from_spec
 from swarm_viz.envs.simulated import SimulatorEnv
+from swarm_viz.runs import video
+from swarm_viz.runs.paths import PathLike
 from swarm_viz.runs.replay import ReplayError, replay_score
+from swarm_viz.runs.versions import library_versions
 from swarm_viz.simulators.atari import AtariEnvironment
 from swarm_viz.simulators.base import Simulator
 
@@ -42,6 +46,7 @@ class Run:
             function, a row per improvement, whose `action` is the new best point.
         changes: A row per setting that was steered during the search: `epoch` (the last one
             before the change), `setting` and `value`.
+        versions: The versions of swarm_viz, Python and the simulators' libraries that made it.
     """
 
     name: str
@@ -57,6 +62,7 @@ class Run:
     history: pd.DataFrame
     trajectory: pd.DataFrame
     changes: pd.DataFrame
+    versions: dict[str, str] = field(default_factory=library_versions)
     _spec: dict[str, Any] | None = None
     _env_maker: Callable[[], Environment] | None = None
     # For plots of the last walkers and their ancestry. Files do not keep these.
@@ -99,16 +105,70 @@ class Run:
         self._confirm(replay_score(simulator, self.trajectory, self.seed))
         return game.action_log
 
+    def save(self, path: PathLike) -> Path:
+        """Write the run to one small file, at exactly `path`, and return that. `load` reads it."""
+        from swarm_viz.runs.file_format import save
+
+        return save(self, path)
+
+    def to_gif(
+        self,
+        path: PathLike,
+        *,
+        speed: float | None = None,
+        fps: float = 20,
+        scale: int | None = None,
+        progress: bool = True,
+    ) -> Path:
+        """Write the best trajectory as a looping GIF, and return its path.
+
+        Args:
+            path: The file to write.
+            speed: How many times faster than real time; by default what fits into a minute.
+            fps: Pictures a second, up to 50.
+            scale: How many times to enlarge each pixel; by default up to about 500 pixels a side.
+            progress: Show a progress bar.
+        """
+        return video.to_gif(self, path, speed, fps, scale, progress)
+
+    def to_mp4(
+        self,
+        path: PathLike,
+        *,
+        speed: float = 1,
+        fps: float = 30,
+        scale: int | None = None,
+        progress: bool = True,
+    ) -> Path:
+        """Like `to_gif`, as H.264 and by default in real time. It needs the `mp4` extra."""
+        return video.to_mp4(self, path, speed, fps, scale, progress)
+
+    def to_frames(
+        self, path: PathLike, *, every: int = 1, scale: int = 1, progress: bool = True
+    ) -> Path:
+        """Fill a new folder with the exact picture after each `every`-th step, as `000000.png`."""
+        return video.to_frames(self, path, every, scale, progress)
+
+    def to_html(self, path: PathLike, *, speed: float | None = None, progress: bool = True) -> Path:
+        """Write one page that works offline, with the video, the curves and the settings.
+
+        By default `speed` fits the video into three minutes.
+        """
+        from swarm_viz.dashboard.html_report import to_html
+
+        return to_html(self, path, speed, progress)
+
     def _new_env(self, env: Any = None) -> Environment:
         if env is not None:
             return as_environment(env)
-        if self._spec is not None:
-            return environment_from_spec(self._spec)
-        if self._env_maker is None:
+        if self._env_maker is not None:
+            return self._env_maker()
+        if self._spec is None:
             raise ValueError(
-                f"This run was made on {self.name}, which a file cannot hold. Pass it as `env`."
+                f"This run was made on {self.name}, which a file cannot hold. Load it with "
+                "sv.load(path, env=...)."
             )
-        return self._env_maker()
+        return environment_from_spec(self._spec)
 
     def _new_simulator(self, env: Any = None) -> Simulator:
         world = self._new_env(env)

@@ -1,0 +1,82 @@
+"""What the commands print."""
+
+import json
+import math
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from swarm_viz.runs.run import Run
+
+INTERRUPTED = 130
+
+
+def one_line(text: str) -> str:
+    """Return text without line breaks, or codes with which a file could steer the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in " ".join(text.split("\n")))
+
+
+def complain(kind: str, message: str) -> None:
+    """Print an error or a warning."""
+    typer.echo(f"{kind}: {one_line(message)}", err=True)
+
+
+def shows_bars(progress: bool | None) -> bool:
+    """Whether to show progress bars."""
+    return sys.stderr.isatty() if progress is None else progress
+
+
+def print_json(data: Any) -> None:
+    """Print data as one line of JSON."""
+    typer.echo(json.dumps(data))
+
+
+def summary(run: "Run", replayed: float) -> dict[str, Any]:
+    """Return what `--json` prints of a run whose replay gave `replayed`."""
+    return {
+        "name": run.name,
+        "planner": run.planner,
+        "seed": run.seed,
+        "best_reward": None if math.isnan(run.best_reward) else run.best_reward,
+        "replayed_reward": replayed,
+        "frames": run.frames,
+        "seconds": float(run.history["seconds"].max()) if len(run.history) else 0.0,
+        "episode_frames": int(run.trajectory["frames"].sum()),
+        "episode_ended": run.episode_ended,
+        "stop_reason": run.stop_reason.value,
+    }
+
+
+def print_score(run: "Run", replayed: float) -> None:
+    """Print the result of a run whose replay gave `replayed`."""
+    facts = summary(run, replayed)
+    typer.echo(one_line(f"{run.name}: score {replayed:.10g}, confirmed by replay"))
+    typer.echo(
+        one_line(
+            f"{run.planner}, seed {run.seed}: searched {run.frames:,} frames in "
+            f"{facts['seconds']:.1f} s, stopped by {run.stop_reason.value}"
+        )
+    )
+
+
+def check_outputs(outputs: Mapping[str, str | None]) -> dict[str, Path]:
+    """Return the paths that were given, by option, having made sure that each can be written."""
+    from swarm_viz.core.checks import import_extra
+    from swarm_viz.runs.paths import writable_file, writable_folder
+
+    paths: dict[str, Path] = {}
+    for option, given in outputs.items():
+        if given is None:
+            continue
+        path = writable_folder(given) if option == "pictures" else writable_file(given)
+        for other, taken in paths.items():
+            if taken.resolve() == path.resolve():
+                raise ValueError(f"--{other} and --{option} both name {path}; give each its own.")
+        paths[option] = path
+    if "mp4" in paths:
+        import_extra("imageio_ffmpeg", "mp4", "An MP4")
+    return paths

@@ -1,0 +1,227 @@
+"""The commands that search."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from swarm_viz.cli import options
+from swarm_viz.cli.output import (
+    INTERRUPTED,
+    check_outputs,
+    print_json,
+    print_score,
+    shows_bars,
+    summary,
+)
+
+if TYPE_CHECKING:
+    from swarm_viz.planners.base import Planner
+
+DEFAULT_ISLANDS = 4
+
+
+def run(
+    game: options.Game,
+    frames: options.Frames = None,
+    seconds: Annotated[
+        float | None, typer.Option(metavar="S", help="Stop after this much time.")
+    ] = None,
+    episode_frames: options.EpisodeFrames = None,
+    seed: options.Seed = None,
+    workers: options.Workers = None,
+    planner: options.Planner = "default",
+    islands: Annotated[
+        int | None,
+        typer.Option(
+            parser=options.count,
+            metavar="N",
+            help=f"Search with N swarms that trade walkers; {DEFAULT_ISLANDS} with --scheduler.",
+        ),
+    ] = None,
+    scheduler: options.Scheduler = None,
+    save: Annotated[str | None, typer.Option(metavar="PATH", help="Save the run.")] = None,
+    checkpoint: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="Keep progress here; the same command then resumes."),
+    ] = None,
+    gif: options.Gif = None,
+    mp4: options.Mp4 = None,
+    html: options.Html = None,
+    json: options.Json = False,
+    progress: options.Progress = None,
+) -> None:
+    """Search a game, and print the score once a replay confirms it.
+
+    Ctrl-C ends the search early, and still writes the files.
+    """
+    wanted = {"save": save, "checkpoint": checkpoint, "gif": gif, "mp4": mp4, "html": html}
+    paths, bars = check_outputs(wanted), shows_bars(progress)
+    limits = _given(max_frames=frames, max_seconds=seconds, max_episode_frames=episode_frames)
+    limits |= _given(seed=seed, workers=workers, checkpoint=checkpoint)
+    search = _planner(game, planner, islands, scheduler, limits)
+    if gif is not None or mp4 is not None:
+        _check_pictures(search)
+    try:
+        with _stopping_on_sigterm(search):
+            result = search.run(progress=bars)
+    except Exception:
+        if save is not None and search.epoch > 0:
+            with suppress(Exception):  # The search's own error is the one to report.
+                typer.echo(f"Wrote the best so far to {search.result().save(save)}", err=True)
+        raise
+    if save is not None:  # First, so that nothing below can lose the search.
+        result.save(save)
+    score = result.replay()
+    if json:
+        print_json(summary(result, score) | {"files": {k: str(v) for k, v in paths.items()}})
+    else:
+        print_score(result, score)
+    for option, path in paths.items():
+        if option in ("gif", "mp4", "html"):
+            getattr(result, f"to_{option}")(path, progress=bars)
+        if not json:
+            typer.echo(f"Wrote {path}")
+    if result.stop_reason == "interrupted":
+        raise typer.Exit(INTERRUPTED)
+
+
+def compare(
+    games: Annotated[
+        list[str], typer.Argument(metavar="GAME...", help="Atari games or Gymnasium ids.")
+    ],
+    planner: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--planner",
+            "--planners",
+            metavar="NAMES",
+            help="Repeat it, or use commas. By default: default,swarm.",
+        ),
+    ] = None,
+    seeds: Annotated[
+        int, typer.Option(parser=options.count, metavar="N", help="How many seeds, from 0 up.")
+    ] = 3,
+    frames: options.Frames = None,
+    episode_frames: options.EpisodeFrames = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    folder: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="Save each run here, and skip those that are here."),
+    ] = None,
+    csv: Annotated[str | None, typer.Option(metavar="PATH", help="Write a row per run.")] = None,
+    json: options.Json = False,
+    progress: options.Progress = None,
+) -> None:
+    """Run planners on games with several seeds, at one budget."""
+    from swarm_viz.parallel.compare import compare as compare_planners
+    from swarm_viz.runs.paths import replacing
+
+    paths = check_outputs({"csv": csv})
+    planners, games = options.names(planner or ["default", "swarm"]), options.names(games)
+    table = compare_planners(
+        planners,
+        games,
+        seeds,
+        progress=shows_bars(progress),
+        **_given(workers=workers, client=scheduler, folder=folder),
+        **_given(max_frames=frames, max_episode_frames=episode_frames),
+    ).drop(columns="run")
+    if json:
+        typer.echo(table.to_json(orient="records", double_precision=15))
+    elif len(table):
+        scores = table.groupby(["game", "planner"], sort=False)["best_reward"]
+        means = scores.agg(["mean", "min", "max", "count"]).rename(columns={"count": "seeds"})
+        by_game = means.reset_index().sort_values("game", kind="stable")
+        typer.echo(by_game.to_string(index=False, float_format="{:.6g}".format))
+    if csv is not None:
+        with replacing(paths["csv"]) as draft:
+            table.to_csv(draft, index=False)
+    if len(table) < len(planners) * len(games) * seeds:
+        raise typer.Exit(INTERRUPTED)
+
+
+def games(
+    text: Annotated[
+        str, typer.Argument(metavar="[TEXT]", help="List only the names that contain this.")
+    ] = "",
+    json: options.Json = False,
+) -> None:
+    """List the Atari games."""
+    from swarm_viz import list_games
+    from swarm_viz.core.checks import did_you_mean, spelling
+
+    found = [game for game in list_games() if spelling(text) in spelling(game)]
+    if not found:
+        raise ValueError(f"No game's name contains {text!r}.{did_you_mean(text, list_games())}")
+    if json:
+        print_json(found)
+    else:
+        typer.echo("\n".join(found))
+
+
+def serve(
+    game: options.Game = "MsPacman",
+    frames: options.Frames = None,
+    episode_frames: options.EpisodeFrames = None,
+    seed: options.Seed = None,
+    workers: options.Workers = None,
+    planner: options.Planner = "default",
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks one.")] = 5006,
+    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+) -> None:
+    """Serve the live dashboard on 127.0.0.1, a run per visitor."""
+    from swarm_viz import Dashboard
+
+    limits = _given(max_frames=frames, max_episode_frames=episode_frames)
+    search = _planner(game, planner, None, None, limits | _given(seed=seed, workers=workers))
+    Dashboard(search).serve(port=port, show=browser)
+
+
+def _given(**settings: Any) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _planner(
+    game: str, planner: str, islands: int | None, scheduler: str | None, limits: dict[str, Any]
+) -> "Planner":
+    from swarm_viz.planners.choose import DEFAULT_FRAMES, as_planner
+
+    if islands is None and scheduler is None:
+        return as_planner(game, planner, **limits)
+    from swarm_viz import DistributedSwarm
+
+    if not {"max_frames", "max_seconds"} & limits.keys():
+        limits = limits | {"max_frames": DEFAULT_FRAMES}
+    island = partial(as_planner, game, planner)
+    return DistributedSwarm(island, n_swarms=islands or DEFAULT_ISLANDS, client=scheduler, **limits)
+
+
+def _check_pictures(search: "Planner") -> None:
+    from swarm_viz.envs.simulated import SimulatorEnv
+    from swarm_viz.runs.replay import begin
+
+    if isinstance(search.env, SimulatorEnv):
+        begin(search.env.simulator, 0)
+        if search.env.simulator.render() is not None:
+            return
+    raise ValueError(f"{search.env.name} has no pictures for a video; use --html or --save.")
+
+
+@contextmanager
+def _stopping_on_sigterm(search: "Planner") -> Iterator[None]:
+    """Let SIGTERM, with which clusters end a job, stop the search. A second one ends it all."""
+
+    def on_sigterm(*_: object) -> None:
+        search.stop()
+        signal.signal(signal.SIGTERM, before)
+
+    before = signal.signal(signal.SIGTERM, on_sigterm)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
