@@ -24,6 +24,8 @@ from swarm_viz.planners.base import Planner
 from swarm_viz.planners.choose import as_planner
 from swarm_viz.planners.options import MAX_SEED, Options
 from swarm_viz.planners.settings import plain_setting
+from swarm_viz.runs.file_format import load
+from swarm_viz.runs.paths import as_path
 from swarm_viz.runs.progress import progress_bar
 from swarm_viz.runs.run import Run
 from swarm_viz.workers.pulse import pulse
@@ -229,7 +231,7 @@ def _fingerprint(planner: Planner) -> str:
 def _files(
     folder: str | os.PathLike[str], entries: list[Entry], marks: dict[tuple[str, str], str]
 ) -> dict[Entry, Path]:
-    home = Path(folder).expanduser()
+    home = as_path(folder, "folder")
     if home.exists() and not home.is_dir():
         raise NotADirectoryError(f"folder={str(home)!r} is a file; name a folder for the runs.")
     home.mkdir(parents=True, exist_ok=True)
@@ -248,8 +250,6 @@ def _saved_run(file: Path) -> Run | None:
     if not file.exists():
         return None
     try:
-        from swarm_viz import load
-
         return load(file)
     except (ValueError, OSError) as error:
         warnings.warn(f"{file} cannot be read ({error}), so it is run again.", stacklevel=3)
