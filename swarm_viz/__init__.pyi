@@ -36,6 +36,7 @@ from .models.policy import PolicyModel as PolicyModel
 from .models.visits import VisitCountCritic as VisitCountCritic
 from .optimize import minimize as minimize
 from .parallel.compare import compare as compare
+from .parallel.distributed_swarm import DistributedSwarm as DistributedSwarm
 from .planners.base import Planner as Planner
 from .planners.baselines.rollout_iw import RolloutIW as RolloutIW
 from .planners.baselines.shooting import RandomShooting as RandomShooting
