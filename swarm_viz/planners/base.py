@@ -16,6 +16,7 @@ from swarm_viz.core.reports import Phase, Report, StopReason
 from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.states import Array
 from swarm_viz.envs.registry import as_environment, copy_environment, is_factory
+from swarm_viz.planners.checkpoint import Checkpoint, checkpointing
 from swarm_viz.planners.interrupts import gentle_interrupts
 from swarm_viz.planners.options import Options, PlannerOptions, Stopwatch
 from swarm_viz.planners.reporting import SearchBar, make_report
@@ -31,8 +32,8 @@ _MAX_FUTILE_MOVES = 1_000
 class Planner(Stateful, ABC):
     """An iterator of reports, one per epoch, that `run` exhausts.
 
-    Each iteration or `run` is a new search from the start. A subclass writes `_begin` and
-    `_epoch`, and spends frames only through `self.search.move`.
+    Each iteration or `run` is a new search from the start, or from its `checkpoint`. A subclass
+    writes `_begin` and `_epoch`, and spends frames only through `self.search.move`.
 
     Args:
         env: An environment, a simulator or a name, or a function that makes one.
@@ -47,7 +48,10 @@ class Planner(Stateful, ABC):
         random_state: The one generator behind the whole search.
     """
 
-    _not_saved = frozenset({"stop_reason", "_asked_to_stop", "_is_running", "_last_report"})
+    _not_saved = frozenset(
+        {"stop_reason", "_asked_to_stop", "_is_running", "_last_report", "_checkpoint"}
+    )
+    _checkpoint: Checkpoint | None = None
     _accumulate_rewards = True
     _random_stream = 1  # Islands share a seed, and so a start, but each has its own stream.
 
@@ -114,7 +118,9 @@ class Planner(Stateful, ABC):
     @property
     def settings(self) -> dict[str, Any]:
         """The options and limits, as plain data."""
-        return {k: plain_setting(v) for k, v in (self._settings() | asdict(self.options)).items()}
+        settings = self._settings() | asdict(self.options)
+        del settings["checkpoint"]  # A local path is no part of a result that gets shared.
+        return {name: plain_setting(value) for name, value in settings.items()}
 
     @property
     def progress(self) -> float | None:
@@ -160,10 +166,12 @@ class Planner(Stateful, ABC):
         self._is_running, self._asked_to_stop = True, False
         try:
             self._start()
-            self._hire_workers()
-            while (reason := self._reason_to_stop()) is None:
-                yield from self._reported_epoch()
-            self.stop_reason = reason
+            with checkpointing(self):
+                self._hire_workers()
+                while (reason := self._reason_to_stop()) is None:
+                    epoch = self._reported_epoch()
+                    yield from self._checkpoint.follow(epoch) if self._checkpoint else epoch
+                self.stop_reason = reason
         finally:
             self.stop_reason = self.stop_reason or StopReason.INTERRUPTED
             self._is_running = False

@@ -6,6 +6,7 @@ from typing import TypedDict
 
 from swarm_viz.core.checks import number, whole_number
 from swarm_viz.core.reports import StopReason
+from swarm_viz.runs.paths import PathLike, as_path
 from swarm_viz.workers.process import worker_count
 
 MAX_SEED = 2**63 - 1
@@ -24,6 +25,7 @@ class PlannerOptions(TypedDict, total=False):
         workers: How many processes play the moves; 1 plays them in this one. By default the
             usable cores are used as soon as that pays. It never changes the result.
         worker_timeout: Seconds after which a silent worker is replaced; 300 by default.
+        checkpoint: A file in which to keep the search. If it exists, the search goes on from it.
     """
 
     seed: int | None
@@ -34,6 +36,7 @@ class PlannerOptions(TypedDict, total=False):
     max_episode_frames: float | None
     workers: int | None
     worker_timeout: float | None
+    checkpoint: PathLike | None
 
 
 @dataclass
@@ -48,9 +51,12 @@ class Options:
     max_episode_frames: int | None = None
     workers: int | None = None
     worker_timeout: float | None = 300.0
+    checkpoint: PathLike | None = None
 
     def __post_init__(self) -> None:
         self.workers = worker_count("workers", self.workers)
+        if self.checkpoint is not None:
+            as_path(self.checkpoint, "checkpoint")
         if self.seed is not None:
             self.seed = whole_number("seed", self.seed, 0, MAX_SEED)
         if self.reward_limit is not None:

@@ -28,9 +28,13 @@ class Search(Stateful):
         invalid: How many moves so far gave NaN or infinity.
         futile_moves: How many batches in a row spent no frame, as all left a function's domain.
         on_move: Hears each batch of moves and their merits; see `Model.learn`.
+        rationed: Whether the end of the budget has cut a move short.
         tree: Every move that leads to a walker in use.
         best: The walker at the end of the best line, as a population of one.
     """
+
+    _not_saved = frozenset({"rationed"})
+    rationed = False
 
     def __init__(
         self, env: Environment, options: Options, minimize: bool, accumulate_rewards: bool
@@ -144,6 +148,7 @@ class Search(Stateful):
         costs = dt * per_step + self.env.frames_per_restore
         if costs.sum() <= self.frames_left:
             return dt
+        self.rationed = True
         left = int(self.frames_left) - (np.cumsum(costs) - costs)
         steps_left = -((self.env.frames_per_restore - left) // per_step)
         return np.where(left > 0, np.clip(steps_left, 1, dt), 0)

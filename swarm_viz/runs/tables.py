@@ -34,6 +34,10 @@ class History(Stateful):
         self._rows[self._size] = [row[column] for column in HISTORY_COLUMNS]
         self._size += 1
 
+    def recent(self, column: str, n: int) -> Array:
+        """Return the last `n` values of one column."""
+        return self._rows[max(self._size - n, 0) : self._size, list(HISTORY_COLUMNS).index(column)]
+
     def table(self, start: int = 0) -> pd.DataFrame:
         """Return the rows from `start` on."""
         return history_table(self._rows[start : self._size])
