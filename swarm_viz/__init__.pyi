@@ -47,6 +47,8 @@ from .planners.step import StepSwarm as StepSwarm
 from .planners.step import StepToBest as StepToBest
 from .planners.swarm import Swarm as Swarm
 from .runs.archive import RunFileError as RunFileError
+from .runs.datasets import to_minari as to_minari
+from .runs.datasets import to_parquet as to_parquet
 from .runs.file_format import load as load
 from .runs.replay import ReplayError as ReplayError
 from .runs.run import Run as Run

@@ -204,12 +204,11 @@ def _planner(
 def _check_pictures(search: "Planner") -> None:
     from swarm_viz.envs.simulated import SimulatorEnv
     from swarm_viz.runs.replay import begin
+    from swarm_viz.runs.screens import picture_of
 
     if isinstance(search.env, SimulatorEnv):
         begin(search.env.simulator, 0)
-        if search.env.simulator.render() is not None:
-            return
-    raise ValueError(f"{search.env.name} has no pictures for a video; use --html or --save.")
+        picture_of(search.env.simulator)
 
 
 @contextmanager

@@ -80,7 +80,9 @@ def _opening(run: "Run", verdict: str) -> str:
     }
     if not _is_function(run):
         facts["Frames played"] = f"{run.trajectory['frames'].sum():,}"
-        facts["Episode"] = "over" if run.terminated else "at its cap" if run.truncated else "open"
+        facts["Episode"] = (
+            "over" if run.terminated else "at its cap" if run.truncated else "goes on"
+        )
     tiles = "".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in facts.items())
     about = f"{run.planner} · seed {run.seed} · stopped by {run.stop_reason.value}"
     return (

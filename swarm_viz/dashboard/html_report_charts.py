@@ -8,8 +8,8 @@ import numpy as np
 
 from swarm_viz.core.states import Array
 
-_WIDTH, _HEIGHT = 640, 220
-_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 622, 10, 178
+_WIDTH, _HEIGHT = 640, 268
+_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 618, 10, 226
 _COLUMNS = 400
 _LARGEST = 1e300  # Beyond this, the span of an axis could overflow.
 

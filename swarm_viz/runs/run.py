@@ -1,10 +1,10 @@
 """The result of a search."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from swarm_viz.envs.simulated import SimulatorEnv
 from swarm_viz.runs import video
 from swarm_viz.runs.paths import PathLike
 from swarm_viz.runs.replay import ReplayError, replay_score
+from swarm_viz.runs.transitions import transitions
 from swarm_viz.runs.versions import library_versions
 from swarm_viz.simulators.atari import AtariEnvironment
 from swarm_viz.simulators.base import Simulator
@@ -157,6 +158,57 @@ class Run:
         from swarm_viz.dashboard.html_report import to_html
 
         return to_html(self, path, speed, progress)
+
+    @overload
+    def transitions(
+        self, *, preprocessor: Any = ..., deepmind: bool = ..., episode_id: int = ...
+    ) -> pd.DataFrame: ...
+
+    @overload
+    def transitions(
+        self,
+        batch_size: int,
+        *,
+        preprocessor: Any = ...,
+        deepmind: bool = ...,
+        episode_id: int = ...,
+    ) -> Iterator[pd.DataFrame]: ...
+
+    def transitions(
+        self,
+        batch_size: int | None = None,
+        *,
+        preprocessor: Any = None,
+        deepmind: bool = False,
+        episode_id: int = 0,
+    ) -> pd.DataFrame | Iterator[pd.DataFrame]:
+        """Replay the best trajectory, and return a row per step of the simulator.
+
+        The columns are `episode_id`, `t`, `observation`, `action`, `reward`, `next_observation`,
+        `prev_action` and `prev_reward` (zero at the start), `terminated`, `truncated` and
+        `frames`. The last row is `truncated` unless the episode ends by its own rules.
+
+        Args:
+            batch_size: Return an iterator of tables of this many rows, to keep memory flat.
+            preprocessor: Changes each observation: a function, a preprocessor or its class, or
+                True for the one that `get_preprocessor` picks.
+            deepmind: Give what a DQN sees: stacks of four grey 84x84 screens, the sign of the
+                reward, and in Atari games up to four frames of one action in a row.
+            episode_id: The value of that column.
+        """
+        return transitions(self, batch_size, preprocessor, deepmind, episode_id)
+
+    def to_parquet(self, path: PathLike, **options: Any) -> Path:
+        """Write the transitions to a Parquet file. `swarm_viz.to_parquet` has the options."""
+        from swarm_viz.runs.datasets import to_parquet
+
+        return to_parquet(self, path, **options)
+
+    def to_minari(self, dataset_id: str, **options: Any) -> Path:
+        """Make a Minari dataset of the transitions. `swarm_viz.to_minari` has the options."""
+        from swarm_viz.runs.datasets import to_minari
+
+        return to_minari(self, dataset_id, **options)
 
     def _new_env(self, env: Any = None) -> Environment:
         if env is not None:

@@ -12,6 +12,7 @@ from swarm_viz.runs.progress import progress_bar
 from swarm_viz.runs.replay import begin, moves_of, play_steps
 from swarm_viz.simulators.atari import AtariEnvironment
 from swarm_viz.simulators.base import Simulator, Transition
+from swarm_viz.simulators.pictures import to_rgb
 
 if TYPE_CHECKING:
     from swarm_viz.runs.run import Run
@@ -38,6 +39,20 @@ def checked_steps(
                 break
         bar.total = bar.n  # The last hold may end early, with the episode.
     run._confirm(score)
+
+
+def picture_of(simulator: Simulator) -> Array:
+    """Return a copy of the present picture, as `(height, width, 3)` bytes."""
+    drawn = simulator.render()
+    if drawn is None:
+        raise TypeError(f"{simulator.name} has no pictures: its render() gives None.")
+    picture = np.array(drawn)  # A simulator may draw over its last picture.
+    if picture.dtype != np.uint8 or picture.ndim not in (2, 3) or picture.size == 0:
+        raise ValueError(
+            f"The render() of {simulator.name} must give uint8 of shape (height, width, 3), but "
+            f"gave {picture.dtype} of shape {picture.shape}."
+        )
+    return to_rgb(picture)
 
 
 def packed(picture: Array) -> Array:
@@ -79,7 +94,7 @@ class Film:
         self.frames = int(run.trajectory["frames"].sum())
         self.frames_per_second = float(self._simulator.frames_per_second)
         begin(self._simulator, run.seed)
-        self.first = self._render()
+        self.first = picture_of(self._simulator)
         comfortable = min(max(_COMFORTABLE_PIXELS // max(self.first.shape), 1), MAX_SCALE)
         self.scale = comfortable if scale is None else whole_number("scale", scale, 1, MAX_SCALE)
         self.height, self.width = (side * self.scale for side in self.first.shape[:2])
@@ -120,16 +135,10 @@ class Film:
             yield picture
 
     def _render(self) -> Array:
-        picture, name = self._simulator.render(), self._run.name
-        if picture is None:
-            raise TypeError(f"{name} has no pictures: its simulator's render() gives None.")
-        picture = np.array(picture)  # A copy, as a simulator may draw over its last picture.
-        if picture.ndim == 2:
-            picture = np.stack([picture] * 3, axis=-1)
-        shape = getattr(self, "first", picture).shape[:2]
-        if picture.dtype != np.uint8 or picture.shape not in ((*shape, 3), (*shape, 4)):
+        picture = picture_of(self._simulator)
+        if picture.shape != self.first.shape:
             raise ValueError(
-                f"The render() of {name} must give uint8 of shape {(*shape, 3)}, but gave "
-                f"{picture.dtype} of shape {picture.shape}."
+                f"The render() of {self._run.name} must keep one size, but gave the shapes "
+                f"{self.first.shape} and {picture.shape}."
             )
-        return picture[..., :3]
+        return picture
