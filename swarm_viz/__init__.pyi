@@ -1,5 +1,6 @@
 from . import plots as plots
 from .api import plan as plan
+from .api import watch as watch
 from .core.balance import relativize as relativize
 from .core.bounds import Bounds as Bounds
 from .core.reports import Phase as Phase
@@ -10,6 +11,7 @@ from .core.states import StatesEnv as StatesEnv
 from .core.states import StatesModel as StatesModel
 from .core.states import StatesWalkers as StatesWalkers
 from .core.walkers import Walkers as Walkers
+from .dashboard.dashboard import Dashboard as Dashboard
 from .envs.function import Function as Function
 from .envs.landscapes import EggHolder as EggHolder
 from .envs.landscapes import LennardJones as LennardJones
@@ -62,6 +64,7 @@ from .simulators.parallel import ParallelEnvironment as ParallelEnvironment
 from .simulators.preprocessors import Preprocessor as Preprocessor
 from .simulators.preprocessors import get_preprocessor as get_preprocessor
 from .simulators.preprocessors import register_preprocessor as register_preprocessor
+from .streams.feed import Feed as Feed
 from .workers.pool import WorkerError as WorkerError
 from .workers.pool import WorkerWarning as WorkerWarning
 
