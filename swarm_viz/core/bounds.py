@@ -62,7 +62,10 @@ class Bounds:
         if values.shape[-len(self.shape) :] != self.shape:
             raise ValueError(f"Expected points of shape {self.shape}, found {values.shape}.")
         inside = (values >= self.low) & (values <= self.high)
-        return np.asarray(inside.all(axis=tuple(range(-len(self.shape), 0))))
+        # Naming the few strays is much faster than `all` along many short rows.
+        result = np.ones(values.shape[: -len(self.shape)], bool)
+        result.flat[np.flatnonzero(~inside) // self.low.size] = False
+        return result
 
     def clip(self, points: ArrayLike) -> Array:
         """Move each point to the nearest place in the box."""

@@ -12,7 +12,7 @@ from swarm_viz.core.checks import whole_number
 from swarm_viz.core.states import Array, States, StatesEnv
 from swarm_viz.envs.base import Environment
 from swarm_viz.envs.hiring import Hiring
-from swarm_viz.envs.objective import Objective, as_bounds, as_points
+from swarm_viz.envs.objective import MAX_TRIAL_FRAMES, Objective, as_bounds, as_points
 
 _REDRAWS = 200
 _SHARES_PER_WORKER = 4  # So that a worker with cheap points can help the others.
@@ -34,7 +34,7 @@ class Function(Environment):
         bounds: The box to search: `Bounds`, or a `(low, high)` pair per coordinate. With an
             integer dtype, points are rounded. A coordinate with `low == high` never moves.
         batched: False for a function that takes one `(dims,)` point and gives one number. None
-            finds out by trying a batch, which costs one frame if it fails.
+            finds out by a trial, which usually costs one frame.
         domain_check: Says which points of the box are allowed: true means inside. It is called
             like `function`, with a batch or with one point.
         start: A point, or `(k, dims)` points, for the first walkers. The others begin at random.
@@ -79,7 +79,7 @@ class Function(Environment):
     @property
     def frames_to_detect(self) -> int:
         """The most frames that a reset spends besides one for each walker."""
-        return int(self._detects)
+        return MAX_TRIAL_FRAMES if self._detects else 0
 
     def bind(self, seed: int, random_state: np.random.Generator) -> None:
         super().bind(seed, random_state)
@@ -100,14 +100,13 @@ class Function(Environment):
         """Return `batch_size` points drawn uniformly from the domain."""
         n = whole_number("batch_size", batch_size, 1)
         if self._detects:  # Anew for each search, so that a seed always gives the same one.
-            self._objective.batched = None
+            self._objective.batched, self._objective.trial_frames = None, 0
         points, inside = self.draw(n)
         if self._start is not None:
             given = self._start[:n]
             points[: len(given)], inside[: len(given)] = given, self._allowed(given.copy())
         states = self._visit(points, inside)
-        if self._detects and self._objective.batched is False:
-            states.frames[0] += 1
+        states.frames[0] += self._objective.trial_frames
         return states
 
     def draw(self, n: int) -> tuple[Array, Array]:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from swarm_viz.envs.function import Function
 
 MAX_DIMS = 100_000
 MAX_ATOMS = 1_000
+_PAIRS_AT_ONCE = 100_000  # Bounds the memory that a large swarm of clusters takes.
 
 
 class Landscape(Function):
@@ -162,12 +163,19 @@ class LennardJones(Landscape):
     @staticmethod
     def formula(x: Array) -> Array:
         atoms, energy = x.reshape(len(x), -1, 3), np.zeros(len(x))
-        with np.errstate(divide="ignore", over="ignore"):  # Atoms in one place: infinite energy.
-            for i in range(1, atoms.shape[1]):  # All pairs at once would need far more memory.
-                gaps = atoms[:, :i] - atoms[:, i : i + 1]
+        first, second = _pairs(atoms.shape[1])
+        chunk = max(_PAIRS_AT_ONCE // len(first), 1)
+        for rows in (slice(start, start + chunk) for start in range(0, len(x), chunk)):
+            gaps = atoms[rows].take(first, axis=1) - atoms[rows].take(second, axis=1)
+            with np.errstate(divide="ignore", over="ignore"):  # Atoms in one place: infinity.
                 attraction = 1 / np.sum(gaps**2, axis=2) ** 3
-                energy += 4 * np.sum(attraction * (attraction - 1), axis=1)
+                energy[rows] = 4 * np.sum(attraction * (attraction - 1), axis=1)
         return energy
+
+
+@lru_cache(maxsize=4)
+def _pairs(n_atoms: int) -> tuple[Array, ...]:
+    return np.triu_indices(n_atoms, 1)
 
 
 LANDSCAPES: dict[str, type[Landscape]] = {

@@ -1,6 +1,7 @@
 """Calling a user's objective safely, and reading the box that comes with it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from swarm_viz.core.bounds import Bounds
 from swarm_viz.core.checks import describe, flag
 from swarm_viz.core.states import Array
 
+MAX_TRIAL_FRAMES = 4
 # What a function raises when it is handed an array with an axis too many or too few.
 _SHAPE_ERRORS = (IndexError, TypeError, ValueError)
 
@@ -68,8 +70,11 @@ class Objective:
 
     Args:
         function: The function. It may change the points that it is given.
-        batched: Whether it takes all points at once. None leaves that to `detect`.
+        batched: Whether it takes all points at once. None finds out at the first call.
         name: What messages call it.
+
+    Attributes:
+        trial_frames: The evaluations that finding out took, at most `MAX_TRIAL_FRAMES`.
     """
 
     def __init__(
@@ -79,36 +84,50 @@ class Objective:
             raise TypeError(f"{name or 'The objective'} must be a function, got {function!r}.")
         self.function, self.name = function, name or describe(function)
         self.batched = None if batched is None else flag("batched", batched)
+        self.trial_frames = 0
 
     def __call__(self, points: Array) -> Array:
         """Return the `(n,)` values of `(n, ...)` points, which the function may overwrite."""
         if len(points) == 0:
             return np.zeros(0)
         if self.batched is None:
-            return self.detect(points)
+            return self._detect(points)
         return self._all_at_once(points) if self.batched else self._one_by_one(points)
 
-    def detect(self, points: Array) -> Array:
-        """Return the points' values, and set `batched` by trying a few of them at once.
-
-        For a function of one point, that trial is one call more.
-        """
+    def _detect(self, points: Array) -> Array:
+        """Return the points' values, and set `batched` and `trial_frames` by trying."""
         # With as many points as coordinates, x[0] + x[1] would pass for a batch of values.
-        few = min(len(points), 3 if points.shape[1] == 2 else 2)
-        few -= few == points.shape[1] > 1
+        few = 3 if points.shape[1] == 2 else 2
+        self.trial_frames = 0
+        if len(points) < few:
+            return self._either(points)
         try:
-            first = self._all_at_once(points[:few].copy())
-        except Exception as batch_error:
-            try:
-                values = self._one_by_one(points)
-            except _SHAPE_ERRORS:
-                if isinstance(batch_error, _SHAPE_ERRORS):
-                    raise  # Its traceback shows both attempts.
-                raise batch_error from None
-            self.batched = False
-            return values
-        self.batched = True
-        return np.concatenate([first, self(points[few:])])
+            self.trial_frames = 1
+            values = self._all_at_once(points[:few].copy())
+        except Exception as error:
+            return self._either(points, batch_error=error)
+        # x @ w + (x**2).sum() gives a value for each row too, but one that depends on the others.
+        with suppress(Exception):
+            alone = self._all_at_once(points[:1].copy())
+            self.batched = np.allclose(alone, values[0], rtol=1e-5, atol=0, equal_nan=True)
+        if self.batched:
+            return np.concatenate([values, self(points[few:])])
+        self.trial_frames = few + 1
+        return self._either(points)
+
+    def _either(self, points: Array, batch_error: Exception | None = None) -> Array:
+        """Evaluate one point at a time if the function can, and else the batch."""
+        try:
+            first = self._one_by_one(points[:1].copy())
+        except Exception:
+            if batch_error is None:
+                self.batched = True
+                return self(points)
+            if isinstance(batch_error, _SHAPE_ERRORS):
+                raise  # Its traceback shows both attempts.
+            raise batch_error from None
+        self.batched = False
+        return np.concatenate([first, self(points[1:])])
 
     def _all_at_once(self, points: Array) -> Array:
         n, shape = len(points), points.shape

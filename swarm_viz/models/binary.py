@@ -74,7 +74,7 @@ class BinarySwap(BinaryModel):
         free = np.flatnonzero(low < high)
         if self.n_swaps > len(free):
             raise ValueError(
-                f"n_swaps must be at most {len(free)}, the bits that can change; got {self.n_swaps}."
+                f"n_swaps must be at most {len(free)}, the bits that are free; got {self.n_swaps}."
             )
         bits = self._vectors(env_states, model_states).reshape(batch_size, -1)
         lots = self.random_state.random((batch_size, len(free)))

@@ -35,6 +35,10 @@ class CMAES(VectorModel):
         critic: Its score is `dt`, the number of steps for which an action is held.
     """
 
+    _optimizer: Any
+    _results: list[tuple[Array, float]]
+    _generation: int
+
     def __init__(
         self,
         env: Any = None,
@@ -101,8 +105,7 @@ class CMAES(VectorModel):
             vars(self._optimizer).update(copy.deepcopy(numbers))
 
     def _forget(self) -> None:
-        self._optimizer: Any = None
-        self._results: list[tuple[Array, float]] = []
+        self._optimizer, self._results = None, []
         self._generation = 1  # Moves that this model did not draw have 0.
 
     def _start(self, dims: int, population_size: int) -> None:

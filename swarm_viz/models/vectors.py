@@ -37,7 +37,7 @@ class VectorModel(Model):
     def _aim(self, targets: Array, env_states: StatesEnv, **fields: Array) -> StatesModel:
         """Return the moves that give the walkers these new vectors."""
         actions = targets - env_states.states if self.env.is_function else self._legal(targets)
-        return StatesModel(len(targets), actions=actions, **fields)
+        return StatesModel(len(targets), actions=actions).update(**fields)
 
     def _legal(self, actions: Array) -> Array:
         """Return a simulator's actions within its space, and in the precision that it takes."""

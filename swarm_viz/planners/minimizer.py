@@ -80,8 +80,8 @@ class Minimizer(SwarmBase):
             swarm = self._scattered(swarm)
         else:
             swarm = self._better(swarm, self.search.move(swarm, self.model.predict(swarm)))
-        if not self._polished_last and self._is_nearly_over():
-            self._polished_last = True
+        if self.polish and not self._polished_last and self._is_nearly_over():
+            self._polished_last = self.search.rationed = True
             self._polish(self.search.best)
         self.population = swarm
         yield Phase.MOVE
@@ -100,9 +100,9 @@ class Minimizer(SwarmBase):
 
     def _better(self, before: Population, after: Population) -> Population:
         """Return each walker as it was before or after its move, whichever is better."""
-        old, new = (self.walkers.merits(population) for population in (before, after))
-        stays = after.alive & ((new >= old) | ~before.alive)
-        gained = stays & (new > old + _SETTLED * np.abs(old))
+        old, new = (np.where(p.alive, self.walkers.merits(p), np.nan) for p in (before, after))
+        stays = after.alive & ~(new < old)
+        gained = new > old + _SETTLED * np.abs(old)
         self._idle_epochs = 0 if gained.any() else self._idle_epochs + 1
         return Population.concat([before, after]).take(np.arange(before.n) + before.n * stays)
 

@@ -36,11 +36,12 @@ def polish(
     low, high = bounds.low.astype(float).ravel(), bounds.high.astype(float).ravel()
     free = np.flatnonzero(low < high)
     origins = walker.repeat(0, len(free) + 1)
-    precision = np.sqrt(np.finfo(bounds.dtype).eps)
+    precision = np.sqrt(float(np.spacing(np.ones((), bounds.dtype))))
     probes = np.arange(1, origins.n), free
 
     def value_and_gradient(point: Array) -> tuple[float, Array]:
         if must_stop() or search.frames_left < origins.n:
+            search.rationed = True  # With more budget, the descent would have gone on.
             raise _Halt
         width = (high - low)[free]
         size = np.minimum(precision * np.maximum(abs(point), np.minimum(width, 1)), width / 2)
