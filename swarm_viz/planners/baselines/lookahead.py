@@ -97,7 +97,8 @@ class TreeSearch(OnlinePlanner):
 
     def _forget(self) -> None:
         space = self.env.action_space
-        self._lists_actions = isinstance(space, spaces.Discrete) and not self._has_own_model
+        model_decides = self._has_own_model or "action_masks" in self._root.env_states
+        self._lists_actions = isinstance(space, spaces.Discrete) and not model_decides
         branches = int(getattr(space, "n", 0)) if self._lists_actions else _SAMPLED_BRANCHES
         self._tree = Lookahead(self._root, branches)
 

@@ -70,6 +70,7 @@ class OnlinePlanner(Planner):
 
     def _begin(self) -> Population:
         self.model.bind(self.env, self.random_state)
+        self.search.on_move = self.model.learn
         self._root = self.search.start(1)
         self._earlier_roots = deque([self._root], maxlen=_KEPT_ROOTS)
         self._retreats = 0
