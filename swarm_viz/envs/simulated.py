@@ -1,6 +1,6 @@
 """Environments that step a simulator once for each walker."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from swarm_viz.envs.hiring import Hiring
 from swarm_viz.simulators.atari import AtariEnvironment
 from swarm_viz.simulators.base import Simulator, Step
 from swarm_viz.simulators.batches import Move, play_moves, play_moves_on, start_episode
-from swarm_viz.simulators.check import ensure_exact
+from swarm_viz.simulators.examination import ensure_exact
 from swarm_viz.simulators.parallel import ParallelEnvironment
 from swarm_viz.simulators.registry import as_simulator
 
@@ -43,15 +43,17 @@ class SimulatorEnv(Environment):
         if not isinstance(self.action_space, self._action_spaces):
             raise TypeError(
                 f"{type(self).__name__} cannot play {self.name}, whose actions are "
-                f"{self.action_space}. Use DiscreteEnv for discrete actions and ContinuousEnv for "
-                "a Box, or pass the simulator itself to the planner."
+                f"{self.action_space}. Planners take Discrete, MultiDiscrete and MultiBinary "
+                "actions through DiscreteEnv, and a Box through ContinuousEnv."
             )
 
     def reset(self, batch_size: int = 1) -> StatesEnv:
         """Begin one episode and return `batch_size` copies of its start."""
-        ensure_exact(self.simulator)
-        state, observation = start_episode(self.simulator, self._seed)
-        start = Step(state, self.simulator.encode(observation), 0.0, False, False, self._at_start())
+        simulator = self.simulator
+        ensure_exact(simulator)
+        state, observation = start_episode(simulator, self._seed)
+        self.frames_at_start = simulator.frames_at_start  # No-op starts make it depend on the seed.
+        start = Step(state, simulator.encode(observation), 0.0, False, False, self._at_start())
         return self._collect([start]).take(np.zeros(whole_number("batch_size", batch_size, 1), int))
 
     def step(self, model_states: States, env_states: States) -> StatesEnv:
@@ -94,22 +96,48 @@ class SimulatorEnv(Environment):
         return list(actions.tolist() if actions.ndim == 1 else actions.copy())
 
     def _at_start(self) -> dict[str, Any]:
-        return {"frames": 0, "points": 0.0}
+        return {**self.simulator.start_info, "frames": 0, "points": 0.0}
 
     def _collect(self, steps: list[Step]) -> StatesEnv:
         states, observs, rewards, terminated, truncated, infos = zip(*steps, strict=True)
         ended = np.logical_or(terminated, truncated)
+        try:
+            stacked = np.array(observs)
+        except ValueError:
+            shapes = sorted({np.shape(observation) for observation in observs})
+            raise ValueError(
+                f"The observations of {self.name} must have one shape, found {shapes}. Pad them, "
+                "or write the simulator's `encode`."
+            ) from None
         return StatesEnv(
             len(steps),
             states=object_array(states),
-            observs=np.array(observs),
+            observs=stacked,
             rewards=rewards,
             oobs=ended,
             terminals=ended,
             truncations=ended & np.logical_not(terminated),
             frames=[info["frames"] for info in infos],
             points=[info["points"] for info in infos],
+            **self._masks(infos),
         )
+
+    def _masks(self, infos: Sequence[dict[str, Any]]) -> dict[str, Any]:
+        """Return the field `action_masks`, if the simulator gives masks."""
+        simulator, space = self.simulator, self.action_space
+        gives_masks = simulator._masks_seen or "action_mask" in simulator.start_info
+        if not gives_masks or not isinstance(space, spaces.Discrete):
+            return {}
+        masks = np.ones((len(infos), int(space.n)), bool)
+        for row, info in zip(masks, infos, strict=True):
+            if (mask := info.get("action_mask")) is None:
+                continue
+            if np.shape(mask) != row.shape:
+                raise ValueError(
+                    f"Expected an action_mask of shape {row.shape}, found {np.shape(mask)}."
+                )
+            row[:] = mask
+        return {"action_masks": masks}
 
 
 def _simulator_of(made: Any) -> Simulator:

@@ -67,7 +67,7 @@ def parse_game_id(name: str) -> GameId:
             "in -v0 or -v4, or ALE/<Game>-v5."
         )
     frameskips: dict[str, int | tuple[int, int]] = {
-        "": (2, 4),
+        "": (2, 5),
         "deterministic": 3 if game == "space_invaders" else 4,  # At 4, its lasers are invisible.
         "noframeskip": 1,
     }

@@ -1,8 +1,9 @@
 """What every simulator offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 from gymnasium.spaces import Space
@@ -52,6 +53,8 @@ class Simulator(ABC):
         frames_per_restore: The frames that `set_state` itself spends.
         frames_at_start: The frames that have been played when an episode begins.
         frames_per_second: The speed of the world, for videos.
+        start_info: The info of the last restart. An `action_mask` in it, or in the info of a
+            step, tells models which discrete actions are allowed.
         exact: Whether its snapshots are known to be right. If not, planners check them before
             the first search, and never let it see the states that they keep, only copies.
         plain_states: Whether `set_state` checks its argument and runs no code from it, so that
@@ -66,10 +69,12 @@ class Simulator(ABC):
     frames_per_restore: int = 0
     frames_at_start: int = 0
     frames_per_second: float = 30.0
+    start_info: Mapping[str, Any] = MappingProxyType({})
     exact: bool = False
     plain_states: bool = False
     _name: str | None = None
     _passed_check: bool = False
+    _masks_seen: bool = False
     _fixed_start: tuple[Any, Any] | None = None
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -125,7 +130,13 @@ class Simulator(ABC):
         """Like `step` from the present state, without the cost of a snapshot."""
         total, points, frames = 0.0, 0.0, 0
         for _ in range(dt):
-            observation, reward, terminated, truncated, info = self.advance(action)
+            transition = self.advance(action)
+            if not isinstance(transition, tuple | list) or len(transition) != 5:
+                raise TypeError(
+                    f"The advance of {self.name} must return (observation, reward, terminated, "
+                    f"truncated, info), got {transition!r}."
+                )
+            observation, reward, terminated, truncated, info = transition
             total += float(reward)
             points += float(info.get("points", reward))
             frames += info.get("frames", 1)

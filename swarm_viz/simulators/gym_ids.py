@@ -1,6 +1,7 @@
 """Gymnasium ids, in any ordinary spelling."""
 
 import importlib
+import inspect
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -10,19 +11,28 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from swarm_viz.core.checks import import_extra, spelling
+from swarm_viz.core.checks import import_extra, known_keywords, spelling
+from swarm_viz.simulators.atari_names import is_game
+from swarm_viz.simulators.griddly_env import griddly_ids
+from swarm_viz.simulators.gym_render import quiet_pygame
 
-_BOX2D, _MUJOCO = "gymnasium.envs.box2d.", "gymnasium.envs.mujoco."
-_KNOWN_FAMILIES = (
-    *("gymnasium.envs.classic_control.", "gymnasium.envs.toy_text.", "minigrid.envs"),
-    *(_BOX2D, _MUJOCO),
+BOX2D, _MUJOCO = "gymnasium.envs.box2d.", "gymnasium.envs.mujoco."
+_STOCK_FAMILIES = (
+    *("gymnasium.envs.classic_control.", "gymnasium.envs.toy_text.", BOX2D, _MUJOCO),
+    *("minigrid.envs", "swarm_viz.simulators.griddly_env:"),
 )
+_NEEDED_PACKAGES = {BOX2D: ("Box2D", "pygame"), _MUJOCO: ("mujoco", "imageio")}
 # Any other text in an env's options might be a path or an entry point.
 _TEXT_OPTIONS = ("map_name", "desc")
 
 
-def gym_ids() -> dict[str, EnvSpec]:
-    """Return the registered envs other than Atari's, by id."""
+def gym_ids(wanted: str = "") -> dict[str, EnvSpec]:
+    """Return the envs other than Atari's, by id, after loading the package that `wanted` needs."""
+    if spelling(wanted).startswith("gdy"):
+        return griddly_ids()
+    if spelling(wanted).startswith(("minigrid", "babyai")):
+        with quiet_pygame():
+            import_extra("minigrid", "all", f"Planning on {wanted}")
     return {
         name: spec
         for name, spec in gymnasium.registry.items()
@@ -37,27 +47,36 @@ def find_gym_spec(name: str, *, any_version: bool = True) -> EnvSpec | None:
         if not all(part.isidentifier() for part in module.split(".")):
             return None
         importlib.import_module(module)
-    wanted = spelling(name)
-    if wanted.startswith(("minigrid", "babyai")):
-        import_extra("minigrid", "all", f"Planning on {name}")
-    known = gym_ids()
+    known, wanted = gym_ids(name), spelling(name)
     matches = [spec for spec in known.values() if spelling(spec.id) == wanted]
     if any_version and not matches:
-        unversioned = {
-            spec.id: spec.id.removesuffix(f"-v{spec.version}") for spec in known.values()
-        }
-        matches = [known[key] for key, bare in unversioned.items() if spelling(bare) == wanted]
+        matches = [s for s in known.values() if spelling(f"{s.namespace or ''}{s.name}") == wanted]
     return known.get(name) or max(matches, key=lambda spec: spec.version or 0, default=None)
+
+
+def names_a_game(name: str) -> bool:
+    """Whether `name` means Atari. "Blackjack" does, but "Blackjack-v1" is Gymnasium's."""
+    return is_game(name) and (":" in name or find_gym_spec(name, any_version=False) is None)
 
 
 def maker_of(spec: EnvSpec, options: Mapping[str, Any]) -> Callable[[], gymnasium.Env[Any, Any]]:
     """Return a function that makes the env, also in a process where it is not registered."""
     if isinstance(spec.entry_point, str):
-        for family, package in ((_BOX2D, "Box2D"), (_MUJOCO, "mujoco")):
-            if spec.entry_point.startswith(family):
-                import_extra(package, "all", f"Planning on {spec.id}")
-        spec = replace(spec, entry_point=load_env_creator(spec.entry_point))
+        with quiet_pygame():
+            for family, packages in _NEEDED_PACKAGES.items():
+                for package in packages if spec.entry_point.startswith(family) else ():
+                    import_extra(package, "all", f"Planning on {spec.id}")
+            spec = replace(spec, entry_point=load_env_creator(spec.entry_point))
+    _check_options(spec, options)
     return partial(gymnasium.make, spec, **{"disable_env_checker": True, **options})
+
+
+def _check_options(spec: EnvSpec, options: Mapping[str, Any]) -> None:
+    if not callable(spec.entry_point):
+        return
+    parameters = inspect.signature(spec.entry_point).parameters
+    if all(each.kind is not each.VAR_KEYWORD for each in parameters.values()):
+        known_keywords(spec.id, options, [*parameters, "max_episode_steps", "disable_env_checker"])
 
 
 def is_safe_to_share(name: Any, options: Any) -> bool:
@@ -65,7 +84,7 @@ def is_safe_to_share(name: Any, options: Any) -> bool:
     if not isinstance(name, str) or ":" in name or not isinstance(options, dict):
         return False
     spec = find_gym_spec(name, any_version=False)
-    if spec is None or not str(spec.entry_point).startswith(_KNOWN_FAMILIES):
+    if spec is None or not str(spec.entry_point).startswith(_STOCK_FAMILIES):
         return False
     try:
         texts = {key: json.dumps(value, allow_nan=False) for key, value in options.items()}

@@ -11,6 +11,7 @@ import cloudpickle
 import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.wrappers import FrameStackObservation
 
 from swarm_viz.simulators.batches import detached
 
@@ -91,7 +92,8 @@ class OwnKeeper(Keeper):
     def __init__(self, layer: Any) -> None:
         super().__init__(layer)
         # The package's own layers keep nothing but plain data, and all of it.
-        self.exact = self.plain = type(layer).__module__.startswith("swarm_viz.")
+        is_ours = type(layer).__module__.startswith("swarm_viz.")
+        self.exact = self.plain = is_ours and (not hasattr(layer, "game") or layer.game.exact)
 
     def save(self) -> Any:
         state = self.layer.get_state()
@@ -99,6 +101,16 @@ class OwnKeeper(Keeper):
 
     def load(self, saved: Any) -> None:
         self.layer.set_state(saved if self.exact else detached(saved))
+
+
+class StackKeeper(Keeper):
+    """Keeps the frames of Gymnasium's `FrameStackObservation`."""
+
+    def save(self) -> Any:
+        return tuple(map(_copy, self.layer.obs_queue))
+
+    def load(self, saved: Any) -> None:
+        self.layer.obs_queue.extend(map(_copy, saved))  # A full stack pushes out all the old ones.
 
 
 class MujocoKeeper(Keeper):
@@ -203,6 +215,8 @@ def _keepers(layer: Any, layers: list[Any]) -> list[Keeper]:
     module, name = type(layer).__module__, type(layer).__name__
     if module.startswith("gymnasium.") and name in _FIELDS:
         return [Keeper(layer, _FIELDS[name])] if _FIELDS[name] else []
+    if type(layer) is FrameStackObservation:
+        return [StackKeeper(layer)]
     if module.startswith("gymnasium.envs.mujoco."):
         return [MujocoKeeper(layer)]
     if any(parent.__name__ == "MujocoEnv" for parent in type(layer).__mro__):

@@ -32,7 +32,7 @@ class ParallelEnvironment(Simulator):
         self.simulator = as_simulator(name() if callable(name) else name, **options)
         self._pool: Pool | None = None
         self._moves_played = 0
-        for shared in ("name", *Simulator.__annotations__):
+        for shared in ("name", *Simulator.__annotations__.keys() - {"start_info"}):
             setattr(self, shared, getattr(self.simulator, shared))
 
     @property
@@ -82,6 +82,18 @@ class ParallelEnvironment(Simulator):
 
     def set_state(self, state: Any) -> None:
         self.simulator.set_state(state)
+
+    def hold(self, action: Any, dt: int) -> Transition:
+        return self.simulator.hold(action, dt)
+
+    def reseed(self, seed: int) -> None:
+        self.simulator.reseed(seed)
+
+    def encode(self, observation: Any) -> Any:
+        return self.simulator.encode(observation)
+
+    def spec(self) -> dict[str, Any] | None:
+        return self.simulator.spec()
 
     def render(self) -> Array | None:
         return self.simulator.render()

@@ -3,39 +3,43 @@
 from functools import lru_cache
 
 import numpy as np
+from PIL import Image
 
 from swarm_viz.core.states import Array
 
 MAX_SIDE = 4096
-_LUMA = np.array([0.2989, 0.5870, 0.1140])  # ITU-R BT.601, as in ALE's own grey palette.
-_LARGEST_EXACT_FLOAT32 = 2**24
 
 
 @lru_cache(maxsize=32)
-def _overlaps(new: int, old: int, dtype: type) -> Array:
-    """Return how much of each old pixel lies in each new one, as `(new, old)` whole numbers."""
-    new_edges, old_edges = np.arange(new + 1)[:, None] * old, np.arange(old + 1) * new
-    overlap = np.minimum(new_edges[1:], old_edges[1:]) - np.maximum(new_edges[:-1], old_edges[:-1])
-    return np.asarray(overlap.clip(0), dtype)
+def _taps(new: int, old: int) -> tuple[Array, Array]:
+    """Return the old rows that each new row covers, and by how much, in units of `1 / new`."""
+    starts = np.arange(new) * old
+    rows = starts // new + np.arange(old // new + 2)[:, None]
+    overlaps = np.minimum(starts + old, (rows + 1) * new) - np.maximum(starts, rows * new)
+    used = (overlaps > 0).any(axis=1)
+    return rows[used].clip(max=old - 1), overlaps[used].clip(0).astype(np.uint32)[..., None, None]
+
+
+def _sum_rows(planes: Array, new: int) -> Array:
+    """Return `new` weighted sums of rows, with rows and columns swapped."""
+    rows, weights = _taps(new, len(planes))
+    return np.asarray((planes[rows] * weights).sum(axis=0, dtype=planes.dtype).swapaxes(0, 1))
 
 
 def resize(picture: Array, height: int, width: int) -> Array:
     """Scale `(h, w)` or `(h, w, channels)` bytes. Each new pixel is the mean of the area it covers.
 
-    The sums are whole numbers that the floats hold exactly, so every machine gives the same bytes.
+    This is OpenCV's `INTER_AREA`, in whole numbers, so that every machine gives the same bytes.
     """
-    old_height, old_width = picture.shape[:2]
-    area = old_height * old_width
-    dtype = np.float32 if 255 * area < _LARGEST_EXACT_FLOAT32 else np.float64
-    planes = np.ascontiguousarray(np.moveaxis(np.atleast_3d(picture), 2, 0), dtype)
-    sums = _overlaps(height, old_height, dtype) @ planes @ _overlaps(width, old_width, dtype).T
-    scaled = np.moveaxis(np.rint(sums / area), 0, 2).astype(np.uint8, order="C")
-    return np.asarray(scaled.reshape(height, width, *picture.shape[2:]))
+    area = picture.shape[0] * picture.shape[1]
+    planes = np.atleast_3d(picture).astype(np.uint32 if area < MAX_SIDE**2 else np.uint64)
+    means = (_sum_rows(_sum_rows(planes, height), width) + area // 2) // area
+    return np.asarray(means.astype(np.uint8, order="C").reshape(height, width, *picture.shape[2:]))
 
 
 def to_grey(picture: Array) -> Array:
-    """Turn `(h, w, 3)` bytes into `(h, w)` bytes."""
-    return np.asarray(np.rint(picture @ _LUMA), np.uint8)
+    """Turn a picture into `(h, w)` bytes, with the weights of ALE's own grey palette (BT.601)."""
+    return np.asarray(Image.fromarray(to_rgb(picture)).convert("L"))
 
 
 def to_rgb(picture: Array) -> Array:

@@ -1,49 +1,53 @@
 """Finding the simulator that a name, an object or a saved description stands for."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
 
 from swarm_viz.core.checks import did_you_mean
 from swarm_viz.simulators.atari import AtariEnvironment
-from swarm_viz.simulators.atari_names import is_game, list_games
+from swarm_viz.simulators.atari_gym import AtariGymEnv, with_exact_atari
+from swarm_viz.simulators.atari_names import list_games
+from swarm_viz.simulators.atari_roms import is_rom_path
 from swarm_viz.simulators.base import Simulator
+from swarm_viz.simulators.duck import METHODS, DuckSimulator, missing_methods
+from swarm_viz.simulators.examination import action_space_of
 from swarm_viz.simulators.gym_env import GymEnvironment
-from swarm_viz.simulators.gym_ids import find_gym_spec, gym_ids, is_safe_to_share
+from swarm_viz.simulators.gym_ids import find_gym_spec, gym_ids, names_a_game
+from swarm_viz.simulators.gym_layers import layers_of
+from swarm_viz.simulators.specs import simulator_from_spec
+
+__all__ = ["as_simulator", "simulator_from_spec"]
+
+_IDLE_WRAPPERS = (gymnasium.wrappers.OrderEnforcing, gymnasium.wrappers.PassiveEnvChecker)
 
 
 def as_simulator(source: Any, **options: Any) -> Simulator:
-    """Return the simulator for a game's name or id, or a simulator unchanged."""
-    if isinstance(source, Simulator):
-        if options:
-            raise TypeError(f"Pass {', '.join(options)} to {source.name} itself, when making it.")
-        return source
-    if isinstance(source, gymnasium.Env):
-        return GymEnvironment(source, **options)
+    """Return the simulator for a name, an id, a ROM's path, a Gymnasium env or a user's object."""
+    if is_rom_path(source) or (isinstance(source, str) and names_a_game(source)):
+        return AtariEnvironment(source, **options)
     if isinstance(source, str):
-        # "Blackjack" is an Atari game, and "Blackjack-v1" is Gymnasium's.
-        if find_gym_spec(source, any_version=not is_game(source)):
-            return GymEnvironment(source, **options)
-        if is_game(source):
-            return AtariEnvironment(source, **options)
-        hint = did_you_mean(source, [*list_games(), *gym_ids()])
-        raise ValueError(f"Unknown game or Gymnasium id {source!r}.{hint}")
-    raise TypeError(
-        f"Cannot plan on {source!r}. Pass a game's name like 'MsPacman', or a Simulator."
-    )
-
-
-def simulator_from_spec(spec: Mapping[str, Any]) -> Simulator:
-    """Rebuild a simulator from its `spec()`.
-
-    A spec may come from a stranger's file, so this never imports a module or reads a path that
-    the spec names.
-    """
-    if spec.get("kind") == "atari":
-        return AtariEnvironment(**spec["options"])
-    if spec.get("kind") == "gymnasium" and is_safe_to_share(
-        spec["options"]["name"], spec["env_options"]
-    ):
-        return GymEnvironment(**spec["options"], **spec["env_options"])
-    raise ValueError(f"Unknown kind of simulator {spec.get('kind')!r}; update swarm_viz.")
+        if find_gym_spec(source) is None:
+            hint = did_you_mean(source, [*list_games(), *gym_ids(source)])
+            raise ValueError(
+                f"Unknown game or Gymnasium id {source!r}.{hint} list_games() names the games."
+            )
+        return GymEnvironment(source, **options)
+    if isinstance(source, gymnasium.Env):
+        env = with_exact_atari(source)
+        *wrappers, core = layers_of(env)
+        is_bare = all(type(wrapper) in _IDLE_WRAPPERS for wrapper in wrappers) and not options
+        return (
+            core.game if is_bare and type(core) is AtariGymEnv else GymEnvironment(env, **options)
+        )
+    if missing := missing_methods(source):
+        lacks = f"It lacks {', '.join(missing)}. " if len(missing) < len(METHODS) else ""
+        raise TypeError(
+            f"Cannot plan on {source!r}. {lacks}Pass a game's name like 'MsPacman', a Gymnasium id "
+            f"or env, or an object with the methods {', '.join(METHODS)}."
+        )
+    simulator = source if isinstance(source, Simulator) else DuckSimulator(source)
+    action_space_of(simulator)
+    if options:
+        raise TypeError(f"Pass {', '.join(options)} to {simulator.name} itself, when making it.")
+    return simulator

@@ -1,0 +1,70 @@
+"""Rebuilding a simulator from the description in a saved run, which a stranger may have written."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+
+from swarm_viz.simulators.atari import AtariEnvironment
+from swarm_viz.simulators.atari_gym import AtariGymEnv
+from swarm_viz.simulators.atari_roms import is_rom_path
+from swarm_viz.simulators.base import Simulator
+from swarm_viz.simulators.deepmind import follow_recipe
+from swarm_viz.simulators.gym_env import SETTINGS, GymEnvironment
+from swarm_viz.simulators.gym_ids import is_safe_to_share
+
+_REMEDY = "If you trust it, make the simulator yourself and pass it as `env=`."
+
+
+def simulator_from_spec(spec: Mapping[str, Any]) -> Simulator:
+    """Rebuild a simulator from its `spec()`. No module or path that the spec names is opened.
+
+    Raises:
+        ValueError: If the spec is malformed, names such a thing, or was made with another ROM.
+    """
+    builders = {"atari": _atari, "gymnasium": _gymnasium, "wrapped_atari": _wrapped_atari}
+    kind = spec.get("kind") if isinstance(spec, Mapping) else None
+    if not isinstance(kind, str) or kind not in builders:
+        raise ValueError(f"Unknown kind of simulator {kind!r}; update swarm_viz. {_REMEDY}")
+    try:
+        return builders[kind](spec)
+    except (
+        *(ValueError, TypeError, LookupError, AttributeError, AssertionError),
+        gymnasium.error.Error,
+    ) as error:
+        problem = f"it lacks or misnames {error}" if isinstance(error, KeyError) else str(error)
+        raise ValueError(
+            f"Cannot rebuild the saved simulator: {problem.rstrip('.')}. {_REMEDY}"
+        ) from error
+
+
+def _atari(spec: Mapping[str, Any]) -> AtariEnvironment:
+    if is_rom_path(name := spec["options"]["name"]):
+        raise ValueError(f"it names the file {name!r}")
+    game = AtariEnvironment(**spec["options"])
+    if game.rom_md5 != spec["rom_md5"]:
+        raise ValueError(
+            f"it was made with another ROM of {game.game} (checksum {spec['rom_md5']!r}, "
+            f"but here {game.rom_md5!r})"
+        )
+    return game
+
+
+def _settings(spec: Mapping[str, Any]) -> dict[str, Any]:
+    if unknown := spec["options"].keys() - set(SETTINGS):
+        raise ValueError(f"it has unknown options {sorted(unknown)}")
+    return dict(spec["options"])
+
+
+def _gymnasium(spec: Mapping[str, Any]) -> Simulator:
+    name, env_options = spec["id"], spec["env_options"]
+    if not is_safe_to_share(name, env_options):
+        raise ValueError(
+            f"{name!r} with options {env_options!r} is not a stock env, or could load code or files"
+        )
+    return GymEnvironment(name, **_settings(spec), **env_options)
+
+
+def _wrapped_atari(spec: Mapping[str, Any]) -> Simulator:
+    env = follow_recipe(AtariGymEnv(_atari(spec["game"])), spec["wrappers"])
+    return GymEnvironment(env, **_settings(spec))
