@@ -1,6 +1,6 @@
 """The one-liners."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from swarm_viz.planners.base import Planner
@@ -25,3 +25,32 @@ def plan(
             options. With no budget, `max_frames` is 300,000.
     """
     return as_planner(task, planner, **options).run(progress=progress)
+
+
+def watch(
+    task: Any,
+    *,
+    planner: str | Callable[..., Planner] | None = None,
+    plots: Sequence[Any] | None = None,
+    title: str | None = None,
+    mode: str = "widget",
+    progress: bool = True,
+    **options: Any,
+) -> Run:
+    """Search with a live view in the notebook, and return the same result as `plan`.
+
+    An interrupt returns it early. Outside a notebook there is a progress bar instead.
+
+    Args:
+        task: A game's name or id, a Gymnasium id, a simulator, an environment or a planner.
+        planner: A planner's name or class; by default the strongest.
+        plots: What to show, as for `Dashboard`; by default, what suits the task.
+        title: The heading; by default the task's name.
+        mode: "widget" for real plots, or "image" for front ends without widgets.
+        progress: Outside a notebook, show the progress bar.
+        **options: As for `plan`.
+    """
+    from swarm_viz.dashboard.dashboard import Dashboard  # Plotting takes seconds to import.
+
+    made = as_planner(task, planner, **options)
+    return Dashboard(made, plots, title=title, mode=mode).run(progress=progress)

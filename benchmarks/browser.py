@@ -1,0 +1,186 @@
+"""A real JupyterLab and a real Chromium, for benchmarks, tests and the manual's pictures."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import nbformat
+from playwright.sync_api import sync_playwright
+
+# Every plot on the page, as {title, sources: [{column: [values]}]}. Pictures are left out.
+PLOTS = """() => [...(window.Bokeh?.index.all_views() ?? [])]
+  .filter((view) => view.model.type == "Figure" && view.el.isConnected)
+  .map(({model}) => ({
+    title: model.title?.text ?? "", x: [model.x_range.start, model.x_range.end],
+    sources: model.renderers.map((r) => Object.fromEntries(Object.entries(r.data_source.data)
+      .map(([name, values]) => [name, name == "image"
+        ? [values[0].reduce((sum, pixel, i) => (sum + pixel * (i % 97)) % 1e9, 0)]
+        : Array.from(values)])))}))"""
+
+
+def find_chromium():
+    names = ("chromium", "chromium-browser", "google-chrome", "chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_chromium())
+        yield browser
+        browser.close()
+
+
+def wait_until(condition, seconds=90, page=None):
+    """Return the first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Still false after {seconds} s: {condition}")
+        page.wait_for_timeout(100) if page else time.sleep(0.1)
+    return value
+
+
+def offline_page(browser, **options):
+    """Return a page that can reach this machine alone, and that records its errors."""
+    page = browser.new_page(**{"viewport": {"width": 1180, "height": 1000}, **options})
+    page.set_default_timeout(90_000)
+    page.route(lambda url: "//127.0.0.1" not in url and url[:4] == "http", lambda r: r.abort())
+    page.errors = []
+    page.on("pageerror", lambda error: page.errors.append(str(error)))
+    return page
+
+
+class Lab:
+    """A JupyterLab server on a folder, with settings of its own."""
+
+    def __init__(self, folder):
+        self.folder, self.token = Path(folder), secrets.token_hex(16)
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        self.url = f"http://127.0.0.1:{port}"
+        places = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
+        options = [
+            *("--no-browser", "--allow-root", "--expose-app-in-browser", "--ip=127.0.0.1"),
+            *(f"--port={port}", f"--IdentityProvider.token={self.token}"),
+            *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
+            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        ]
+        settings = self.folder / ".home/lab/user-settings/@jupyterlab/apputils-extension"
+        settings.mkdir(parents=True, exist_ok=True)
+        (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
+        with (self.folder / ".log").open("w") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "jupyterlab", *options],
+                cwd=folder,
+                env=os.environ | dict.fromkeys(places, str(self.folder / ".home")),
+                stdout=log,
+                stderr=log,
+            )
+        wait_until(self._answers)
+
+    def _answers(self):
+        with suppress(OSError), urllib.request.urlopen(f"{self.url}/api"):
+            return True
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.wait(30)
+
+
+class Notebook:
+    """A new notebook, open in a page."""
+
+    def __init__(self, lab, browser, cells=("",), **page_options):
+        self.path = lab.folder / f"{secrets.token_hex(4)}.ipynb"
+        kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+        made = [nbformat.v4.new_code_cell(code) for code in cells]
+        nbformat.write(nbformat.v4.new_notebook(cells=made, metadata=kernel), self.path)
+        self.page = offline_page(browser, **page_options)
+        place = f"workspaces/{self.path.stem}/tree/{self.path.name}"
+        self.page.goto(f"{lab.url}/lab/{place}?token={lab.token}")
+        self._wait_for_kernel()
+        self.page.evaluate("jupyterapp.shell.collapseLeft()")
+
+    def _wait_for_kernel(self):
+        kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+        self.page.wait_for_function(f"{kernel}?.connectionStatus == 'connected'")
+        self.page.evaluate("jupyterapp.restored.then(() => 0)")
+
+    def command(self, name, wait=False, **arguments):
+        call = "jupyterapp.commands.execute(name, args).then(() => 0)"
+        code = f"([name, args]) => {call if wait else f'void {call}'}"
+        self.page.evaluate(code, [name, arguments])
+
+    def fill(self, *cells):
+        """Replace all cells."""
+        self.page.evaluate(
+            """(cells) => { const model = jupyterapp.shell.currentWidget.content.model.sharedModel;
+            const old = model.cells.length;
+            model.insertCells(old, cells.map((source) =>
+              ({cell_type: "code", source, metadata: {trusted: true}})));
+            model.deleteCellRange(0, old); }""",
+            cells,
+        )
+
+    def run_all(self, wait=False):
+        self.command("notebook:run-all-cells", wait)
+
+    def run_cell(self, index, wait=False):
+        self.page.evaluate(f"jupyterapp.shell.currentWidget.content.activeCellIndex = {index}")
+        self.command("notebook:deselect-all", True)
+        self.command("notebook:run-cell", wait)
+
+    def evaluate(self, expression, before=""):
+        """Return the JSON value of a Python expression, once the kernel is free."""
+        code = f"{before}\nprint('=' + __import__('json').dumps({expression}))"
+        return self.page.evaluate(
+            """async (code) => { let text = "";
+            const {kernel} = jupyterapp.shell.currentWidget.sessionContext.session;
+            const future = kernel.requestExecute({code, store_history: false});
+            future.onIOPub = ({content}) => { text += content.text ?? ""; };
+            const {content} = await future.done;
+            if (content.status != "ok") throw Error(`${content.ename}: ${content.evalue}`);
+            return JSON.parse(text.trim().split("\\n").pop().slice(1)); }""",
+            code,
+        )
+
+    def plots(self):
+        return self.page.evaluate(PLOTS)
+
+    def until(self, condition, seconds=90):
+        return wait_until(condition, seconds, self.page)
+
+    def output(self, index=0):
+        return self.page.locator(".jp-Cell").nth(index).locator(".jp-OutputArea").first
+
+    def theme(self, name):
+        self.command("apputils:change-theme", True, theme=f"JupyterLab {name}")
+        self.page.wait_for_selector(f"body[data-jp-theme-name='JupyterLab {name}']")
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def save(self):
+        self.command("docmanager:save", True)
+        return nbformat.read(self.path, 4)
+
+    def reload(self):
+        self.save()
+        self.page.reload()
+        self._wait_for_kernel()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+        self.page.close()

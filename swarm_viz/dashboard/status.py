@@ -1,0 +1,72 @@
+"""The line that says how a search is doing."""
+
+import html
+from collections.abc import Mapping
+
+from swarm_viz.core.reports import Phase, StopReason
+from swarm_viz.display.style import BLUE, INK
+
+STOPS = {
+    StopReason.MAX_FRAMES: "spent its frames",
+    StopReason.MAX_EPOCHS: "ran its epochs",
+    StopReason.MAX_SECONDS: "used its time",
+    StopReason.REWARD_LIMIT: "reached its target",
+    StopReason.FINISHED: "played to the end",
+    StopReason.ALL_DEAD: "every walker died",
+    StopReason.INTERRUPTED: "stopped early",
+}
+PHASES = {
+    Phase.MOVE: "1 Move: every walker has played a random action.",
+    Phase.MEASURE: "2 Measure: each has taken its distance to a random companion.",
+    Phase.SCORE: "3 Score: reward and distance are combined into a virtual reward.",
+    Phase.CLONE: "4 Clone: weak and dead walkers have chosen better ones to copy.",
+}
+
+
+def clock(seconds: float) -> str:
+    """Write a duration as m:ss, or as h:mm:ss."""
+    minutes, rest = divmod(round(seconds), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+    )
+
+
+def stop_note(reason: StopReason) -> str:
+    """Say why a search ended."""
+    return f"Done: {STOPS[reason]} ({reason.value})"
+
+
+def figures(
+    score: float, frames: int, seconds: float, share: float | None, is_function: bool
+) -> dict[str, str]:
+    """Return the status line's figures by name. `share` is the spent part of a running budget."""
+    unit = "evaluations" if is_function else "frames"
+    timing = {"time left": clock(seconds / share - seconds)} if share else {"time": clock(seconds)}
+    return {
+        "best value" if is_function else "score": f"{score:,.{6 if abs(score) < 1e5 else 10}g}",
+        unit: f"{frames:,}",
+        f"{unit} a second": f"{frames / seconds if seconds else 0:,.0f}",
+        **timing,
+    }
+
+
+def heading(
+    title: str, note: str, values: Mapping[str, str], share: float | None
+) -> tuple[str, list[str]]:
+    """Return a status line as HTML, with all text escaped, and as two plain lines."""
+    tiles = "".join(
+        f'<div style="min-width:64px"><div style="font-size:19px;font-weight:600">'
+        f'{html.escape(value)}</div><div style="color:{INK};font-size:12px">{name}</div></div>'
+        for name, value in values.items()
+    )
+    markup = (
+        '<div style="display:flex;flex-wrap:wrap;gap:2px 26px;font-variant-numeric:tabular-nums">'
+        '<div style="flex:1 1 200px;overflow-wrap:anywhere"><div style="font-size:19px;'
+        f'font-weight:600">{html.escape(title)}</div><div class="note" style="color:{INK};'
+        f'font-size:12px">{html.escape(note)}</div></div>{tiles}</div>'
+        '<div style="height:3px;margin-top:6px;border-radius:2px;background:#8883">'
+        f'<div style="height:3px;border-radius:2px;background:{BLUE};width:{share or 0:.1%}">'
+        "</div></div>"
+    )
+    facts = [*(f"{name}: {value}" for name, value in values.items()), note]
+    return markup, [title, "  ·  ".join(facts)]

@@ -1,0 +1,134 @@
+"""What a dashboard shows of one search."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import holoviews as hv
+from bokeh.models import UIElement
+from gymnasium.spaces import Box
+
+from swarm_viz import plots
+from swarm_viz.core.checks import choice
+from swarm_viz.dashboard import status
+from swarm_viz.display.board import Board
+from swarm_viz.display.film import FilmPanel, Shot, as_picture
+from swarm_viz.display.panel import FailedPanel, Panel, panels_of, unsubscribe
+from swarm_viz.streams.feed import Feed
+
+MAX_PLOTS = 40
+
+PlotSource = str | Callable[[Feed], Any] | Any
+
+_NAMED: dict[str, Callable[[Feed], Any]] = {
+    **{
+        name: getattr(plots, name)
+        for name in (
+            *("screen", "curve", "ghosts", "mosaic", "tree", "histogram", "shares", "summary"),
+            *("walkers", "projection", "density", "visits", "landscape", "islands"),
+        )
+    },
+    **{
+        f"{quantity}_{kind.__name__}": partial(kind, quantity=quantity)
+        for kind in (plots.histogram, plots.landscape)
+        for quantity in ("reward", "distance", "virtual_reward")
+    },
+}
+
+
+def checked_plots(sources: PlotSource | Sequence[PlotSource] | None) -> list[Any] | None:
+    """Return a list of functions and HoloViews objects, with names looked up."""
+    if sources is None:
+        return None
+    listed = list(sources) if isinstance(sources, list | tuple) else [sources]
+    if len(listed) > MAX_PLOTS:
+        raise ValueError(f"A dashboard takes at most {MAX_PLOTS} plots, got {len(listed)}.")
+    for source in listed:
+        if inspect.isclass(source) or not (
+            isinstance(source, str | hv.core.Dimensioned) or callable(source)
+        ):
+            raise TypeError(
+                "Each plot must be a name, a function that takes a Feed, or a HoloViews object; "
+                f"got {source!r}."
+            )
+    return [_NAMED[choice("A plot", s, _NAMED)] if isinstance(s, str) else s for s in listed]
+
+
+def default_plots(feed: Feed) -> list[Any]:
+    """Choose the plots that suit a task."""
+    planner = feed.planner
+    is_islands = hasattr(planner, "n_swarms")
+    curve = plots.islands if is_islands else partial(plots.curve, x="frames")
+    space = getattr(getattr(planner.env, "simulator", None), "observation_space", None)
+    is_control = isinstance(space, Box) and space.dtype.kind == "f" and len(space.shape) == 1
+    if planner.env.is_function or not feed.has_pictures:
+        return [plots.walkers, curve]
+    return [plots.screen, curve, *([plots.visits] if is_control else [])]
+
+
+class View:
+    """A board of a feed's plots, under its status line."""
+
+    def __init__(
+        self, feed: Feed, sources: list[Any] | None, title: str, controls: UIElement | None = None
+    ) -> None:
+        self._feed, self._title = feed, title
+        self._undo: list[Callable[[], None]] = []
+        known = len(feed.listeners)
+        chosen = default_plots(feed) if sources is None else sources
+        self.board = Board([panel for source in chosen for panel in self._panels(source)], controls)
+        self._undo += [partial(feed.listeners.remove, new) for new in feed.listeners[known:]]
+        self.board.announce(*status.heading(title, "Starting", {}, 0))
+        self.board.draw()
+
+    def draw(self, note: str | None = None, everything: bool = False) -> None:
+        """Update the status line, and the plots that are due."""
+        with self.board.changing():
+            self.report(note)
+            self.board.draw(everything)
+
+    def report(self, note: str | None = None) -> None:
+        """Update the status line. By default its note says what runs, or why that ended."""
+        planner, values, share = self._feed.planner, {}, 0.0
+        reason = planner.stop_reason
+        if self._feed.scene_pipe.data is not None:
+            share = planner.progress or 0.0
+            spent = (planner.best_reward, planner.frames, planner.clock.seconds)
+            values = status.figures(*spent, None if reason else share, planner.env.is_function)
+        running = f"{type(planner).__name__}, epoch {planner.epoch:,}"
+        note = note or (status.stop_note(reason) if reason else running)
+        self.board.announce(*status.heading(self._title, note, values, 1 if reason else share))
+
+    def close(self) -> None:
+        """Stop listening to the feed."""
+        self.board.close()
+        while self._undo:
+            self._undo.pop()()
+
+    def _panels(self, source: Any) -> list[Panel]:
+        try:
+            if source is plots.screen:
+                return [FilmPanel(self._film_pipe())]
+            plot = source if isinstance(source, hv.core.Dimensioned) else source(self._feed)
+            if not isinstance(plot, hv.core.Dimensioned):
+                raise TypeError(f"It must give a HoloViews object, not {type(plot).__name__}.")
+            return panels_of(plot)
+        except Exception as error:
+            return [FailedPanel(error)]
+
+    def _film_pipe(self) -> Any:
+        own = getattr(self._feed.planner, "frame_pipe", None)
+        if own is None and not self._feed.has_pictures:
+            raise ValueError("This task has no pictures: it needs a simulator with `render`.")
+        if own is None:
+            return self._feed.film_pipe
+        pipe = hv.streams.Pipe()
+
+        def forward(data: Any) -> None:
+            if data is not None:
+                pipe.send([Shot(as_picture(data))])
+
+        own.add_subscriber(forward)
+        self._undo.append(partial(unsubscribe, own, forward))
+        return pipe

@@ -1,0 +1,174 @@
+"""Lines over the course of a search."""
+
+from collections.abc import Sequence
+from itertools import cycle
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+
+from swarm_viz.core.checks import choice
+from swarm_viz.core.reports import HISTORY_COLUMNS
+from swarm_viz.core.states import Array
+from swarm_viz.display.notebook import prepare_notebook
+from swarm_viz.display.sketch import Sketch
+from swarm_viz.display.style import BLUE, GREEN, INK, ORANGE, PALETTE, RED
+from swarm_viz.plots.human_scores import HUMAN_SCORES
+from swarm_viz.plots.sources import Plot, checked, is_function
+from swarm_viz.runs.run import Run
+from swarm_viz.simulators.atari_names import parse_game_id
+from swarm_viz.streams import rows
+from swarm_viz.streams.feed import Feed
+
+_REWARDS = ["best_reward", "mean_reward", "min_reward", "max_reward"]
+
+
+def curve(
+    source: Any,
+    y: str | Sequence[str] | None = None,
+    *,
+    x: str | None = None,
+    title: str | None = None,
+) -> Plot:
+    """Draw rewards, or any columns, over the course of a search.
+
+    For a Feed or a Run that is the best score, the walkers' mean and spread, and a human's score
+    where one is known. Long curves are thinned to 2,000 points that keep their extremes.
+
+    Args:
+        source: A Feed, or a streamz DataFrame or Series, for a live plot; a Run, or a pandas
+            DataFrame or Series, for a still one.
+        y: The columns to draw instead. By default all of a table's or stream's.
+        x: The column along the x axis, such as "frames". By default the epoch, or the index.
+        title: The title.
+    """
+    if isinstance(source, Feed | Run):
+        x = choice("x", x or "epoch", HISTORY_COLUMNS)
+        if y is None:
+            return _rewards(source, x, title)
+        return _lines(_history(source), y, x, title)
+    if not (rows.is_stream(source) or isinstance(source, pd.DataFrame | pd.Series)):
+        raise TypeError(
+            "curve needs a Feed, a Run, or a streamz or pandas DataFrame or Series; "
+            f"got {type(source).__name__}. For a planner, pass sv.Feed(planner)."
+        )
+    return _lines(source, y, x, title)
+
+
+def shares(source: Feed | Run, *, title: str = "Deaths and clones") -> Plot:
+    """Draw the share of walkers that died, and that copied another, in each epoch."""
+
+    def layers(points: Array) -> list[Any]:
+        epoch, n, alive, cloned = points.T
+        lines = {"cloned": cloned / n, "dead": 1 - alive / n}
+        return [_line(epoch, 100 * share, "epoch", "percent", k) for k, share in lines.items()]
+
+    styles = [{"color": color, "line_width": 1.5} for color in (GREEN, RED)]
+    sketch = Sketch(layers, styles, {"title": title, "ylabel": "% of walkers", "ylim": (-2, 102)})
+    return _draw(checked(source), sketch, "epoch", ["n_walkers", "alive", "cloned"])
+
+
+def islands(source: Feed, *, title: str = "Islands") -> Plot:
+    """Draw the best score of each island of a `DistributedSwarm`, and the overall best."""
+    planner: Any = source.planner if isinstance(source, Feed) else None
+    if not hasattr(planner, "n_swarms"):
+        raise TypeError("islands needs the Feed of a DistributedSwarm.")
+    count, y = planner.n_swarms, "value" if is_function(source) else "score"
+
+    def layers(best: Array) -> list[Any]:
+        table = getattr(planner, "island_history", None) if len(best) else None
+        columns = ["island", "frames", "best_reward"]
+        points = np.zeros((0, 3)) if table is None else table[columns].to_numpy(float)
+        lines = [_line(best[:, 0], best[:, 1], "frames", y, "best")]
+        for island in range(count):
+            own = points[points[:, 0] == island, 1:]
+            own = own[rows.thin(own[:, 1:])]
+            lines.append(_line(own[:, 0], own[:, 1], "frames", y, f"island {island}"))
+        return lines
+
+    colors = cycle(PALETTE)
+    own = [
+        {"color": next(colors), "line_width": 1.8, "show_legend": count <= 5} for _ in range(count)
+    ]
+    styles = [{"color": INK, "line_width": 7, "alpha": 0.4}, *own]
+    return _draw(source, Sketch(layers, styles, {"title": title}), "frames", ["best_reward"])
+
+
+def human_score(source: Feed | Run) -> float | None:
+    """Return what a human scores in a source's game, if that is known."""
+    try:
+        name = source.planner.env.name if isinstance(source, Feed) else source.name
+        return None if is_function(source) else HUMAN_SCORES.get(parse_game_id(name).game)
+    except ValueError:
+        return None
+
+
+def _rewards(source: Feed | Run, x: str, title: str | None) -> Plot:
+    human, y = human_score(source), "value" if is_function(source) else "score"
+
+    def layers(points: Array) -> list[Any]:
+        along, best, mean, low, high = points.T
+        band = {x: along, "min_reward": low, "max_reward": high}
+        drawn = [
+            hv.Area(band, x, ["min_reward", "max_reward"], label="spread", datatype=["dictionary"]),
+            _line(along, mean, x, "mean_reward", "mean"),
+            _line(along, best, x, "best_reward", "best"),
+        ]
+        if human is not None:
+            ends = along[[0, -1]] if len(along) else along
+            drawn.append(_line(ends, np.full(len(ends), human), x, "human", "human"))
+        return drawn
+
+    styles: list[dict[str, Any]] = [
+        {"color": ORANGE, "fill_alpha": 0.22, "line_alpha": 0},
+        {"color": ORANGE, "line_width": 1.5},
+        {"color": BLUE, "line_width": 2.5, "tools": ["hover"]},
+        *([{"color": INK, "line_width": 1.5, "line_dash": "dashed"}] * (human is not None)),
+    ]
+    xlabel = {"frames": "evaluations" if is_function(source) else "frames spent"}.get(x, x)
+    frame = {"title": title or "", "xlabel": xlabel, "ylabel": y}
+    return _draw(source, Sketch(layers, styles, frame), x, _REWARDS)
+
+
+def _lines(source: Any, y: str | Sequence[str] | None, x: str | None, title: str | None) -> Plot:
+    example = rows.example_of(source) if rows.is_stream(source) else rows.as_table(source)
+    x = None if x is None else choice("x", x, example.columns)
+    if y is None and list(example) == list(HISTORY_COLUMNS):
+        y = _REWARDS[:2]
+    names = rows.pick_columns(example, x, y)
+    along, is_single = x or str(example.index.name or "epoch"), len(names) == 1
+
+    def layers(points: Array) -> list[Any]:
+        return [
+            _line(points[:, 0], values, along, name, "" if is_single else name)
+            for name, values in zip(names, points.T[1:], strict=True)
+        ]
+
+    # With a cycle, curves that are overlaid with `*` differ in colour.
+    styles = [{"color": hv.Cycle(PALETTE), "line_width": 2, "tools": ["hover"]}] * len(names)
+    frame = {"title": title or "", "ylabel": names[0].replace("_", " ") if is_single else "value"}
+    return _draw(source, Sketch(layers, styles, frame), x, names)
+
+
+def _line(xs: Array, ys: Array, x: str, y: str, label: str) -> Any:
+    y = y if y != x else f"{y} value"
+    return hv.Curve({x: xs, y: ys}, x, y, label=label, datatype=["dictionary"])
+
+
+def _history(source: Any) -> Any:
+    if isinstance(source, Feed):
+        return source.stream
+    return source.history if isinstance(source, Run) else source
+
+
+def _draw(source: Any, sketch: Sketch, x: str | None, columns: list[str]) -> Plot:
+    prepare_notebook()
+    table = _history(source)
+    if not rows.is_stream(table):
+        points = rows.curve_points(rows.as_table(table), x, columns)
+        return sketch(points[rows.thin(points[:, 1:])])
+    pipe = rows.PointsPipe().follow(table, x, columns)
+    if isinstance(source, Feed):
+        pipe.add(source.rows_so_far())
+    return sketch.live(pipe)

@@ -1,0 +1,294 @@
+"""Walkers in their space, and maps of that space."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import contourpy
+import holoviews as hv
+import numpy as np
+
+from swarm_viz.core.bounds import Bounds
+from swarm_viz.core.checks import describe, whole_number
+from swarm_viz.core.reports import Phase, Report
+from swarm_viz.core.states import Array
+from swarm_viz.core.walkers import one_per_walker
+from swarm_viz.display.notebook import prepare_notebook
+from swarm_viz.display.sketch import Sketch
+from swarm_viz.display.style import BLUE, GREEN, INK, ORANGE, RED
+from swarm_viz.plots.sources import Plot, of_scenes
+from swarm_viz.plots.space import MAX_WALKERS_DRAWN, Limits, Plane
+from swarm_viz.plots.statistics import quantity_of
+from swarm_viz.runs.run import Run
+from swarm_viz.streams.feed import Feed
+from swarm_viz.streams.scene import Scene
+
+Dims = Sequence[int] | None
+
+_MAX_ARROWS = 30
+_CELLS = 48
+_NOWHERE = np.zeros((0, 2))
+_HEAT = {"cmap": "viridis", "colorbar": True, "tools": ["hover"], "show_grid": False}
+_HEAT |= {"clipping_colors": {"NaN": "transparent"}}
+
+
+def walkers(source: Feed | Run, *, dims: Dims = None, title: str = "Walkers") -> Plot:
+    """Draw the walkers, with arrows from some that clone to those that they copy.
+
+    A function of one or two coordinates is drawn under them. With more, they are projected.
+
+    Args:
+        source: A Feed or a Run.
+        dims: Two coordinates of the observation to use as the axes.
+        title: The title.
+    """
+    plane = Plane(source, dims)
+    ground = _ground(plane)
+
+    def layers(scene: Scene | None) -> list[Any]:
+        alive = dead = best = _NOWHERE
+        arrows = np.zeros((0, 4))
+        if scene is not None:
+            places = plane.of_walkers(scene.population)
+            lives = scene.population.alive[: len(places)]
+            alive, dead = places[lives], places[~lives]
+            best = _best_place(scene, plane, places)
+            if scene.phase in (None, Phase.CLONE):
+                arrows = _arrows(places, scene.population.walkers_states.sources, plane)
+        return [
+            *(layer for layer, _ in ground),
+            hv.Segments(arrows, ["x", "y", "x1", "y1"], label="clones"),
+            *(
+                hv.Points(p, label=k)
+                for k, p in {"alive": alive, "dead": dead, "best": best}.items()
+            ),
+        ]
+
+    styles: list[dict[str, Any]] = [
+        *(style for _, style in ground),
+        {"color": GREEN, "line_width": 1.2, "alpha": 0.85},
+        {"color": BLUE, "size": 6.5, "line_color": "white", "line_width": 0.6},
+        {"color": RED, "size": 7, "marker": "x", "line_width": 1.5},
+        {"color": ORANGE, "size": 17, "marker": "star", "line_color": "#333", "line_width": 0.7},
+    ]
+    frame = plane.frame(title) | {"height": 400, "show_grid": plane.size != 2 or not ground}
+    return of_scenes(source, Sketch(layers, styles, frame))
+
+
+def projection(source: Feed | Run, *, title: str = "Projection") -> Plot:
+    """Draw the walkers on the two directions in which they differ most, coloured by score."""
+    return landscape(source, "reward", title=title)
+
+
+def landscape(
+    source: Feed | Run, quantity: str = "reward", *, dims: Dims = None, title: str | None = None
+) -> Plot:
+    """Colour each place by the nearby walkers' "reward", "distance" or "virtual_reward"."""
+    plane, (name, values_of) = Plane(source, dims), quantity_of(quantity)
+
+    def layers(scene: Scene | None) -> list[Any]:
+        places, values = _NOWHERE, np.zeros(0)
+        if scene is not None:
+            places = plane.of_walkers(scene.population, 400)
+            values = values_of(scene.population)[: len(places)]
+            known = np.isfinite(values) & np.isfinite(places).all(axis=1)
+            places, values = places[known], values[known]
+        box, grid = _box(plane, places), np.full((_CELLS, _CELLS), np.nan)
+        if len(places):
+            cells = np.stack(np.meshgrid(*_centers(box)), axis=-1)[:, :, None]
+            gaps = ((cells - places) / np.ptp(box, axis=1)) ** 2
+            weights = (gaps.sum(axis=-1) + 1e-4) ** -2
+            grid = weights @ values / weights.sum(axis=-1)
+        return [_image(box, grid, name), hv.Points(places)]
+
+    dots = {"color": "white", "size": 4, "line_color": "#333", "line_width": 0.5}
+    frame = plane.frame(f"{name.capitalize()} landscape" if title is None else title)
+    return of_scenes(source, Sketch(layers, [_HEAT, dots], frame, steady=False))
+
+
+def density(source: Feed | Run, *, dims: Dims = None, title: str = "Density") -> Plot:
+    """Map how many walkers are in each place now."""
+    plane = Plane(source, dims)
+
+    def layers(scene: Scene | None) -> list[Any]:
+        places = _NOWHERE if scene is None else plane.of_walkers(scene.population, 100_000)
+        box = _box(plane, places)
+        counts = _count(places, box, _CELLS // 2)
+        return [_image(box, np.where(counts > 0, counts, np.nan), "walkers")]
+
+    return of_scenes(source, Sketch(layers, [_HEAT], plane.frame(title), steady=False))
+
+
+def visits(source: Feed, *, dims: Dims = None, title: str = "Visits") -> Plot:
+    """Map how often walkers have been in each place, over every epoch. Runs do not keep this."""
+    if not isinstance(source, Feed):
+        raise TypeError("visits counts while a search runs, so it needs a Feed.")
+    plane = Plane(source, dims)
+    if plane.is_projected:  # Counts need axes that stay put.
+        plane = Plane(source, (0, 1))
+    tally = _Tally(plane)
+    source.listeners.append(tally.add)
+
+    def layers(_scene: Scene | None) -> list[Any]:
+        tally.count()
+        return [_image(tally.box, np.where(tally.counts > 0, tally.counts, np.nan), "visits")]
+
+    style = _HEAT | {"logz": True, "clim": (1, None)}
+    return of_scenes(source, Sketch(layers, [style], plane.frame(title), steady=False))
+
+
+def value_map(
+    value: Callable[[Array], Any],
+    bounds: Bounds,
+    *,
+    source: Any = None,
+    cells: int = 64,
+    labels: tuple[str, str] = ("observation 0", "observation 1"),
+    title: str | None = None,
+) -> Plot:
+    """Draw a heat map of a value function over a grid of 2-D observations.
+
+    Args:
+        value: Takes `(n, 2)` observations and gives `(n,)` values. Given `(n, actions)`, as from
+            a Q function, the highest of each row is drawn.
+        bounds: The box to cover.
+        source: A Feed or a HoloViews Pipe. The map is then worked out anew as that moves on.
+        cells: The size of the grid along each axis.
+        labels: The names of the axes.
+        title: The title.
+    """
+    if not isinstance(bounds, Bounds) or bounds.shape != (2,):
+        raise ValueError(f"bounds must be Bounds with two coordinates, got {bounds!r}.")
+    box = np.column_stack([bounds.low, bounds.high]).astype(float)
+    if not (np.isfinite(box).all() and np.ptp(box, axis=1).all()):
+        raise ValueError(f"bounds must be finite and have an area, got {bounds!r}.")
+    pipe = source.scene_pipe if isinstance(source, Feed) else source
+    if not isinstance(pipe, hv.streams.Pipe | None):
+        raise TypeError(f"source must be a Feed or a Pipe, got {type(source).__name__}.")
+    side = whole_number("cells", cells, 2, 1_000)
+    points = np.stack(np.meshgrid(*_centers(box, side)), axis=-1).reshape(-1, 2)
+
+    def layers(_data: object) -> list[Any]:
+        values = np.asarray(value(points.copy()), float)
+        best = values.max(axis=1) if values.ndim == 2 else values
+        grid = one_per_walker(describe(value), best, len(points)).reshape(side, side)
+        return [_image(box, grid, "value")]
+
+    prepare_notebook()
+    frame = {"title": "Value" if title is None else title, "xlabel": labels[0], "ylabel": labels[1]}
+    sketch = Sketch(layers, [_HEAT], frame, steady=False)
+    return sketch(None) if pipe is None else sketch.live(pipe)
+
+
+def best_path(plane: Plane, places: Array) -> Plot:
+    """Draw a function's successive best points, given as `(n, 2)` places on its plane."""
+    ground = _ground(plane)
+    layers = [*(layer for layer, _ in ground), hv.Curve(places), hv.Points(places)]
+    own: list[dict[str, Any]] = [{"color": BLUE, "line_width": 1.2}, {"color": BLUE, "size": 5}]
+    styles = [*(style for _, style in ground), *own]
+    return Sketch(lambda _: layers, styles, plane.frame("Best points") | {"height": 400})(None)
+
+
+class _Tally:
+    """Counts of visits on a grid that doubles its reach when a walker leaves it."""
+
+    def __init__(self, plane: Plane) -> None:
+        self._plane, self._epoch = plane, np.inf
+        self._waiting: list[Array] = []
+        self.box, self.counts = _box(plane, _NOWHERE), np.zeros((_CELLS, _CELLS))
+
+    def add(self, report: Report) -> None:
+        if report.epoch <= self._epoch:
+            self._waiting, self.counts = [], np.zeros((_CELLS, _CELLS))
+        self._epoch = report.epoch
+        self._waiting.append(self._plane.of_walkers(report.population, 100_000))
+        if len(self._waiting) * report.n_walkers > 10_000:
+            self.count()
+
+    def count(self) -> None:
+        """Count the waiting places. One epoch at a time would cost more than a quick epoch."""
+        places, self._waiting = np.concatenate([_NOWHERE, *self._waiting]), []
+        places = places[(np.abs(places) < 1e30).all(axis=1)]
+        if not self.counts.any():
+            self.box = _box(self._plane, places)
+        for axis, limits in enumerate(self._plane.limits):
+            while limits is None and len(places):
+                (low, high), values = self.box[axis], places[:, axis]
+                if low <= values.min() and values.max() <= high:
+                    break
+                self._widen(axis, downwards=values.min() < low)
+        self.counts += _count(places, self.box, _CELLS)
+
+    def _widen(self, axis: int, downwards: bool) -> None:
+        counts = self.counts.T if axis == 0 else self.counts
+        halved = counts[::2] + counts[1::2]
+        parts = [np.zeros_like(halved), halved]
+        counts = np.concatenate(parts if downwards else parts[::-1])
+        self.counts = counts.T if axis == 0 else counts
+        self.box[axis, 0 if downwards else 1] += (-1 if downwards else 1) * np.ptp(self.box[axis])
+
+
+def _ground(plane: Plane) -> list[tuple[Any, dict[str, Any]]]:
+    if plane.ground is None or np.isnan(plane.ground[-1]).all():
+        return []
+    if plane.size == 1:
+        return [(hv.Curve(plane.ground), {"color": INK, "line_width": 1.5})]
+    xs, ys, values = plane.ground
+    # Levels at quantiles show the valleys of steep functions too.
+    levels = np.unique(np.nanquantile(values, np.linspace(0, 1, 9)[1:-1]))
+    tracer = contourpy.contour_generator(xs, ys, values, line_type="ChunkCombinedNan")
+    lines = [line for level in levels if (line := tracer.lines(level)[0][0]) is not None]
+    gap = np.full((1, 2), np.nan)
+    path = np.concatenate([gap, *(part for line in lines for part in (line, gap))])
+    bands = np.where(np.isnan(values), np.nan, np.digitize(values, levels)).astype(np.float32)
+    shades = [f"{INK}{opacity:02x}" for opacity in range(0, 144, 18)]
+    look = {"cmap": shades, "clipping_colors": {"NaN": "transparent"}, "show_legend": False}
+    return [
+        (hv.Image((xs, ys, bands)), look),
+        (hv.Curve(path.astype(np.float32)), {"color": INK, "line_width": 0.6, "alpha": 0.6}),
+    ]
+
+
+def _best_place(scene: Scene, plane: Plane, places: Array) -> Array:
+    if scene.best_position is not None and scene.report is not None:
+        return plane.place(scene.best_position[None], np.array([scene.report.best_reward]))
+    nodes = scene.population.walkers_states.nodes[: len(places)]
+    return np.asarray(places[nodes == scene.best_node][:1])
+
+
+def _arrows(places: Array, sources: Array, plane: Plane) -> Array:
+    """Return `(n, 4)` segments: for each arrow its shaft and the two sides of its head."""
+    sources = sources[:MAX_WALKERS_DRAWN]
+    rows = np.flatnonzero((sources != np.arange(len(sources))) & (sources < len(places)))
+    tails, tips = places[rows[:_MAX_ARROWS]], places[sources[rows[:_MAX_ARROWS]]]
+    span = np.ptp(_box(plane, places), axis=1)
+    back = ((tails - tips) / span) @ np.array([1, 1j])
+    back = back / np.maximum(np.abs(back), 1e-12) * np.minimum(np.abs(back) / 2, 0.03)
+    sides = [back * np.exp(turn) for turn in (0.4j, -0.4j)]
+    ends = [tails, *(tips + np.column_stack([side.real, side.imag]) * span for side in sides)]
+    return np.concatenate([np.column_stack([end, tips]) for end in ends])
+
+
+def _box(plane: Plane, places: Array) -> Array:
+    """Return `(2, 2)` edges: the plane's own, or else just around the places."""
+
+    def around(values: Array) -> Limits:
+        values = values[np.isfinite(values)]
+        low, high = (values.min(), values.max()) if len(values) else (0.0, 0.0)
+        margin = max(0.05 * (high - low), 1e-6 * abs(high)) or 0.5
+        return low - margin, high + margin
+
+    return np.array([edges or around(places[:, axis]) for axis, edges in enumerate(plane.limits)])
+
+
+def _centers(box: Array, cells: int = _CELLS) -> list[Array]:
+    return [low + (np.arange(cells) + 0.5) * (high - low) / cells for low, high in box]
+
+
+def _count(places: Array, box: Array, cells: int) -> Array:
+    return np.histogram2d(places[:, 0], places[:, 1], cells, box.tolist())[0].T
+
+
+def _image(box: Array, grid: Array, name: str) -> Any:
+    if np.isnan(grid).all():  # HoloViews warns of a picture that has no value at all.
+        grid = np.where(np.arange(grid.size).reshape(grid.shape), np.nan, 1)
+    return hv.Image(grid[::-1].astype(np.float32), vdims=name, bounds=tuple(box.T.ravel()))

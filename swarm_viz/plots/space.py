@@ -1,0 +1,136 @@
+"""The plane on which walkers are drawn."""
+
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from swarm_viz.core.checks import whole_number
+from swarm_viz.core.population import Population
+from swarm_viz.core.states import Array
+from swarm_viz.envs.function import Function
+from swarm_viz.plots.sources import last_scene, studio_of
+from swarm_viz.runs.run import Run
+from swarm_viz.streams.feed import Feed
+
+MAX_WALKERS_DRAWN = 2_000
+_MAX_FEATURES = 512
+_SECONDS_FOR_GROUND = 1.0
+
+Limits = tuple[float, float]
+
+
+def _bounded(low: float, high: float) -> Limits | None:
+    if not (abs(low) < 1e30 and abs(high) < 1e30):
+        return None
+    return (float(low), float(high)) if low < high else (float(low) - 0.5, float(high) + 0.5)
+
+
+class Plane:
+    """Maps observations to two coordinates: two of their own, or their principal components.
+
+    Args:
+        source: A Feed or a Run.
+        dims: The two coordinates to use. By default all, if there are at most two.
+
+    Attributes:
+        labels: The names of the axes.
+        limits: For each axis, the edges of a function's box; None where there are none.
+    """
+
+    def __init__(self, source: Feed | Run, dims: Sequence[int] | None = None) -> None:
+        env = studio_of(source).env
+        self._function = env if isinstance(env, Function) else None
+        if self._function is not None:
+            size = self._function.bounds.low.size
+        elif isinstance(source, Run):
+            size = last_scene(source).population.env_states.observs[0].size
+        else:
+            size = 3 if env is None else env.reset(1).observs[0].size
+        if dims is not None and len(dims) != 2:
+            raise ValueError(f"dims must name two coordinates, like (0, 2); got {dims!r}.")
+        chosen = range(size if size <= 2 else 0) if dims is None else dims
+        self._dims = [whole_number("Each of dims", dim, 0, size - 1) for dim in chosen]
+        self.size, self._basis = size, np.zeros((0, 2))
+        word = "observation " if self._function is None else "x"
+        self.labels = [f"{word}{dim}" for dim in self._dims] or ["component 1", "component 2"]
+        self.limits: list[Limits | None] = [None, None]
+        if self._function is not None:
+            low, high = self._function.bounds.low.ravel(), self._function.bounds.high.ravel()
+            for axis, dim in enumerate(self._dims):
+                self.limits[axis] = _bounded(low[dim], high[dim])
+        if size == 1:
+            self.labels = [word.strip(), "score" if self._function is None else "value"]
+
+    @property
+    def is_projected(self) -> bool:
+        """Whether the axes are principal components, which turn as the swarm moves."""
+        return not self._dims
+
+    def frame(self, title: str) -> dict[str, Any]:
+        """Return the options of a plot on this plane."""
+        limits = {f"{a}lim": edges for a, edges in zip("xy", self.limits, strict=True) if edges}
+        return {"title": title, "xlabel": self.labels[0], "ylabel": self.labels[1], **limits}
+
+    def of_walkers(self, walkers: Population, most: int = MAX_WALKERS_DRAWN) -> Array:
+        """Return the `(n, 2)` places of the first `most` walkers."""
+        observs = walkers.env_states.observs[:most]
+        if self.is_projected:
+            self._fit(_features(observs))
+        return self.place(observs, walkers.walkers_states.scores[:most])
+
+    def place(self, observs: Array, scores: Array) -> Array:
+        """Return the `(n, 2)` places of observations. With one coordinate, height is the score."""
+        if self.is_projected:
+            return np.asarray((_features(observs) - self._center) @ self._basis)
+        values = observs.reshape(len(observs), -1)[:, self._dims].astype(float)
+        return np.column_stack([values, scores]) if self.size == 1 else values
+
+    @cached_property
+    def ground(self) -> tuple[Array, ...] | None:
+        """A function of one or two coordinates on a grid: its axes, then its values."""
+        edges = [limits for limits in self.limits[: self.size] if limits]
+        if self._function is None or len(edges) != self.size:
+            return None
+        started = time.perf_counter()
+        coarse = self._survey(edges, 4)
+        each = (time.perf_counter() - started) / coarse[-1].size
+        if each > 1e-3:  # Fewer points of a slow function, so that the search can start.
+            side = int((_SECONDS_FOR_GROUND / each) ** (1 / self.size))
+            return self._survey(edges, min(side, 30)) if side > 4 else coarse
+        side = int((4 * _SECONDS_FOR_GROUND / max(each, 1e-9)) ** (1 / self.size))
+        return self._survey(edges, min(side, 400 if self.size == 1 else 140))
+
+    def _survey(self, edges: list[Limits], side: int) -> tuple[Array, ...]:
+        assert self._function is not None
+        bounds = self._function.bounds
+        axes = [low + (np.arange(side) + 0.5) * (high - low) / side for low, high in edges]
+        grids = np.meshgrid(*axes)
+        points = np.stack([grid.ravel() for grid in grids], axis=1)
+        points = points[:, np.argsort(self._dims)].reshape(-1, *bounds.shape).astype(bounds.dtype)
+        values = np.full(len(points), np.nan)
+
+        inside = self._function._allowed(points)
+        with np.errstate(all="ignore"):
+            if inside.any():
+                values[inside] = self._function.evaluate(points[inside])
+        return *axes, np.where(np.isfinite(values), values, np.nan).reshape(grids[0].shape)
+
+    def _fit(self, features: Array) -> None:
+        self._center = features.mean(axis=0)
+        centered = features[:256] - self._center
+        basis = np.zeros((features.shape[1], 2))
+        _, spreads, directions = np.linalg.svd(centered, full_matrices=False)
+        directions = directions[spreads > 1e-9 * spreads[0]][:2]  # The others are rounding noise.
+        basis[:, : len(directions)] = directions.T
+        if self._basis.shape == basis.shape:  # A component's sign is arbitrary; keep the last one.
+            basis *= np.where((basis * self._basis).sum(axis=0) < 0, -1, 1)
+        self._basis = basis
+
+
+def _features(observs: Array) -> Array:
+    flat = observs.reshape(len(observs), -1)
+    stride = -(-flat.shape[1] // _MAX_FEATURES)
+    return np.nan_to_num(flat[:, ::stride].astype(float), posinf=0, neginf=0)

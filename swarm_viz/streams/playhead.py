@@ -1,0 +1,170 @@
+"""Playing the line that a swarm has settled on, while the swarm searches on ahead."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from swarm_viz.core.population import Population
+from swarm_viz.core.states import Array
+from swarm_viz.core.tree import ROOT, Tree
+from swarm_viz.display.film import PICTURES_PER_SECOND, Shot, as_picture
+from swarm_viz.runs.replay import begin, play_steps
+from swarm_viz.simulators.base import Simulator, Transition
+from swarm_viz.simulators.batches import Move, detached
+
+# A search can outrun any watchable speed, so the playhead then skips ahead, but not often.
+_SPEEDS = (0.35, 3.0)
+_CATCH_UP_SECONDS = 2.0
+_MAX_LAG_SECONDS = 30.0
+_PICTURES_BETWEEN_SKIPS = 8 * PICTURES_PER_SECOND
+_VOTERS = 32
+
+
+class Mark(NamedTuple):
+    """A place on a line from which play can go on."""
+
+    node: int
+    frames: int
+    score: float
+    state: Any
+
+
+class Playhead:
+    """Follows a search's best line in a simulator of its own, without breaks where it can."""
+
+    def __init__(self, simulator: Simulator, seed: int) -> None:
+        self._simulator = simulator
+        begin(simulator, seed)
+        self._start = self._at = Mark(ROOT, simulator.frames_at_start, 0.0, self._snapshot())
+        self._played, self._tips = deque([self._at], maxlen=128), deque[Mark](maxlen=64)
+        self._frames, self._score = self._at.frames, 0.0
+        self._line: dict[str, Array] = {"id": np.zeros(0, int)}
+        self._next, self._settled_frames = 0, 0
+        self._steps: Iterator[Transition] | None = None
+        self._owed, self._since_skip = 0.0, 0
+
+    def look(self, tree: Tree, best: Population, walkers: Population) -> None:
+        """Learn where the best line now leads, and how far the walkers agree with it."""
+        tip = self._mark_tip(best)
+        lag = (tip.frames - self._frames) / self._simulator.frames_per_second
+        if lag > _MAX_LAG_SECONDS and self._since_skip > _PICTURES_BETWEEN_SKIPS:
+            self._skip(tree, tip, tip.frames - 12 * self._simulator.frames_per_second)
+        line = _line_from(tree, self._at.node, tip.node)
+        if line is None:  # The swarm has changed its mind about a part that was already shown.
+            self._skip(tree, tip, self._frames)
+            line = _line_from(tree, self._at.node, tip.node)
+        assert line is not None
+        self._line, self._next = line, 0
+        agreed = _agreed_moves(tree, line["id"], walkers.walkers_states.nodes[:_VOTERS])
+        # Walkers that are busy elsewhere must not hold the picture still.
+        moves = max(agreed, len(line["id"]) // 2)
+        self._settled_frames = int(line["episode_frames"][moves - 1]) if moves else self._at.frames
+
+    def shot(self, always: bool = False) -> Shot | None:
+        """Play for the time of one picture and return it; None if there is nothing new."""
+        rate = self._simulator.frames_per_second
+        speed = float(
+            np.clip((self._settled_frames - self._frames) / rate / _CATCH_UP_SECONDS, *_SPEEDS)
+        )
+        before = self._frames
+        self._owed += max(speed * rate / PICTURES_PER_SECOND, 1)
+        while self._owed > 0 and (frames := self._step()):
+            self._owed -= frames
+        self._owed = min(self._owed, 0)
+        if self._frames == before and not always:
+            return None
+        self._since_skip += 1
+        return self._present()
+
+    def last_shot(self, tree: Tree, best: Population) -> Shot:
+        """Return the end of the best line. It is played to, as a restored screen is stale."""
+        tip = self._mark_tip(best)
+        self._played.append(self._start)
+        self._skip(tree, tip, tip.frames, short_of_tip=True)
+        self._line, self._next = tree.path(tip.node, since=self._at.node), 0
+        self._settled_frames = tip.frames
+        while self._step():
+            pass
+        return self._present()
+
+    def _mark_tip(self, best: Population) -> Mark:
+        states = best.walkers_states
+        node, frames = int(states.nodes[0]), int(states.episode_frames[0])
+        if not self._tips or self._tips[-1].node != node:
+            self._tips.append(
+                Mark(node, frames, float(states.scores[0]), best.env_states.states[0])
+            )
+        return self._tips[-1]
+
+    def _snapshot(self) -> Any:
+        state = self._simulator.get_state()
+        return state if self._simulator.exact else detached(state)
+
+    def _present(self) -> Shot:
+        caption = f"score {self._score:,.6g} at frame {self._frames:,}"
+        return Shot(as_picture(self._simulator.render()), caption)
+
+    def _step(self) -> int:
+        """Play one step if the settled line has one, and return its frames."""
+        while True:
+            if self._steps is not None:
+                for *_, info in self._steps:
+                    self._frames += info["frames"]
+                    self._score += info["points"]
+                    return max(int(info["frames"]), 1)
+                self._steps = None
+                self._played.append(self._at._replace(state=self._snapshot()))
+            line, row = self._line, self._next
+            if row == len(line["id"]) or line["episode_frames"][row] > self._settled_frames:
+                return 0
+            action = line["action"][row]
+            noise = int(line["noise"][row]) if "noise" in line else 0
+            move = Move(
+                None, action.copy() if action.ndim else action.item(), int(line["dt"][row]), noise
+            )
+            self._steps, self._next = play_steps(self._simulator, move), row + 1
+            self._at = Mark(
+                int(line["id"][row]),
+                int(line["episode_frames"][row]),
+                float(line["score"][row]),
+                None,
+            )
+
+    def _skip(self, tree: Tree, tip: Mark, frames: float, short_of_tip: bool = False) -> None:
+        """Go to the known place on the best line that is nearest to a frame."""
+        marks = [*self._played, *self._tips]
+        oldest = max(min(mark.node for mark in marks) - 1, ROOT)
+        line = {ROOT, *tree.path(tip.node, since=oldest)["id"].tolist()}
+        if short_of_tip and tip.node != ROOT:
+            line.remove(tip.node)
+        self._at = min((m for m in marks if m.node in line), key=lambda m: abs(m.frames - frames))
+        self._simulator.set_state(detached(self._at.state))
+        self._frames, self._score = self._at.frames, self._at.score
+        self._steps, self._since_skip = None, 0
+
+
+def _line_from(tree: Tree, start: int, end: int) -> dict[str, Array] | None:
+    """Return the moves that lead from one node to another, or None if none do."""
+    line = tree.path(end, since=start)
+    if len(line["id"]) == 0:
+        return line if end == start else None
+    return line if tree["id"][tree["parent"][tree.rows(line["id"][:1])[0]]] == start else None
+
+
+def _agreed_moves(tree: Tree, line: Array, walkers: Array) -> int:
+    """Return how many of a line's moves most walkers descend from."""
+    if len(line) == 0:
+        return 0
+    rows, parents = tree.rows(line), tree["parent"]
+    shared = {int(row): index + 1 for index, row in enumerate(rows)}
+    counts = []
+    for row in tree.rows(walkers).tolist():
+        trail = []
+        while row not in shared and row > rows[0]:
+            trail.append(row)
+            row = int(parents[row])
+        counts.append(shared.get(row, 0))
+        shared.update(dict.fromkeys(trail, counts[-1]))
+    return sorted(counts)[len(counts) // 4]

@@ -1,0 +1,154 @@
+"""Streams of table rows, and the bridge from them to HoloViews."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import streamz
+from streamz.collection import Streaming
+from streamz.dataframe import DataFrame
+
+from swarm_viz.core.checks import choice
+from swarm_viz.core.states import Array
+from swarm_viz.display.notebook import LivePipe, prepare_notebook
+
+MAX_POINTS = 2_000
+_THINNED_POINTS = 1_600
+
+
+class Source(streamz.Stream):  # type: ignore[misc]
+    """The head of a stream of rows.
+
+    Attributes:
+        runs: Raise this by one to make the plots downstream start afresh.
+        position: The index of the latest row.
+    """
+
+    runs = 0
+    position = 0
+
+    def emit(self, x: Any, asynchronous: bool = False, metadata: Any = None) -> Any:
+        if len(x):
+            self.position = x.index[-1]
+        return super().emit(x, asynchronous, metadata)
+
+
+def row_stream(columns: Mapping[str, type], index: str | None = None) -> DataFrame:
+    """Return an empty streamz DataFrame. Its `emit` takes pandas rows with these columns.
+
+    Args:
+        columns: The name and type of each column.
+        index: What the rows' index counts. It labels the x axis of a curve: "epoch" by default.
+    """
+    prepare_notebook()
+    example = pd.DataFrame({name: np.zeros(0, dtype) for name, dtype in columns.items()})
+    return DataFrame(Source(), example=example.rename_axis(index))
+
+
+def frame_pipe() -> LivePipe:
+    """Return an empty HoloViews Pipe. Its `send` takes a `(height, width, 3)` picture."""
+    return LivePipe()
+
+
+def is_stream(source: object) -> bool:
+    """Whether this is a streamz DataFrame, Series or stream of aggregates."""
+    return isinstance(source, Streaming)
+
+
+def thin(rows: Array, places: Array | None = None) -> Array:
+    """Return which of `(n, columns)` rows to draw: at most `MAX_POINTS`, evenly spread.
+
+    The first and last row stay, and in each stretch the highest and lowest of every column.
+
+    Args:
+        rows: The values.
+        places: Each row's rising position in the whole, if some were dropped before.
+    """
+    n = len(rows)
+    if n <= MAX_POINTS:
+        return np.arange(n)
+    places = np.arange(n) if places is None else places
+    stretches = max(_THINNED_POINTS // (2 * rows.shape[1]) - 1, 1)
+    stretch = (places - places[0]) * stretches // (places[-1] - places[0] + 1)
+    starts = np.flatnonzero(np.diff(stretch, prepend=-1))
+    orders = (np.lexsort((sign * column, stretch)) for column in rows.T for sign in (1, -1))
+    return np.unique(np.concatenate([[0, n - 1], *(order[starts] for order in orders)]))
+
+
+def curve_points(table: pd.DataFrame, x: str | None, columns: Sequence[str]) -> Array:
+    """Return `(n, 1 + columns)` numbers: first the column `x`, or the index, then the others."""
+    values = [table.index if x is None else table[x], *(table[name] for name in columns)]
+    points = np.column_stack([np.asarray(column, dtype=float) for column in values])
+    return np.where(np.isfinite(points), points, np.nan)
+
+
+def as_table(rows: Any) -> pd.DataFrame:
+    """Return a DataFrame or a Series as a DataFrame whose columns are named by text."""
+    if isinstance(rows, pd.Series):
+        rows = rows.to_frame("value" if rows.name is None else rows.name)
+    table: pd.DataFrame = rows
+    return table if all(isinstance(name, str) for name in table) else table.rename(columns=str)
+
+
+def pick_columns(table: pd.DataFrame, x: str | None, y: str | Sequence[str] | None) -> list[str]:
+    """Return the columns that `y` names; by default every numeric one but `x`."""
+    numeric = [name for name in table if table[name].dtype.kind in "biuf" and name != x]
+    names = numeric if y is None else [y] if isinstance(y, str) else list(y)
+    if not names:
+        raise ValueError(f"There is no column of numbers to draw among {list(table)}.")
+    return [choice("y", name, table.columns) for name in names]
+
+
+def example_of(stream: Streaming) -> pd.DataFrame:
+    """Return a table with the columns that a stream's rows have."""
+    return _as_rows(stream, stream.example, 0)
+
+
+def _as_rows(stream: Streaming, batch: Any, position: float) -> pd.DataFrame:
+    if np.ndim(batch) == 0:  # An aggregate, such as a window's mean, is one number a batch.
+        return pd.DataFrame({"value": [batch]}, index=[position], dtype=float)
+    if isinstance(batch, pd.Series) and stream._stream_type == "updating":
+        return as_table(batch.to_frame(position).T)
+    return as_table(batch)
+
+
+def _sources(node: streamz.Stream) -> Iterator[Source]:
+    if isinstance(node, Source):
+        yield node
+    for upstream in node.upstreams:
+        yield from _sources(upstream)
+
+
+class PointsPipe(LivePipe):
+    """Holds a whole stream as `curve_points`, thinned so that its size and cost stay level."""
+
+    def follow(self, stream: Streaming, x: str | None, columns: Sequence[str]) -> "PointsPipe":
+        """Take in the rows that `stream` emits from now on, and return self."""
+        self._stream, self._x, self._columns = stream, x, columns
+        self._head = next(_sources(stream.stream), None)
+        self._restart()
+        # A sink would live for ever. A map lives only as long as this pipe holds it.
+        self._tap = stream.stream.map(self._take)
+        return self
+
+    def add(self, table: pd.DataFrame) -> None:
+        """Append rows."""
+        new = curve_points(table, self._x, self._columns)
+        points = np.concatenate([self.data, new])
+        places = np.concatenate([self._places, self._seen + np.arange(len(new))])
+        kept = thin(points[:, 1:], places)
+        self._seen += len(new)
+        self._places = places[kept]
+        self.send(points[kept])
+
+    def _restart(self) -> None:
+        self._seen, self._places = 0, np.zeros(0, int)
+        self._run = self._head.runs if self._head else 0
+        self.update(data=np.zeros((0, 1 + len(self._columns))))
+
+    def _take(self, batch: Any) -> None:
+        if self._head and self._head.runs != self._run:
+            self._restart()
+        position = self._head.position if self._head else self._seen
+        self.add(_as_rows(self._stream, batch, position))

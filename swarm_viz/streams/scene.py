@@ -1,0 +1,75 @@
+"""A swarm at one moment, as plots see it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from swarm_viz.core.population import Population
+from swarm_viz.core.reports import Phase, Report
+from swarm_viz.core.states import Array
+from swarm_viz.core.tree import Tree
+from swarm_viz.display.film import as_picture
+from swarm_viz.envs.base import Environment
+from swarm_viz.envs.simulated import SimulatorEnv
+from swarm_viz.runs.replay import begin
+from swarm_viz.simulators.atari import AtariEnvironment
+from swarm_viz.simulators.base import Simulator
+from swarm_viz.simulators.batches import detached
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The walkers after an epoch, or after one of its phases.
+
+    Attributes:
+        population: The walkers after their move and before cloning.
+        report: The report of the last whole epoch, if there is one.
+        phase: The phase that has just ended; None at the end of an epoch.
+        tree: The walkers' ancestry. It goes on changing with the search.
+        best_node: Where the best line ends in the tree, if that is known.
+        best_position: For a function, its best point so far.
+    """
+
+    population: Population
+    report: Report | None
+    phase: Phase | None
+    tree: Tree
+    best_node: int | None
+    best_position: Array | None
+
+
+class Studio:
+    """A copy of a planner's environment, for pictures that must not disturb the search."""
+
+    def __init__(self, make: Callable[[], Environment | None]) -> None:
+        self._make = make
+
+    @cached_property
+    def env(self) -> Environment | None:
+        """The copy, made on first use; None if there is no way to make one."""
+        return self._make()
+
+    @cached_property
+    def simulator(self) -> Simulator | None:
+        """Its simulator, if it has one that gives pictures."""
+        if not isinstance(self.env, SimulatorEnv):
+            return None
+        begin(self.env.simulator, 0)
+        return None if self.env.simulator.render() is None else self.env.simulator
+
+    def picture(self, walkers: Population, row: int) -> Array:
+        """Return one walker's screen."""
+        simulator = self.simulator
+        if simulator is None:
+            raise ValueError("This task has no pictures: it needs a simulator with `render`.")
+        simulator.set_state(detached(walkers.env_states.states[row]))
+        if isinstance(game := simulator.unwrapped, AtariEnvironment):
+            game.hold(0, 1)  # The emulator's screen is not in its state.
+        return as_picture(simulator.render())
+
+    def pictures(self, walkers: Population, most: int) -> list[Array]:
+        """Return the screens of up to `most` walkers; of living ones, if there are any."""
+        rows = np.flatnonzero(walkers.alive) if walkers.alive.any() else np.arange(walkers.n)
+        return [self.picture(walkers, int(row)) for row in rows[:most]]
