@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import pandas as pd
@@ -18,11 +18,15 @@ from swarm_viz.envs.registry import as_environment, environment_from_spec
 from swarm_viz.envs.simulated import SimulatorEnv
 from swarm_viz.runs import video
 from swarm_viz.runs.paths import PathLike
+from swarm_viz.runs.progress import in_notebook
 from swarm_viz.runs.replay import ReplayError, replay_score
 from swarm_viz.runs.transitions import transitions
 from swarm_viz.runs.versions import library_versions
 from swarm_viz.simulators.atari import AtariEnvironment
 from swarm_viz.simulators.base import Simulator
+
+if TYPE_CHECKING:
+    from swarm_viz.dashboard.replay_viewer import ReplayViewer
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -209,6 +213,19 @@ class Run:
         from swarm_viz.runs.datasets import to_minari
 
         return to_minari(self, dataset_id, **options)
+
+    def view(self) -> "ReplayViewer":
+        """Return a timeline of the best line, which a notebook shows to play and scrub."""
+        from swarm_viz.dashboard.replay_viewer import ReplayViewer
+
+        return ReplayViewer(self)
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
+        if not in_notebook():  # A terminal has no use for a picture that takes seconds.
+            return {}
+        from swarm_viz.dashboard.replay_viewer import summary_bundle
+
+        return summary_bundle(self)
 
     def _new_env(self, env: Any = None) -> Environment:
         if env is not None:
