@@ -58,6 +58,9 @@ from .simulators.atari import AtariEnvironment as AtariEnvironment
 from .simulators.atari_names import list_games as list_games
 from .simulators.base import Simulator as Simulator
 from .simulators.check import SimulatorError as SimulatorError
+from .simulators.check import check_simulator as check_simulator
+from .simulators.deepmind import make_atari as make_atari
+from .simulators.deepmind import wrap_deepmind as wrap_deepmind
 from .simulators.gym_env import ClassicControl as ClassicControl
 from .simulators.gym_env import GymEnvironment as GymEnvironment
 from .simulators.parallel import ParallelEnvironment as ParallelEnvironment
