@@ -19,7 +19,7 @@ from swarm_viz.core.checks import describe, flag, whole_number
 from swarm_viz.core.version import __version__
 from swarm_viz.envs.base import Environment
 from swarm_viz.envs.registry import as_environment, copy_environment, is_factory
-from swarm_viz.parallel.crew import check_client, hire
+from swarm_viz.parallel.crew import adopt_start, check_client, hire, start_to_share
 from swarm_viz.planners.base import Planner
 from swarm_viz.planners.choose import as_planner
 from swarm_viz.planners.options import MAX_SEED, Options
@@ -56,7 +56,14 @@ class Entry(NamedTuple):
 class Contest:
     """Makes the planners of a comparison. Each process loads a game once."""
 
-    def __init__(self, planners: dict[str, Any], games: dict[str, Any], options: dict[str, Any]):
+    def __init__(
+        self,
+        planners: dict[str, Any],
+        games: dict[str, Any],
+        options: dict[str, Any],
+        starts: dict[str, Any],
+    ) -> None:
+        self._starts = starts
         self._planners, self._games, self._options = planners, games, options
         self.envs: dict[str, Environment] = {}
 
@@ -64,6 +71,8 @@ class Contest:
         """Return a new planner that searches in this process alone."""
         if entry.game not in self.envs:
             self.envs[entry.game] = as_environment(self._games[entry.game])
+            if entry.game in self._starts:
+                adopt_start(self.envs[entry.game], self._starts[entry.game])
         options = self._options | {"seed": entry.seed, "workers": 1}
         made = as_planner(self.envs[entry.game], self._planners[entry.planner], **options)
         if not isinstance(made, Planner):
@@ -131,8 +140,7 @@ def compare(
     seeds = _checked_seeds(seeds, MAX_RUNS // (len(planners) * len(games)))
     entries = [Entry(*labels) for labels in product(planners, games, seeds)]
 
-    make_contest = partial(Contest, planners, games, options)
-    contest = make_contest()
+    contest = Contest(planners, games, options, starts={})
     # Making each planner once finds bad names and options before any frame is spent.
     marks = {e[:2]: _fingerprint(contest.planner(e)) for e in entries[:: len(seeds)]}
     files = {} if folder is None else _files(folder, entries, marks)
@@ -160,6 +168,8 @@ def compare(
             to_do.sort(key=lambda entry: seeds.index(entry.seed))
             if not to_do:
                 return table()
+            starts = {game: start_to_share(env) for game, env in contest.envs.items()}
+            make_contest = partial(Contest, planners, games, options, starts)
             crew = hire(make_contest, len(to_do), crew_options, client, contest.envs.values())
             tasks = [(entry,) for entry in to_do]
             with closing(crew), closing(crew.as_completed(Contest.play, tasks)) as results:
@@ -215,7 +225,10 @@ def _checked_seeds(seeds: Any, most: int) -> list[int]:
         return list(range(whole_number("seeds", seeds, 1, most)))
     checked = [whole_number("A seed", seed, 0, MAX_SEED) for seed in islice(seeds, most + 1)]
     if not 1 <= len(checked) <= most:
-        raise ValueError(f"seeds must hold 1 to {most:,} seeds here, got {seeds!r:.80}.")
+        raise ValueError(
+            f"seeds must hold at least one seed, and a comparison at most {MAX_RUNS:,} runs; "
+            f"got {seeds!r:.80}."
+        )
     return list(dict.fromkeys(checked))
 
 

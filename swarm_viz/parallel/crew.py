@@ -10,10 +10,15 @@ from swarm_viz.envs.base import Environment
 from swarm_viz.envs.simulated import SimulatorEnv
 from swarm_viz.planners.options import Options
 from swarm_viz.simulators.atari import AtariEnvironment
-from swarm_viz.workers.pool import Pool
+from swarm_viz.simulators.examination import ensure_exact
+from swarm_viz.workers.pool import Pool, WorkerError
 from swarm_viz.workers.process import usable_cores
 
 Result = TypeVar("Result")
+
+
+class SchedulerLostError(WorkerError):
+    """The connection to the Dask scheduler broke."""
 
 
 class Crew(Protocol):
@@ -61,6 +66,20 @@ def check_client(client: Any) -> Any:
     if client.asynchronous:
         raise ValueError("client must be a blocking Client; make it without asynchronous=True.")
     return client
+
+
+def start_to_share(env: Environment) -> Any:
+    """Check a simulator here, once. If it ignores seeds, return the start that all must use."""
+    if not isinstance(env, SimulatorEnv):
+        return None
+    ensure_exact(env.simulator)
+    return env.simulator._fixed_start
+
+
+def adopt_start(env: Environment, start: Any) -> None:
+    """Let a worker's own simulator take over the outcome of `start_to_share`."""
+    if isinstance(env, SimulatorEnv):
+        env.simulator._passed_check, env.simulator._fixed_start = True, start
 
 
 def hire(

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import cloudpickle
 from distributed import Client, KilledWorker
 
+from swarm_viz.parallel.crew import SchedulerLostError
 from swarm_viz.parallel.dask_task import Job, do_task, software_in_use
 from swarm_viz.workers.pool import ATTEMPTS, START_UP_SECONDS, WorkerError, WorkerWarning
 
@@ -25,10 +26,6 @@ _SECONDS_PER_LOOK = 0.5
 _SECONDS_TO_CONNECT = 10
 # Workers of a large cluster send a heartbeat only every five seconds.
 _LEAST_SILENCE_SECONDS = 8.0
-
-
-class SchedulerLostError(WorkerError):
-    """The connection to the Dask scheduler broke."""
 
 
 class DaskCrew:

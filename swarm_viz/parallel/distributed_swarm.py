@@ -1,9 +1,12 @@
 """Swarms on islands, which search on their own and now and then trade walkers."""
 
+import tempfile
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -13,11 +16,16 @@ from swarm_viz.core.checks import whole_number
 from swarm_viz.core.population import Population
 from swarm_viz.core.reports import Phase, Report, StopReason
 from swarm_viz.core.states import Array
-from swarm_viz.parallel.crew import Crew, check_client, hire
+from swarm_viz.envs.base import Environment
+from swarm_viz.envs.simulated import SimulatorEnv
+from swarm_viz.parallel.crew import Crew, SchedulerLostError, check_client, hire, start_to_share
 from swarm_viz.parallel.exchange import Island, choose_migrants, side_by_side
 from swarm_viz.parallel.island import IslandHost, News, Orders, make_swarm, unpack
 from swarm_viz.planners.base import Planner
+from swarm_viz.planners.checkpoint import rescue
 from swarm_viz.planners.options import Options, PlannerOptions
+from swarm_viz.simulators.atari import NOOP, AtariEnvironment
+from swarm_viz.simulators.batches import detached
 
 MAX_SWARMS = 10_000
 # About a second of Atari, against which a Dask task's 30 ms hardly count.
@@ -101,14 +109,14 @@ class DistributedSwarm(Planner):
     @cached_property
     def stream(self) -> Any:
         """A streamz DataFrame that gets the best `reward` at each exchange."""
-        from swarm_viz.streams.sources import reward_stream
+        from swarm_viz.streams.rows import row_stream
 
-        return reward_stream()
+        return row_stream({"reward": float}, index="exchange")
 
     @cached_property
     def frame_pipe(self) -> Any:
         """A HoloViews Pipe that gets the best walker's screen at each exchange."""
-        from swarm_viz.streams.sources import frame_pipe
+        from swarm_viz.streams.rows import frame_pipe
 
         return frame_pipe()
 
@@ -126,11 +134,8 @@ class DistributedSwarm(Planner):
         if "stream" in vars(self):
             index = [self.n_iters // self.n_swarms]
             self.stream.emit(pd.DataFrame({"reward": [reward]}, index=index))
-        if "frame_pipe" in vars(self) and (screen := self._screen(state)) is not None:
+        if "frame_pipe" in vars(self) and (screen := _screen(self.env, state)) is not None:
             self.frame_pipe.send(screen)
-
-    def _screen(self, state: Any) -> Array | None:
-        return None
 
     def get_state(self) -> dict[str, Any]:
         # Other planners among the attributes, like a subclass's local swarm, are set-up.
@@ -145,15 +150,13 @@ class DistributedSwarm(Planner):
     def _begin(self) -> Population:
         self._islands = [Island() for _ in range(self.n_swarms)]
         self._island_rows, self.n_iters = [], 0
+        if hasattr(source := getattr(vars(self).get("stream"), "stream", None), "runs"):
+            source.runs += 1  # Its curves start afresh.
         return self.search.start(1)
 
     def _epoch(self) -> Iterator[Phase]:
-        assert self._crew is not None
-
         # 1. The islands search. Nothing changes here until all have answered.
-        orders = self._orders()
-        with closing(self._crew.as_completed(IslandHost.play, [(o,) for o in orders])) as answers:
-            ended = {orders[task].index: (state, unpack(news)) for task, (state, news) in answers}
+        ended = self._search_on_islands()
 
         # 2. Their moves join the one tree, in a fixed order, so the best of all can be replayed.
         all_news = {index: self._note(index, *ended[index]) for index in sorted(ended)}
@@ -171,6 +174,27 @@ class DistributedSwarm(Planner):
         ]
         self._island_rows.append(np.array(rows))
         yield Phase.MOVE
+
+    def _search_on_islands(self) -> dict[int, tuple[bytes, News]]:
+        assert self._crew is not None
+        orders = self._orders()
+        tasks = [(order,) for order in orders]
+        try:
+            with closing(self._crew.as_completed(IslandHost.play, tasks)) as answers:
+                return {orders[i].index: (state, unpack(news)) for i, (state, news) in answers}
+        except SchedulerLostError as error:
+            # Nobody asked for this stop, so the search is saved even if no checkpoint was named.
+            name = f"swarm_viz-islands-{uuid.uuid4().hex[:8]}.swarm"
+            try:
+                path = rescue(self, Path(tempfile.gettempdir(), name))
+            except (TypeError, OSError) as problem:
+                raise SchedulerLostError(f"{error} No checkpoint was saved: {problem}") from error
+            remedy = f"To go on, make the same DistributedSwarm with checkpoint={str(path)!r}."
+            raise SchedulerLostError(f"{error} {remedy}") from error
+        except BaseException:
+            if self._checkpoint is not None:
+                self._checkpoint.is_whole = True
+            raise
 
     def _reported_epoch(self) -> Iterator[Phase | Report]:
         for event in super()._reported_epoch():
@@ -249,10 +273,19 @@ class DistributedSwarm(Planner):
         return super()._settings() | own | {"swarm": type(self._example)} | island
 
     def _hire_workers(self) -> None:
-        make_host = partial(IslandHost, self._factory)
+        make_host = partial(IslandHost, self._factory, start_to_share(self.env))
         self._crew = hire(make_host, self.n_swarms, self.options, self._client, [self.env])
 
     def _dismiss_workers(self) -> None:
         crew, self._crew = self._crew, None
         if crew is not None:
             crew.close()
+
+
+def _screen(env: Environment, state: Any) -> Array | None:
+    if not isinstance(env, SimulatorEnv):
+        return None
+    env.simulator.set_state(detached(state))
+    if isinstance(game := env.simulator.unwrapped, AtariEnvironment):
+        game.ale.act(NOOP)  # The screen is stale after a restore.
+    return env.simulator.render()

@@ -15,6 +15,7 @@ from swarm_viz.core.reports import StopReason
 from swarm_viz.core.states import Array
 from swarm_viz.envs.function import Function
 from swarm_viz.models.base import Model
+from swarm_viz.parallel.crew import adopt_start
 from swarm_viz.planners.base import Planner
 from swarm_viz.planners.options import Options
 from swarm_viz.runs.tables import History
@@ -104,9 +105,9 @@ def make_swarm(factory: Callable[[], Any]) -> Planner:
 class IslandHost:
     """A worker's cache: one environment, on which it can play any island."""
 
-    def __init__(self, factory: Callable[[], Any]) -> None:
-        self._factory = factory
-        self._unused = make_swarm(factory)
+    def __init__(self, factory: Callable[[], Any], start: Any) -> None:
+        self._factory, self._start = factory, start
+        self._unused = self._new_swarm()
         self._begun: Planner | None = None
 
     def play(self, orders: Orders) -> tuple[bytes, bytes]:
@@ -154,10 +155,15 @@ class IslandHost:
         return swarm
 
     def _begin(self, options: Options, index: int) -> Planner:
-        swarm = self._copy(self._unused) or make_swarm(self._factory)
+        swarm = self._copy(self._unused) or self._new_swarm()
         swarm.options = options
         swarm._random_stream = Planner._random_stream + 1 + index
         swarm._start()
+        return swarm
+
+    def _new_swarm(self) -> Planner:
+        swarm = make_swarm(self._factory)
+        adopt_start(swarm.env, self._start)
         return swarm
 
     @staticmethod

@@ -4,9 +4,11 @@ import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 import traceback
+from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
@@ -23,6 +25,20 @@ def _exit_with_parent() -> None:
     if parent is not None:
         wait([parent.sentinel])
         os._exit(1)
+
+
+def _die_with_parent() -> None:
+    """Have the kernel end this process too: the thread cannot, while C code holds the GIL."""
+    parent = multiprocessing.parent_process()
+    if sys.platform == "linux" and parent is not None:
+        import fcntl
+
+        # The sentinel is a pipe whose far end closes with the parent, which sends this signal.
+        with suppress(OSError):
+            fcntl.fcntl(parent.sentinel, fcntl.F_SETOWN, os.getpid())
+            fcntl.fcntl(parent.sentinel, fcntl.F_SETSIG, signal.SIGKILL)
+            flags = fcntl.fcntl(parent.sentinel, fcntl.F_GETFL)
+            fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, flags | os.O_ASYNC)
 
 
 def _failure(error: Exception) -> bytes:
@@ -46,6 +62,7 @@ def serve(connection: Connection) -> None:
     """Answer tasks until the parent leaves. The first message says how to make the resource."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what an interrupt means.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    _die_with_parent()
     last_pulse = time.monotonic()
 
     def send_pulse() -> None:
