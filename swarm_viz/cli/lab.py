@@ -10,13 +10,13 @@ from typing import Annotated
 import typer
 
 
-def tutorials() -> list[Path]:
-    """Return the packaged notebooks, in order."""
+def tutorials_folder() -> Path:
+    """Return the folder of the packaged notebooks."""
     package = Path(__file__).resolve().parents[1]
     # A wheel carries them inside the package; an editable install finds them in the repository.
     for folder in (package / "notebooks", package.parent / "notebooks"):
-        if found := sorted(folder.glob("*.ipynb")):
-            return found
+        if any(folder.glob("*.ipynb")):
+            return folder
     raise FileNotFoundError("This install of swarm_viz has no tutorials; install it again.")
 
 
@@ -38,21 +38,23 @@ def lab(
     """
     from swarm_viz.runs.paths import as_path, replacing
 
-    notebooks, home = tutorials(), as_path(folder, "FOLDER").absolute()
+    source, home = tutorials_folder(), as_path(folder, "FOLDER").absolute()
     if home.exists() and not home.is_dir():
         raise NotADirectoryError(f"{home} is a file; name a folder for the tutorials.")
-    home.mkdir(parents=True, exist_ok=True)
-    new = [notebook for notebook in notebooks if not os.path.lexists(home / notebook.name)]
-    for notebook in new:
-        with replacing(home / notebook.name) as draft:
-            draft.write_bytes(notebook.read_bytes())
+    found = sorted(file.relative_to(source) for file in source.rglob("*.ipynb"))
+    notebooks = [name for name in found if ".ipynb_checkpoints" not in name.parts]
+    new = [name for name in notebooks if not os.path.lexists(home / name)]
+    for name in new:
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(home / name) as draft:
+            draft.write_bytes((source / name).read_bytes())
     kept = len(notebooks) - len(new)
     typer.echo(f"Copied {len(new)} tutorials to {home}" + f"; kept {kept} of yours" * bool(kept))
     if not start:
         return
     if importlib.util.find_spec("jupyterlab") is None:
         raise ImportError("JupyterLab is missing: run `pip install jupyterlab`, or use --no-open.")
-    command = [sys.executable, "-m", "jupyterlab", str(home / notebooks[0].name)]
+    command = [sys.executable, "-m", "jupyterlab", str(home / notebooks[0])]
     command += [f"--ServerApp.root_dir={home}", "--ip=127.0.0.1"]
     command += ([] if browser else ["--no-browser"]) + ([f"--port={port}"] if port else [])
     if os.name != "posix":

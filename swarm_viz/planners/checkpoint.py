@@ -197,7 +197,10 @@ class Checkpoint:
                 rebuild_states(planner.env.simulator, state)
             limits = {name: planner._first_settings[name] for name in _FREE}
             planner.set_state(state | {"_first_settings": state["_first_settings"] | limits})
-        except (MisfitError, LookupError, TypeError, ValueError, AttributeError) as error:
+            # What is wrong inside the state should show now, before the file is written again.
+            planner._reason_to_stop()
+            members_of(planner.result())
+        except Exception as error:
             raise self._misfit(str(error)) from error
         self._identity = saved["identity"]
 

@@ -1,5 +1,6 @@
 """A Run as the members of its file, and back. docs/file-format.md is the specification."""
 
+import inspect
 import json
 import math
 from collections.abc import Mapping
@@ -76,9 +77,21 @@ def load(path: PathLike, env: Any = None) -> Run:
     """
     maker = None
     if env is not None:
+        _refuse_objective(env)
         maker = partial(copy_environment, as_environment(env), env if is_factory(env) else None)
     with open_archive(as_path(path)) as archive:
         return read_run(archive, maker)
+
+
+def _refuse_objective(env: Any) -> None:
+    if inspect.isfunction(env):
+        try:
+            inspect.signature(env).bind()
+        except TypeError:
+            raise TypeError(
+                f"env must be a simulator, or a function that makes one from no arguments. For an "
+                f"objective, pass env=Function({env.__name__}, bounds)."
+            ) from None
 
 
 def members_of(run: Run) -> dict[str, bytes]:
