@@ -56,7 +56,7 @@ def minimize(
             f"{function.name} is a Function already; bounds, batched, domain_check and start "
             "belong to sv.Function(...)."
         )
-    options.setdefault("minimize", True)
-    if flag("watch", watch):
-        return api.watch(function, **options)
-    return api.plan(function, progress=progress, **options)
+    if options.get("planner") is not None:  # Other planners maximise unless they are told.
+        options.setdefault("minimize", True)
+    search = api.watch if flag("watch", watch) else api.plan
+    return search(function, progress=progress, **options)

@@ -267,6 +267,11 @@ def test_plan_minimises_a_function_and_escapes_its_dips():
     assert run.replay() < 1e-3
 
 
+@pytest.mark.parametrize("options", [{"watch": True}, {"planner": "swarm"}, {"minimize": None}])
+def test_minimize_minimises_whatever_runs_it(options):
+    assert minimize(bowl, BOX, **options).replay() < 0.01
+
+
 def test_an_error_in_the_objective_reaches_the_caller():
     def broken(x):
         return x[:, 0] + {}["missing"]
@@ -290,6 +295,8 @@ def test_an_error_in_the_objective_reaches_the_caller():
         (lambda: minimize(lambda x: x, BOX), r"expected shape \(\), found \(2,\)"),
         (lambda: sv.Function(np.sum, BOX).reset(5), r"\(5,\), found \(\).*batched=False"),
         (lambda: sv.Minimizer("Pong"), "needs a Function"),
+        (lambda: sv.plan(bowl), r"use sv.minimize\(f, bounds\)"),
+        (lambda: minimize(bowl, BOX, walkers=sv.Walkers(9)), "would maximise"),
         (lambda: sv.EggHolder(3), "at most 2"),
     ],
 )

@@ -1,5 +1,6 @@
 """Finding the environment that an argument or a saved description stands for."""
 
+import inspect
 import pickle
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import cloudpickle
 from gymnasium import spaces
 
+from swarm_viz.core.checks import describe
 from swarm_viz.envs.base import Environment
 from swarm_viz.envs.landscapes import landscape_from_spec
 from swarm_viz.envs.simulated import AtariEnv, ContinuousEnv, DiscreteEnv
@@ -17,7 +19,18 @@ from swarm_viz.simulators.registry import as_simulator, simulator_from_spec
 
 def is_factory(source: Any) -> bool:
     """Whether `source` makes an environment or a simulator, instead of being one."""
-    return callable(source) and not isinstance(source, Environment | Simulator)
+    if not callable(source) or isinstance(source, Environment | Simulator):
+        return False
+    try:
+        inspect.signature(source).bind()
+    except ValueError:  # Some built-in callables have no signature.
+        pass
+    except TypeError as error:
+        raise TypeError(
+            f"A function that makes an environment takes no arguments, but {describe(source)} is "
+            f"{error}. For an objective, use sv.minimize(f, bounds) or sv.Function(f, bounds)."
+        ) from None
+    return True
 
 
 def as_environment(source: Any) -> Environment:

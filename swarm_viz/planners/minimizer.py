@@ -50,8 +50,14 @@ class Minimizer(SwarmBase):
         polish: bool = False,
         **options: Unpack[SwarmOptions],
     ) -> None:
-        if not isinstance(options.get("walkers"), Walkers):
-            options.setdefault("minimize", True)
+        walkers = options.get("walkers")
+        if not isinstance(walkers, Walkers):
+            options["minimize"] = options.get("minimize") is None or options["minimize"]
+        elif not walkers.minimize:
+            raise ValueError(
+                "These Walkers would maximise. Make them with minimize=True; or, to maximise, "
+                "pass their class and minimize=False."
+            )
         super().__init__(env, DifferentialEvolution if model is None else model, **options)
         if not isinstance(self.env, Function):
             raise TypeError(f"Minimizer needs a Function, got {self.env.name}; use plan() on it.")
