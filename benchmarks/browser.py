@@ -159,14 +159,23 @@ class Notebook:
         return self.page.evaluate(PLOTS)
 
     def until(self, condition, seconds=90):
-        return wait_until(condition, seconds, self.page)
+        """Wait for a condition, but not after a cell has failed."""
+
+        def check():
+            failures = self.page.locator(".jp-OutputArea :text('Traceback (most recent')")
+            assert not failures.count(), self.page.locator(".jp-Notebook").inner_text()[-2000:]
+            return condition()
+
+        return wait_until(check, seconds, self.page)
 
     def output(self, index=0):
         return self.page.locator(".jp-Cell").nth(index).locator(".jp-OutputArea").first
 
     def theme(self, name):
         self.command("apputils:change-theme", True, theme=f"JupyterLab {name}")
-        self.page.wait_for_selector(f"body[data-jp-theme-name='JupyterLab {name}']")
+        self.page.wait_for_selector(
+            f"body[data-jp-theme-name='JupyterLab {name}']", state="attached"
+        )
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
     def save(self):

@@ -14,6 +14,7 @@ _CSS = f"""
 :host {{ color: {PAGE_TEXT}; font: 12px {FONT}; }}
 .bk-btn, .bk-btn-default, .bk-btn-default:hover, .bk-btn-default:active {{
   background: #8881; color: inherit; border: 1px solid #8886; border-radius: 6px; font: 13px {FONT};
+  padding: 0;
 }}
 .bk-btn-default:hover {{ border-color: {BLUE}; }}
 .noUi-target {{ background: #8884; border: none; box-shadow: none; }}
@@ -45,7 +46,7 @@ class Controls:
         self.row = Row(
             children=[*parts, *self._sliders.values()],
             sizing_mode="stretch_width",
-            styles={"flex-wrap": "wrap", "gap": "6px", "padding": "4px 6px"},
+            styles={"flex-wrap": "wrap", "gap": "6px", "padding": "6px"},
         )
 
     def refresh(self) -> str | None:
@@ -70,7 +71,7 @@ class Controls:
 
 
 def _button(label: str, action: Any) -> Button:
-    button = Button(label=label, width=88, height=30, margin=0, align="center", stylesheets=[_CSS])
+    button = Button(label=label, width=96, height=30, margin=0, align="center", stylesheets=[_CSS])
     button.on_click(lambda _event: action())
     return button
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from bokeh.document import Document
-from bokeh.models import Column, Div, Row, UIElement
+from bokeh.models import Column, ColumnDataSource, CustomJS, Div, Row, UIElement
 
 from swarm_viz.display.panel import Panel
 from swarm_viz.display.style import FONT, PAGE_TEXT
@@ -13,6 +13,10 @@ from swarm_viz.display.style import FONT, PAGE_TEXT
 # Drawing takes at most about this share of the time, however slow or many the plots are.
 TIME_SHARE = 0.12
 _SHORTEST_WAIT = 0.035
+_WRITE_NEWS = """
+const view = cb_context.index.find_one(heading);
+if (view) view.markup_el.innerHTML = news.data.markup[0];
+"""
 
 
 class Board:
@@ -20,13 +24,15 @@ class Board:
 
     Attributes:
         root: The layout.
+        markup: The heading as HTML.
         lines: The heading as plain text, for pictures and for readers without graphics.
     """
 
     def __init__(self, panels: Sequence[Panel], controls: UIElement | None = None) -> None:
         self.panels, self.controls = list(panels), controls
         self.lines: list[str] = []
-        self.heading = Div(
+        self.markup = ""
+        self._heading = Div(
             visible=False,
             disable_math=True,
             sizing_mode="stretch_width",
@@ -34,18 +40,31 @@ class Board:
             styles={"color": PAGE_TEXT, "font": f"13px/1.4 {FONT}"},
             stylesheets=[".bk-clearfix { display: block !important; width: 100%; }"],
         )
+        # Changing a Div's text makes Bokeh lay every plot out anew, so a script writes the news.
+        self._news = ColumnDataSource({"markup": [""]})
+        writer = CustomJS(args={"heading": self._heading, "news": self._news}, code=_WRITE_NEWS)
+        self._news.js_on_change("data", writer)
+        self._heading.js_on_change("tags", writer)  # This ties the news into the document.
         row = Row(
             children=[panel.box for panel in self.panels],
             sizing_mode="stretch_width",
             styles={"flex-wrap": "wrap", "gap": "12px 16px", "padding": "6px"},
         )
-        parts = [self.heading, *([controls] if controls else []), row]
+        parts = [self._heading, *([controls] if controls else []), row]
         self.root = Column(children=parts, sizing_mode="stretch_width", name="swarm_viz")
 
     def announce(self, markup: str, lines: list[str]) -> None:
         """Set the heading, as escaped HTML and as plain text."""
-        self.heading.update(text=markup, visible=True)
-        self.lines = lines
+        self.markup, self.lines = markup, lines
+        self._news.data = {"markup": [markup]}
+        if not self._heading.visible:
+            self._heading.update(text=markup, visible=True)
+
+    def freeze(self) -> None:
+        """Write into the layout what scripts have been showing, for a page that builds it anew."""
+        self._heading.text = self.markup
+        for panel in self.panels:
+            panel.freeze()
 
     def is_due(self, panel: Panel) -> bool:
         """Whether a panel has news, and has waited long enough for what it costs."""
@@ -63,7 +82,9 @@ class Board:
         """Show the last state, without controls."""
         with self.changing():
             for panel in self.panels:
-                panel.settle()
+                if panel.stale:
+                    panel.draw()
+            self.freeze()
             self.root.children = [part for part in self.root.children if part is not self.controls]
 
     @contextmanager

@@ -124,9 +124,7 @@ class FilmPanel(Panel):
             pictures, captions = zip(*self.shots, strict=True)
             self._clips.data = {"clip": [pack(pictures)], "captions": [list(captions)]}
 
-    def settle(self) -> None:
-        self._waiting = self._waiting[-1:]
-        super().settle()
+    def freeze(self) -> None:
         if self.shots:
             self._screen.text = screen_markup(self.shots[-1])
             self._clips.data = {"clip": [], "captions": []}

@@ -9,6 +9,7 @@ from typing import Any
 
 import holoviews as hv
 import panel as pn
+from bokeh.settings import settings as bokeh_settings
 
 from swarm_viz.display.board import Board
 from swarm_viz.display.panel import Panel, panels_of, streams_of
@@ -70,6 +71,7 @@ def cells() -> Cells:
 
     shell: Any = get_ipython()  # type: ignore[no-untyped-call]
     shell.display_formatter.ipython_display_formatter.for_type(hv.core.Dimensioned, _display)
+    bokeh_settings.simple_ids.set_value(False)  # A page outlives its kernel and a counter's ids.
     if pn.config.comms == "default":
         pn.config.comms = "ipywidgets"  # For what HoloViews or Panel display themselves.
     return Cells(shell)

@@ -91,7 +91,7 @@ class Output:
         for film in films:
             film.shots = film.shots[-1:]
         markup = (
-            f'<div style="font:13px/1.4 {FONT};width:100%">{self.board.heading.text}<div '
+            f'<div style="font:13px/1.4 {FONT};width:100%">{self.board.markup}<div '
             f'style="display:flex;flex-wrap:wrap;gap:16px;align-items:start;margin-top:10px">'
             f"{screens}{self._plots}</div></div>"
         )
@@ -137,7 +137,7 @@ class WidgetOutput(Output):
             self._widget.flush()
             return
         self.load()
-        self._widget = LiveWidget(self.board.root, self._expects_answers)
+        self._widget = LiveWidget(self.board, self._expects_answers)
         view = {"version_major": 2, "version_minor": 0, "model_id": self._widget.model_id}
         hint = "A live plot. If it does not appear, pass mode='image' to watch or Dashboard."
         self._show({_WIDGET: view, "text/plain": hint})

@@ -61,10 +61,8 @@ class Panel(ABC):
         look |= {"font": f"13px/1.5 {FONT}", "overflow-wrap": "anywhere"}
         self.box.children = [Div(text=html.escape(self.error), disable_math=True, styles=look)]
 
-    def settle(self) -> None:
-        """Show the last state in a way that needs no further messages."""
-        if self.stale:
-            self.draw()
+    def freeze(self) -> None:  # noqa: B027
+        """Write into the box whatever only scripts have been showing."""
 
     def close(self) -> None:
         """Stop listening."""
@@ -115,7 +113,8 @@ class PlotPanel(Panel):
         if isinstance(model, Plot) and model.width in _DEFAULT_WIDTHS and not model.frame_width:
             least = model.height or HEIGHT
             model.update(sizing_mode="stretch_both", min_height=least, height=None, width=None)
-            self.box.styles = {"flex": "1 1 340px", "min-width": "0", "align-self": "stretch"}
+            self.box.sizing_mode = "stretch_both"
+            self.box.styles = {"flex": "1 1 340px", "min-width": "0", "height": "auto"}
         elif isinstance(model, DataTable):
             model.sizing_mode = "stretch_width"
         elif not isinstance(model, Div):

@@ -5,23 +5,25 @@ channel is open from the start.
 """
 
 import time
-from typing import Any
+from typing import Any, cast
 
 from bokeh.core.json_encoder import serialize_json
 from bokeh.core.serialization import Serializer
-from bokeh.models import CustomJS
+from bokeh.models import CustomJS, Range1d
 from bokeh.protocol import Protocol
 from jupyter_bokeh.widgets import BokehModel
 
-_PATIENCE_SECONDS = 5.0
-_PROBE_SECONDS = 10.0
+from swarm_viz.display.board import Board
+
+_MAX_UNANSWERED = 3
+_LONGEST_SILENCE_SECONDS = 60
 
 
 class LiveWidget(BokehModel):  # type: ignore[misc]
     """Sends all changes since the last `flush` as one patch, in three messages.
 
     Args:
-        root: The layout.
+        board: What to show.
         expects_answers: Whether the kernel stays free, so that a silent page means a slow or
             closed one. Jupyter's server keeps every message for such a page.
 
@@ -29,25 +31,26 @@ class LiveWidget(BokehModel):  # type: ignore[misc]
         reopened: Whether a reloaded page has asked for it.
     """
 
-    def __init__(self, root: Any, expects_answers: bool = False) -> None:
+    def __init__(self, board: Board, expects_answers: bool = False) -> None:
+        root, self._prepare = board.root, board.freeze
+        self._prepare()
         self.reopened, self._is_open = False, False
         self._events: list[Any] = []
         self._expects_answers = expects_answers
-        self._heard_at = self._sent_at = time.monotonic()
-        self._unanswered_since: float | None = None
-        if expects_answers:
-            root.js_on_change("tags", CustomJS(code="cb_obj.css_classes = ['n' + cb_obj.tags[0]]"))
+        self._sent, self._sent_at = 0, time.monotonic()
+        # The page copies each patch's number from `start` to `end`, which comes back here.
+        self._receipt = Range1d(start=0, end=0)
+        self._receipt.js_link("start", self._receipt, "end")
+        tie = CustomJS(args={"receipt": self._receipt}, code="")  # It never runs.
+        root.js_property_callbacks["change:name"] = [tie]
         super().__init__(root, combine_events=True)
-        self.on_msg(self._hear)
         self._is_open = True
 
     @property
     def is_heard(self) -> bool:
         """Whether a page keeps up with the patches, or it is time to ask again."""
-        now, since = time.monotonic(), self._unanswered_since
-        return (
-            since is None or now - since < _PATIENCE_SECONDS or now - self._sent_at > _PROBE_SECONDS
-        )
+        overdue = self._sent - cast(int, self._receipt.end) - _MAX_UNANSWERED
+        return time.monotonic() - self._sent_at > min(overdue, _LONGEST_SILENCE_SECONDS)
 
     def flush(self) -> None:
         """Send what has changed."""
@@ -55,8 +58,7 @@ class LiveWidget(BokehModel):  # type: ignore[misc]
             return
         self._sent_at = time.monotonic()
         if self._expects_answers:
-            self._model.tags = [int(self._sent_at * 1000)]
-            self._unanswered_since = self._unanswered_since or self._sent_at
+            self._receipt.start = self._sent = self._sent + 1
         events, self._events = self._events, []
         models = self._document.models
         serializer = Serializer(references=models.synced_references, deferred=False)
@@ -69,7 +71,8 @@ class LiveWidget(BokehModel):  # type: ignore[misc]
     def get_state(self, key: Any = None, drop_defaults: bool = False) -> Any:
         """Give a reloaded page the layout as it is now, not as it began."""
         if self._is_open and key is None:
-            self.reopened, self._unanswered_since = True, None
+            self.reopened, self._sent_at = True, float("-inf")
+            self._prepare()
             self._trait_values["render_bundle"] = self._model_to_traits(self._model)
         return super().get_state(key, drop_defaults)
 
@@ -84,6 +87,3 @@ class LiveWidget(BokehModel):  # type: ignore[misc]
     def _document_patched(self, event: Any) -> None:
         if event.setter is not self and not (self._events and self._events[-1].combine(event)):
             self._events.append(event)
-
-    def _hear(self, *_: object) -> None:
-        self._unanswered_since = None
