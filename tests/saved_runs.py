@@ -42,6 +42,10 @@ def assert_same_run(a, b, timed=False):
         pd.testing.assert_frame_equal(x, y, check_exact=True)
 
 
+def names_in(folder="."):
+    return sorted(file.name for file in Path(folder).iterdir())
+
+
 def members_in(path):
     with zipfile.ZipFile(path) as archive:
         return {name: archive.read(name) for name in archive.namelist()}

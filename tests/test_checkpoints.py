@@ -16,7 +16,7 @@ import pytest
 from corridor import Corridor
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from saved_runs import assert_same_run, members_in, plan, repack
+from saved_runs import assert_same_run, members_in, names_in, plan, repack
 
 import swarm_viz as sv
 from swarm_viz.planners import checkpoint
@@ -34,7 +34,7 @@ def stopped_after(planner, epochs):
 
 
 def assert_resumes(make, path):
-    """Stop the search that `make(**options)` gives twice, and compare its end with an unbroken one."""
+    """Stop the search from `make(**options)` twice, and compare it with an unbroken one."""
     whole = make().run()
     epochs = len(whole.history)
     assert epochs >= 3
@@ -47,7 +47,7 @@ def assert_resumes(make, path):
     assert reports[0].epoch == 2 * epochs // 3 + 1
     assert_same_run(sv.load(path), whole)
     assert_same_run(make(checkpoint=path).run(), whole)
-    assert os.listdir(path.parent) == [path.name]
+    assert names_in(path.parent) == [path.name]
 
 
 def maker(task, planner=None, **fixed):
@@ -186,7 +186,7 @@ def test_a_killed_process_resumes(blow, path):
     assert 300 < sv.load(path).frames < 3000
     resumed = plan("CartPole-v1", max_frames=3000, checkpoint=path)
     assert_same_run(resumed, plan("CartPole-v1", max_frames=3000))
-    assert os.listdir(path.parent) == [path.name]
+    assert names_in(path.parent) == [path.name]
 
 
 class Newer(sv.Swarm):

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 import typer
 from PIL import Image
-from saved_runs import FIXTURE, assert_same_run, forge, plan
+from saved_runs import FIXTURE, assert_same_run, forge, names_in, plan
 
 import swarm_viz as sv
 from swarm_viz.cli import lab, options
@@ -59,7 +59,7 @@ def test_export_writes_each_kind(cli, monkeypatch, tmp_path):
     )
     assert out.count("Wrote") == 6
     assert Image.open("g").size == (1200, 800)
-    assert len(pd.read_parquet("q")) == len(os.listdir("p")) - 1 == run.best_reward
+    assert len(pd.read_parquet("q")) == len(names_in("p")) - 1 == run.best_reward
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_an_error_is_one_line(cli, line, status, message):
     error = cli(line, status=status)
     assert error.startswith("error: ") and error.count("\n") == 1
     assert message in error
-    assert os.listdir() == []
+    assert names_in() == []
 
 
 def test_export_never_overwrites_its_run(cli):
@@ -124,7 +124,7 @@ def test_games(cli):
 def test_compare_gives_the_scores_of_plan(cli):
     line = "compare CartPole-v1 --planner default,uct --seeds 2 --frames 200 --workers 1"
     rows = json.loads(cli(f"{line} --folder runs --csv table.csv --json"))
-    assert len(rows) == len(pd.read_csv("table.csv")) == len(os.listdir("runs")) == 4
+    assert len(rows) == len(pd.read_csv("table.csv")) == len(names_in("runs")) == 4
     for row in rows:
         alone = plan("CartPole-v1", planner=row["planner"], seed=row["seed"], max_frames=200)
         assert row["best_reward"] == alone.best_reward

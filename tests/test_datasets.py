@@ -1,6 +1,5 @@
 """Transitions agree with the simulator, and other libraries read the datasets."""
 
-import os
 from dataclasses import replace
 
 import gymnasium
@@ -10,7 +9,7 @@ import pandas as pd
 import pyarrow.parquet
 import pytest
 from corridor import Corridor
-from saved_runs import FIXTURE, plan
+from saved_runs import FIXTURE, names_in, plan
 
 import swarm_viz as sv
 from swarm_viz.runs import datasets
@@ -81,6 +80,20 @@ def test_the_deepmind_view_keeps_each_frames_action(pacman):
     np.testing.assert_array_equal(seen[..., 1:], following[..., :3])
 
 
+def test_the_deepmind_view_agrees_with_the_wrappers():
+    model = sv.DiscreteUniform(critic=sv.ConstantDt(4))
+    run = plan("Boxing", planner="swarm", model=model, n_walkers=1, max_frames=80)
+    options = {"size": 42, "frame_stack": 2, "channel_order": "chw"}
+    env = sv.wrap_deepmind(sv.make_atari("Boxing", noop_max=0), fire_reset=False, **options)
+    seen = env.reset(seed=0)[0]
+    for row in run.transitions(deepmind=options).itertuples():
+        np.testing.assert_array_equal(row.observation, seen)
+        seen = env.step(row.action)[0]
+    assert row.t == 19
+    with pytest.raises(TypeError, match="no option 'epsilon'"):
+        run.transitions(deepmind={"epsilon": 0.1})
+
+
 def test_runs_without_play_say_why(tmp_path):
     with pytest.raises(TypeError, match="not a simulator"):
         plan(sv.Sphere(2), max_frames=100).transitions()
@@ -99,7 +112,7 @@ def test_parquet_holds_the_transitions_of_several_runs(swings, tmp_path):
         np.testing.assert_array_equal(stored, np.stack(table[column]).astype(stored.dtype))
     with pytest.raises(ValueError, match="cannot hold both"):
         sv.to_parquet([*swings, plan(Corridor(), max_frames=50)], tmp_path / "b", progress=False)
-    assert os.listdir(tmp_path) == ["a b.parquet"]
+    assert names_in(tmp_path) == ["a b.parquet"]
 
 
 def test_parquet_keeps_the_shape_of_pictures(pacman, tmp_path):

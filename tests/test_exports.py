@@ -1,6 +1,5 @@
 """Videos, pictures and the HTML report show the very play of a run."""
 
-import os
 import re
 import shutil
 import sys
@@ -12,7 +11,7 @@ import numpy as np
 import pytest
 from corridor import Corridor
 from PIL import Image, ImageSequence
-from saved_runs import FIXTURE, Lit, plan
+from saved_runs import FIXTURE, Lit, names_in, plan
 
 import swarm_viz as sv
 from swarm_viz.runs.gif import write_gif
@@ -84,7 +83,7 @@ def test_a_gif_is_exact_up_to_255_colours_and_close_beyond(tmp_path):
 
 def test_pictures_equal_those_of_plain_ale(pacman, tmp_path):
     folder = pacman.to_frames(tmp_path / "pictures é", every=200, progress=False)
-    assert sorted(os.listdir(folder)) == [f"{step:06}.png" for step in range(0, 801, 200)]
+    assert names_in(folder) == [f"{step:06}.png" for step in range(0, 801, 200)]
     ale = ale_py.ALEInterface()
     ale.setFloat("repeat_action_probability", 0)
     ale.loadROM(str(ale_py.roms.get_rom_path("ms_pacman")))
@@ -124,7 +123,7 @@ def test_a_missing_extra_is_named(walk, tmp_path, monkeypatch):
 def test_no_export_shows_a_score_that_does_not_hold(walk, export, tmp_path):
     with pytest.raises(sv.ReplayError):
         getattr(replace(walk, best_reward=31.0), export)(tmp_path / "a", progress=False)
-    assert os.listdir(tmp_path) == []
+    assert names_in(tmp_path) == []
 
 
 def test_runs_without_pictures_say_so_and_still_make_a_page(tmp_path):

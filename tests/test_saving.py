@@ -21,6 +21,7 @@ from saved_runs import (
     assert_same_run,
     forge,
     members_in,
+    names_in,
     plan,
     repack,
 )
@@ -67,7 +68,7 @@ def test_a_loaded_run_equals_the_saved_one_and_replays(task, options, tmp_path):
     run = plan(task, max_frames=1500, **options)
     path = run.save(tmp_path / "no suffix")
     loaded = sv.load(path)
-    assert os.listdir(tmp_path) == ["no suffix"]
+    assert names_in(tmp_path) == ["no suffix"]
     assert_same_run(loaded, run, timed=True)
     assert (loaded.settings, loaded.versions) == (run.settings, run.versions)
     assert loaded.replay() == run.best_reward
@@ -257,7 +258,7 @@ def test_a_run_that_could_not_be_loaded_is_not_saved(saved, tmp_path, monkeypatc
     monkeypatch.setattr(archive, "MAX_RUN_BYTES", 100)
     with pytest.raises(sv.RunFileError, match="too large"):
         saved.save(tmp_path / "run")
-    assert os.listdir(tmp_path) == []
+    assert names_in(tmp_path) == []
 
 
 @fuzz
@@ -298,7 +299,7 @@ def test_a_forged_header_is_refused_or_gives_a_usable_run(tmp_path, field, value
 def test_odd_names_work(saved, name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     saved.save(name)
-    assert os.listdir() == [name]
+    assert names_in() == [name]
     assert sv.load(name).frames == saved.frames
 
 
@@ -325,7 +326,7 @@ def test_bad_paths_are_named(saved, tmp_path):
     ]:
         with pytest.raises(error, match=message):
             saved.save(path)
-    assert os.listdir(tmp_path) == ["pipe"]
+    assert names_in(tmp_path) == ["pipe"]
 
 
 @pytest.mark.parametrize("fault", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])
@@ -342,4 +343,4 @@ def test_a_failed_save_leaves_the_earlier_file_whole(saved, fault, tmp_path, mon
     with pytest.raises(type(fault)):
         replace(saved, name="other").save(path)
     assert path.read_bytes() == before
-    assert os.listdir(tmp_path) == ["run"]
+    assert names_in(tmp_path) == ["run"]

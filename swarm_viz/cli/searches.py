@@ -178,8 +178,8 @@ def serve(
     from swarm_viz import Dashboard
 
     limits = _given(max_frames=frames, max_episode_frames=episode_frames)
-    search = _planner(game, planner, None, None, limits | _given(seed=seed, workers=workers))
-    Dashboard(search).serve(port=port, show=browser)
+    limits |= _given(seed=seed, workers=workers)
+    Dashboard(game, planner=planner, **limits).serve(port=port, show=browser)
 
 
 def _given(**settings: Any) -> dict[str, Any]:

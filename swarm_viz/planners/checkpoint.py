@@ -14,7 +14,6 @@ from swarm_viz.envs.function import Function
 from swarm_viz.envs.simulated import SimulatorEnv
 from swarm_viz.planners.checkpoint_codec import Decoder, Encoder
 from swarm_viz.planners.checkpoint_resume import (
-    MisfitError,
     check_function,
     check_layout,
     flattened,
@@ -194,7 +193,7 @@ class Checkpoint:
         try:
             check_function(planner.env, run)
             if isinstance(planner.env, SimulatorEnv):
-                rebuild_states(planner.env.simulator, state)
+                rebuild_states(planner.env, state)
             limits = {name: planner._first_settings[name] for name in _FREE}
             planner.set_state(state | {"_first_settings": state["_first_settings"] | limits})
             # What is wrong inside the state should show now, before the file is written again.

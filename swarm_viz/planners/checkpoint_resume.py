@@ -14,12 +14,13 @@ from swarm_viz.core.states import States, object_array
 from swarm_viz.core.tree import ROOT, Tree
 from swarm_viz.envs.base import Environment
 from swarm_viz.envs.function import Function
+from swarm_viz.envs.simulated import SimulatorEnv
 from swarm_viz.runs.file_format import MAX_STEPS
 from swarm_viz.runs.replay import moves_of
 from swarm_viz.runs.run import Run
 from swarm_viz.runs.tables import trajectory_table
 from swarm_viz.simulators.base import Simulator
-from swarm_viz.simulators.batches import play_move, start_episode
+from swarm_viz.simulators.batches import play_move
 
 
 class MisfitError(Exception):
@@ -92,8 +93,10 @@ def _walkers_by_search(
         yield from _walkers_by_search(item, search, seen)
 
 
-def rebuild_states(simulator: Simulator, state: Mapping[str, Any]) -> None:
+def rebuild_states(env: SimulatorEnv, state: Mapping[str, Any]) -> None:
     """Give every walker in `state` its simulator state, by playing the moves that led to it."""
+    env.bind(state["seed"], env.random_state)
+    root = env.reset(1).states[0]
     groups: dict[int, list[Population]] = defaultdict(list)
     planners = {}
     for planner, population in _walkers_by_search(state, state, set()):
@@ -103,9 +106,8 @@ def rebuild_states(simulator: Simulator, state: Mapping[str, Any]) -> None:
         tree = Tree()
         tree.set_state(planners[key]["search"]["tree"])
         nodes = np.concatenate([population.walkers_states.nodes for population in populations])
-        root = start_episode(simulator, state["seed"])[0]
         # A walker whose node was pruned is never moved again, so it needs no state.
-        states = _replayed(simulator, root, tree, np.intersect1d(nodes, tree["id"]))
+        states = _replayed(env.simulator, root, tree, np.intersect1d(nodes, tree["id"]))
         for population in populations:
             own = object_array(map(states.get, population.walkers_states.nodes.tolist()))
             population.env_states._arrays["states"] = own

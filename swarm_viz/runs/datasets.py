@@ -2,7 +2,7 @@
 
 import shutil
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ def to_parquet(
     path: PathLike,
     *,
     preprocessor: Any = None,
-    deepmind: bool = False,
+    deepmind: bool | Mapping[str, Any] = False,
     progress: bool = True,
 ) -> Path:
     """Write the transitions of runs to one Parquet file. It needs the `parquet` extra.
@@ -58,7 +58,7 @@ def to_minari(
     dataset_id: str,
     *,
     preprocessor: Any = None,
-    deepmind: bool = False,
+    deepmind: bool | Mapping[str, Any] = False,
     progress: bool = True,
 ) -> Path:
     """Make a local Minari dataset with an episode per run. It needs the `minari` extra.
@@ -102,7 +102,7 @@ def to_minari(
     return folder
 
 
-def _episodes(runs: Any, preprocessor: Any, deepmind: bool) -> Iterator[Episode]:
+def _episodes(runs: Any, preprocessor: Any, deepmind: Any) -> Iterator[Episode]:
     listed = list(runs) if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
     if not listed or not all(isinstance(run, Run) for run in listed):
         raise TypeError(f"runs must be a Run or a list of at least one, got {runs!r:.80}.")

@@ -1,7 +1,7 @@
 """The result of a search."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
@@ -165,7 +165,7 @@ class Run:
 
     @overload
     def transitions(
-        self, *, preprocessor: Any = ..., deepmind: bool = ..., episode_id: int = ...
+        self, *, preprocessor: Any = ..., deepmind: Any = ..., episode_id: int = ...
     ) -> pd.DataFrame: ...
 
     @overload
@@ -174,7 +174,7 @@ class Run:
         batch_size: int,
         *,
         preprocessor: Any = ...,
-        deepmind: bool = ...,
+        deepmind: Any = ...,
         episode_id: int = ...,
     ) -> Iterator[pd.DataFrame]: ...
 
@@ -183,7 +183,7 @@ class Run:
         batch_size: int | None = None,
         *,
         preprocessor: Any = None,
-        deepmind: bool = False,
+        deepmind: bool | Mapping[str, Any] = False,
         episode_id: int = 0,
     ) -> pd.DataFrame | Iterator[pd.DataFrame]:
         """Replay the best trajectory, and return a row per step of the simulator.
@@ -196,8 +196,8 @@ class Run:
             batch_size: Return an iterator of tables of this many rows, to keep memory flat.
             preprocessor: Changes each observation: a function, a preprocessor or its class, or
                 True for the one that `get_preprocessor` picks.
-            deepmind: Give what a DQN sees: stacks of four grey 84x84 screens, the sign of the
-                reward, and in Atari games up to four frames of one action in a row.
+            deepmind: Pass screens and rewards through `wrap_deepmind`: True, or a dict of its
+                options. In Atari games a row is then up to four frames of one action.
             episode_id: The value of that column.
         """
         return transitions(self, batch_size, preprocessor, deepmind, episode_id)

@@ -97,7 +97,6 @@ class Film:
         self.first = picture_of(self._simulator)
         comfortable = min(max(_COMFORTABLE_PIXELS // max(self.first.shape), 1), MAX_SCALE)
         self.scale = comfortable if scale is None else whole_number("scale", scale, 1, MAX_SCALE)
-        self.height, self.width = (side * self.scale for side in self.first.shape[:2])
 
     def speed_for(self, speed: float | None, seconds: float) -> float:
         """Check `speed`. None means the lowest whole speed that fits the play into `seconds`."""

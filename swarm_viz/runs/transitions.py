@@ -1,28 +1,22 @@
 """A run as transitions, for imitation and offline learning."""
 
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from gymnasium import spaces
 
 from swarm_viz.core.checks import flag, whole_number
-from swarm_viz.core.states import Array, object_array
+from swarm_viz.core.states import object_array
+from swarm_viz.runs.deepmind_view import DeepMindView, Outcome
 from swarm_viz.runs.replay import begin
-from swarm_viz.runs.screens import checked_steps, picture_of
-from swarm_viz.simulators.atari import AtariEnvironment
+from swarm_viz.runs.screens import checked_steps
 from swarm_viz.simulators.batches import detached
-from swarm_viz.simulators.pictures import resize, to_grey
 from swarm_viz.simulators.preprocessors import get_preprocessor
 
 if TYPE_CHECKING:
     from swarm_viz.runs.run import Run
-
-# The set-up of Mnih et al., 2015.
-_SIDE, _STACK, _SKIP = 84, 4, 4
 
 
 class Row(NamedTuple):
@@ -42,7 +36,6 @@ class Row(NamedTuple):
 
 
 _DTYPES = {name: kind for name, kind in Row.__annotations__.items() if kind is not Any}
-_Outcome = tuple[Any, Any, float, bool, int]  # Action, observation, reward, terminated, frames.
 
 
 class Episode:
@@ -60,16 +53,17 @@ class Episode:
         action_space: The space of the actions.
     """
 
-    def __init__(self, run: "Run", preprocessor: Any, deepmind: bool, as_numbers: bool) -> None:
+    def __init__(self, run: "Run", preprocessor: Any, deepmind: Any, as_numbers: bool) -> None:
         self.run, self._simulator = run, run._new_simulator()
         self.action_space = self._simulator.action_space
         self.observation_space = self._simulator.observation_space
-        self._deepmind, first = flag("deepmind", deepmind), begin(self._simulator, run.seed)
-        if self._deepmind:
-            self._screens = deque([picture_of(self._simulator)], maxlen=2)
-            self._stack = deque([self._small_screen()] * _STACK, maxlen=_STACK)
-            first = np.stack(self._stack, axis=-1)
-            self.observation_space = spaces.Box(0, 255, first.shape, np.uint8)
+        first = begin(self._simulator, run.seed)
+        self._view: DeepMindView | None = None
+        if isinstance(deepmind, Mapping) or flag("deepmind", deepmind):
+            self._view = DeepMindView(
+                self._simulator, deepmind if isinstance(deepmind, Mapping) else {}
+            )
+            first, self.observation_space = self._view.first, self._view.observation_space
         self._transform = self._as_function(preprocessor)
         self.first = self._transform(detached(first))
         if as_numbers and not _is_numeric(self.first):
@@ -81,17 +75,24 @@ class Episode:
     def rows(self, episode_id: int, label: str, progress: bool) -> Iterator[Row]:
         """Yield the transitions. If the episode does not end, the last one is `truncated`."""
         steps = checked_steps(self.run, self._simulator, label, progress)
-        outcomes = self._skipped(steps) if self._deepmind else _each(steps)
+        outcomes = self._view.outcomes(steps, self.run.trajectory) if self._view else _each(steps)
         seen, last = self.first, None
         for t, (action, observation, reward, terminated, frames) in enumerate(outcomes):
             action, following = np.array(action)[()], self._transform(observation)
-            before = (
-                (np.zeros_like(action)[()], 0.0) if last is None else (last.action, last.reward)
-            )
             if last is not None:
                 yield last
             last = Row(
-                episode_id, t, seen, action, reward, following, *before, terminated, False, frames
+                episode_id=episode_id,
+                t=t,
+                observation=seen,
+                action=action,
+                reward=reward,
+                next_observation=following,
+                prev_action=np.zeros_like(action)[()] if last is None else last.action,
+                prev_reward=0.0 if last is None else last.reward,
+                terminated=terminated,
+                truncated=False,
+                frames=frames,
             )
             seen = following
         if last is not None:
@@ -114,31 +115,8 @@ class Episode:
         self.observation_space = getattr(preprocessor, "observation_space", None)
         return lambda observation: function(observation)
 
-    def _skipped(self, steps: Iterator[tuple[Any, Any]]) -> Iterator[_Outcome]:
-        """Join steps as frame skip does, but never across a change of action."""
-        moves = self.run.trajectory
-        actions = np.array(moves["action"].tolist())
-        differs = (actions[1:] != actions[:-1]).any(axis=tuple(range(1, actions.ndim)))
-        ends = moves["dt"].cumsum().to_numpy()
-        last_steps = {*ends[:-1][differs].tolist(), *ends[-1:].tolist()}
-        is_atari = isinstance(self._simulator.unwrapped, AtariEnvironment)
-        pools = is_atari and self._simulator.frames_per_step == 1
-        total, frames = 0.0, 0
-        for step, (action, (_, reward, terminated, truncated, info)) in enumerate(steps, 1):
-            total, frames = total + reward, frames + info["frames"]
-            self._screens.extend([picture_of(self._simulator)] * (1 if pools else 2))
-            if not pools or frames >= _SKIP or terminated or truncated or step in last_steps:
-                self._stack.append(self._small_screen())
-                stack = np.stack(self._stack, axis=-1)
-                yield action, stack, float(np.sign(total)), terminated, frames
-                total, frames = 0.0, 0
 
-    def _small_screen(self) -> Array:
-        brightest = np.maximum.reduce([to_grey(screen) for screen in self._screens])
-        return resize(brightest, _SIDE, _SIDE)
-
-
-def _each(steps: Iterator[tuple[Any, Any]]) -> Iterator[_Outcome]:
+def _each(steps: Iterator[tuple[Any, Any]]) -> Iterator[Outcome]:
     for action, (observation, reward, terminated, _, info) in steps:
         yield action, detached(observation), reward, terminated, info["frames"]
 
@@ -165,7 +143,7 @@ def as_table(rows: list[Row]) -> pd.DataFrame:
 
 
 def transitions(
-    run: "Run", batch_size: int | None, preprocessor: Any, deepmind: bool, episode_id: int
+    run: "Run", batch_size: int | None, preprocessor: Any, deepmind: Any, episode_id: int
 ) -> pd.DataFrame | Iterator[pd.DataFrame]:
     """See `Run.transitions`."""
     size = None if batch_size is None else whole_number("batch_size", batch_size, 1, 2**31)

@@ -1,7 +1,9 @@
 """A run as a GIF, an MP4 or a folder of pictures. Each holds one picture in memory at a time."""
 
 import math
+from collections.abc import Iterable
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from swarm_viz.core.checks import import_extra, number, whole_number
+from swarm_viz.core.states import Array
 from swarm_viz.runs.gif import MAX_FPS, write_gif
 from swarm_viz.runs.paths import PathLike, filling, replacing, writable_file, writable_folder
 from swarm_viz.runs.screens import Film, enlarged
@@ -35,17 +38,25 @@ def to_mp4(
     run: "Run", path: PathLike, speed: float, fps: float, scale: int | None, progress: bool
 ) -> Path:
     """See `Run.to_mp4`."""
-    ffmpeg = import_extra("imageio_ffmpeg", "mp4", "An MP4")
     file, fps = writable_file(path), number("fps", fps, 1, 240)
     film = Film(run, scale)
     pictures = film.ticks(fps, film.speed_for(speed, math.inf), file.name, progress)
-    crisp = f"scale={film.width}:{film.height}:flags=neighbor"
+    write_mp4(file, pictures, fps, film.scale)
+    return file
+
+
+def write_mp4(file: Path, pictures: Iterable[Array], fps: float, scale: int) -> None:
+    """Write one or more RGB pictures as H.264, atomically."""
+    ffmpeg = import_extra("imageio_ffmpeg", "mp4", "An MP4")
+    crisp = f"scale=iw*{scale}:ih*{scale}:flags=neighbor"
     even = "pad=ceil(iw/2)*2:ceil(ih/2)*2"  # Players want H.264's sides to be even.
     options = ["-vf", f"{crisp},{even}", "-crf", "20", "-preset", "veryfast"]
+    pictures = iter(pictures)
+    first = next(pictures)
     with replacing(file) as draft:
         writer = ffmpeg.write_frames(
             str(draft),
-            film.first.shape[1::-1],
+            first.shape[1::-1],
             fps=fps,
             codec="libx264",
             quality=None,
@@ -55,11 +66,10 @@ def to_mp4(
         )
         with closing(writer):
             writer.send(None)
-            for picture in pictures:
+            for picture in chain([first], pictures):
                 writer.send(np.ascontiguousarray(picture))
         if not _is_finished_mp4(draft):
             raise OSError(f"ffmpeg could not finish {file}. Is the disk full?")
-    return file
 
 
 def _is_finished_mp4(path: Path) -> bool:
