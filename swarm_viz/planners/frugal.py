@@ -7,13 +7,13 @@ import numpy as np
 from gymnasium import spaces
 
 from swarm_viz.core.population import Population
-from swarm_viz.core.reports import Phase
+from swarm_viz.core.reports import Phase, StopReason
 from swarm_viz.core.states import Array
 from swarm_viz.models.base import Model
 from swarm_viz.planners.frugal_memory import Memory
 from swarm_viz.planners.frugal_model import SiblingModel
-from swarm_viz.planners.frugal_route import MAX_WALKERS, USUAL_WALKERS, Route
-from swarm_viz.planners.frugal_walkers import FrugalWalkers
+from swarm_viz.planners.frugal_route import MAX_WALKERS, USUAL_WALKERS, Route, time_of
+from swarm_viz.planners.frugal_walkers import FROZEN_MOVES, FrugalWalkers
 from swarm_viz.planners.swarm_base import SwarmBase, SwarmOptions
 
 # How many rewinds are spent on one obstacle before its outcome is accepted.
@@ -21,7 +21,7 @@ TRIES_FOR_A_PENALTY = 4
 TRIES_FOR_A_LIFE = 7
 TRIES_FOR_THE_GAME = 10
 RARE_PENALTIES = 0.2  # Negative rewards on more of the moves than this are a running cost.
-IDLE_PROBES = 2  # Siblings that watch for the end of a stretch in which actions do nothing.
+IDLE_WALKERS = 6  # Enough to sit out a stretch in which actions do nothing.
 
 
 class FrugalSwarm(SwarmBase):
@@ -85,54 +85,80 @@ class FrugalSwarm(SwarmBase):
         else:
             self.population = self._go_back(swarm)
         if isinstance(self.model, SiblingModel):
-            self.model.careful = self.route.failures > 1
+            self.model.failures, self.model.losses = self.route.failures, self.route.losses
             self.model.reinforce(swarm, self.search.sign * swarm.env_states.rewards > 0)
 
     def _spread(self, parents: Population) -> Population:
         """Return this epoch's walkers: copies of the parents, and most of the first ones."""
         size = self.n_walkers
         if self._paced:
-            size = self._size = self.route.affordable_walkers(parents, self.search.frames_left)
-            if self.memory.idle:
-                size = min(size, parents.n + IDLE_PROBES)
-            space = self.env.action_space
-            if isinstance(self.model, SiblingModel) and isinstance(space, spaces.Discrete):
-                size = min(size, parents.n * int(space.n))
+            size = self.route.affordable_walkers(parents, self.search.frames_left)
+            self._narrowest = min(self._narrowest, size)
+            if self.memory.idle and parents.walkers_states.frozen.min() >= FROZEN_MOVES:
+                size = IDLE_WALKERS
+        if isinstance(self.walkers, FrugalWalkers):
+            self.walkers.room = size
+        if self._paced and isinstance(self.model, SiblingModel):
+            moves_each = 2 if self.memory.idle else self.model.n_actions or size
+            size = min(size, parents.n * moves_each)
         return parents.take(np.arange(size) % parents.n)
 
     def _kill_the_hurt(self, before: Population, swarm: Population) -> Array:
         """Kill the walkers that had a setback, unless it seems unavoidable. Return who had one."""
         states = swarm.env_states
-        hurt = self.search.sign * states.rewards < 0
+        gains = self.search.sign * states.rewards
+        hurt = gains < 0
+        self._has_gained |= bool((gains > 0).any())
         self._moves += swarm.n
         self._penalties += int(np.count_nonzero(hurt))
-        hurt &= self._penalties < RARE_PENALTIES * self._moves and not self.env.is_function
+        if self._penalties > RARE_PENALTIES * self._moves or self.env.is_function:
+            hurt[:] = False
+        else:  # With no running cost, an end that pays no more than playing on is a loss.
+            hurt |= states.terminals & ~states.truncations & (gains <= np.median(gains))
         tries = TRIES_FOR_A_PENALTY
         if "lives" in states and (lost := states.lives < before.env_states.lives).any():
             hurt, tries = hurt | lost, TRIES_FOR_A_LIFE
         if (swarm.alive & ~hurt).any() or self.route.failures_near(swarm) < tries:
             states.update(oobs=states.oobs | hurt)
+        if self._is_outscored(swarm):
+            states.update(oobs=True)
         return hurt
 
     def _go_back(self, swarm: Population) -> Population:
         """Return the walkers to go on from after all have died; the dead, if the search is over."""
         self.memory.idle = False
-        at_cap = swarm.env_states.truncations.any()
-        if not at_cap and self.route.failures_near(swarm) < TRIES_FOR_THE_GAME:
+        outscored = self._is_outscored(swarm)
+        lost = not (outscored or swarm.env_states.truncations.any())
+        if lost and self.route.failures_near(swarm) < TRIES_FOR_THE_GAME:
             return self.route.rewind(swarm, self.random_state)
         improved, self._record = self.best_reward != self._record, self.best_reward
-        can_grow = self._paced and self._size < MAX_WALKERS
-        if self.options.max_frames is None or not (improved or can_grow):
+        can_grow, self._narrowest = self._narrowest < MAX_WALKERS, MAX_WALKERS
+        has_budget = self.options.max_frames is not None
+        if not ((improved or can_grow) if has_budget else (improved and lost)):
             return swarm
-        return self.route.start_over(swarm, self.search.frames_left)
+        end = time_of(self.search.best if outscored else swarm)
+        return self.route.start_over(end, self.search.frames_left, lost)
+
+    def _is_outscored(self, swarm: Population) -> bool:
+        """Whether a later attempt is behind a finished line, in a world that only ever charges."""
+        best, sign = self.search.best, self.search.sign
+        if self._has_gained or self._record is None or not best.env_states.terminals[0]:
+            return False
+        return bool((sign * swarm.walkers_states.scores < sign * self.best_reward).all())
 
     def _begin(self) -> Population:
         start = super()._begin()
         self.memory = Memory(start.env_states.observs)
         self.route = Route(start, self.options.max_episode_frames)
-        self._moves = self._penalties = self._size = 0
-        self._record = np.nan
+        self._moves = self._penalties = 0
+        self._narrowest = MAX_WALKERS
+        self._has_gained = False
+        self._record: float | None = None
         return start
+
+    def _dead_end(self) -> StopReason | None:
+        reason = super()._dead_end()
+        return StopReason.FINISHED if reason and self._is_outscored(self.population) else reason
 
     def _nodes_in_use(self) -> list[Array]:
         return [*super()._nodes_in_use(), *self.route.nodes()]

@@ -1,5 +1,7 @@
 """What the default planner learns about observations as it searches. It knows no game."""
 
+import math
+
 import numpy as np
 
 from swarm_viz.core.population import Population
@@ -11,12 +13,17 @@ BINS = 32  # For the range that a real number has covered so far.
 STEERED_FEATURES = 12
 TABLE_SIZE = 2**17
 HALF_LIFE = 250  # In epochs: a place that was left long ago is worth another visit.
+ECHO = 0.7  # The share of a feature's changes that the action alone must predict.
 TRAIL = 10  # In moves: how long before a setback a walker may have been doomed.
+
+
+def _rows(array: Array) -> Array:
+    return array.reshape(len(array), math.prod(array.shape[1:]))
 
 
 def features_of(observs: Array) -> Array:
     """Return `(n, at most MAX_FEATURES)` bytes or floats. Larger inputs are summed in blocks."""
-    flat = observs.reshape(len(observs), -1)
+    flat = _rows(observs)
     if flat.dtype != np.uint8:
         flat = np.nan_to_num(flat.astype(float), posinf=0, neginf=0)
     if flat.shape[1] <= MAX_FEATURES:
@@ -43,13 +50,15 @@ class Memory(Stateful):
         self.idle = False
         self._low, self._high = features.min(axis=0), features.max(axis=0)
         self._steered = np.zeros(width)
-        self._comparisons = self._epochs = 0
+        self._echoed = np.zeros(width)
+        self._after_action = np.zeros((32, width), features.dtype)
+        self._epochs = 0
         self._visits = np.zeros(TABLE_SIZE, np.float32)
         self._before_setback = np.zeros((width, 256), np.float32)
         self._survived = np.zeros((width, 256), np.float32)
 
     def observe(self, swarm: Population, parents: Array, hurt: Array) -> None:
-        """Learn from a move, and set each walker's `novelty`, `danger` and `trail`.
+        """Learn from a move, and set each walker's `frozen`, `novelty`, `danger` and `trail`.
 
         Args:
             swarm: The walkers after the move.
@@ -59,9 +68,9 @@ class Memory(Stateful):
         states = swarm.walkers_states
         features = features_of(swarm.env_states.observs)
         codes = self._codes(features)
-        self._compare_siblings(features, parents, swarm.model_states.actions)
         trail = states.trail if "trail" in states else np.repeat(codes[:, None], TRAIL, axis=1)
         states.update(
+            frozen=self._frozen(swarm, features, parents),
             novelty=self._novelty(codes),
             danger=self._danger(codes, trail, hurt),
             trail=np.concatenate([trail[:, 1:], codes[:, None]], axis=1),
@@ -77,28 +86,42 @@ class Memory(Stateful):
         _, exponents = np.frexp(self._high / BINS - self._low / BINS)
         return np.asarray(np.floor(np.ldexp(features, -exponents)) % 256).astype(np.uint8)
 
-    def _compare_siblings(self, features: Array, parents: Array, actions: Array) -> None:
-        """Find the features that actions steer: those in which siblings differ."""
+    def _frozen(self, swarm: Population, features: Array, parents: Array) -> Array:
+        """Compare siblings, and return for how many moves each walker's actions have done nothing.
+
+        This also finds the features that actions steer: those in which siblings differ.
+        """
+        actions, states = swarm.model_states.actions, swarm.walkers_states
         order = np.argsort(parents, kind="stable")
-        one, other = order[:-1], order[1:]
-        acted_apart = (actions[one] != actions[other]).reshape(len(one), actions[0].size)
-        pairs = (parents[one] == parents[other]) & acted_apart.any(axis=1)
-        differences = features[one[pairs]] != features[other[pairs]]
-        self.idle = False
-        if len(differences):
-            self._steered += differences.mean(axis=0)
-            self._comparisons += 1
-            # Many games copy the joystick to a byte or two even while they ignore it.
-            usual = self._steered.sum() / self._comparisons
-            self.idle = bool(differences.sum(axis=1).max() <= min(usual * ECHO, 2))
+        acted_apart = _rows(actions[order[1:]] != actions[order[:-1]]).any(axis=1)
+        pairs = np.flatnonzero((np.diff(parents[order]) == 0) & acted_apart)
+        one, other = order[pairs], order[pairs + 1]
+        differences = features[one] != features[other]
+        self._steered += differences.sum(axis=0)
+        if actions.ndim == 1 and actions.dtype.kind == "i":
+            slots = actions % len(self._after_action)
+            as_before = features == self._after_action[slots]
+            self._echoed += (differences & as_before[one] & as_before[other]).sum(axis=0)
+            self._after_action[slots] = features
+        free = differences[:, ~self._echoes()].any(axis=1)
+        free |= swarm.env_states.rewards[one] != swarm.env_states.rewards[other]
+        self.idle = len(pairs) > 0 and not free.any()
+        frozen = states.frozen if "frozen" in states else np.zeros(swarm.n, int)
+        is_tested = np.isin(parents, parents[one], kind="sort")
+        return np.where(np.isin(parents, parents[one[free]], kind="sort"), 0, frozen + is_tested)
+
+    def _echoes(self) -> Array:
+        """Mark the features that just mirror the action. Games copy a joystick that they ignore."""
+        return np.asarray(self._echoed > ECHO * self._steered)
 
     def _novelty(self, codes: Array) -> Array:
         """Return how rare each walker's pairs of steered features, like its x and y, have been."""
-        steered = np.sort(np.argsort(-self._steered, kind="stable")[:STEERED_FEATURES])
+        influence = np.where(self._echoes(), 0, self._steered)
+        steered = np.sort(np.argsort(-influence, kind="stable")[:STEERED_FEATURES])
         items = steered * 256 + codes[:, steered]
         one, other = np.nonzero(steered[:, None] <= steered)
         pairs = items[:, one] << 16 | items[:, other]
-        weights = self._steered[steered[one]] * self._steered[steered[other]]
+        weights = influence[steered[one]] * influence[steered[other]]
         slots = (pairs * 506_952_113 >> 13) % TABLE_SIZE  # A multiplicative hash.
         novelty = (weights / np.sqrt(1 + self._visits[slots])).sum(axis=1)
         np.add.at(self._visits, slots.ravel(), np.float32(1))
@@ -116,7 +139,4 @@ class Memory(Stateful):
         self._before_setback[columns, trail[hurt]] += 1
         self._survived[columns, trail[~hurt, 0]] += 1
         odds = self._before_setback[columns, codes] / (1 + 4 * self._survived[columns, codes])
-        return np.asarray(odds.max(axis=1))
-
-
-ECHO = 0.5
+        return np.asarray((odds - odds.min(axis=0)).max(axis=1))  # What all share tells nothing.

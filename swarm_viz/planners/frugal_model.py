@@ -8,54 +8,67 @@ from gymnasium import spaces
 from swarm_viz.core.population import Population
 from swarm_viz.core.states import Array, States, StatesEnv, StatesModel
 from swarm_viz.envs.simulated import AtariEnv
-from swarm_viz.models.base import Model
+from swarm_viz.models.discrete import allowed_actions
+from swarm_viz.models.vectors import VectorModel
 
 ATARI_HOLD = 12  # Frames: a fifth of a second.
-PERSISTENCE = 0.5
-HABIT = 1.0
-DECAY = 0.85
+PERSISTENCE = 0.5  # The chance that one copy of a walker repeats its last action.
+ATARI_HOLDS = (4, 16)  # At an obstacle.
+SMOOTH_HOLD = 6  # The longest, in steps, where observations are real numbers.
+HABIT = 1.0  # The weight of rewarded actions in the draw, beside 1 for uniform ones.
+DECAY = 0.85  # Per move, of an action's claim to a later reward.
 
 
-class SiblingModel(Model):
+class SiblingModel(VectorModel):
     """Gives copies of one walker different actions, so that no move is simulated twice.
 
     One of the copies tends to carry on with its last action, and actions that led to rewards
     are tried first. All hold theirs equally long, so scores are compared at equal times.
 
     Attributes:
-        careful: Vary the length of the hold, to get past a place where the usual one fails.
+        failures: As in `Route`. Where the usual hold fails, others are tried.
+        losses: As in `Route`. Each lost game halves the hold in a smooth world.
     """
 
     def bind(self, env: Any, random_state: np.random.Generator) -> None:
         super().bind(env, random_state)
-        self.careful = False
-        space = env.action_space
-        self._credit = np.ones(space.n if isinstance(space, spaces.Discrete) else 0)
+        self.failures = self.losses = 0
+        self._credit = np.ones(self.n_actions)
+
+    @property
+    def n_actions(self) -> int:
+        """How many actions there are; 0 if they are vectors."""
+        space = self.env.action_space
+        return int(space.n) if isinstance(space, spaces.Discrete) else 0
 
     def sample(
         self, env_states: StatesEnv, batch_size: int, model_states: StatesModel, **kwargs: Any
     ) -> States:
-        space, last = self.env.action_space, model_states.actions
         _, firsts, family = np.unique(
             kwargs["walkers_states"].nodes, return_index=True, return_inverse=True
         )
+        dt, last = self._hold(env_states.observs), model_states.actions
         persists = self.random_state.random(len(firsts)) < PERSISTENCE
-        if isinstance(space, spaces.Box):
+        if not self.n_actions:
+            low, high = self._edges()
             # Clipping a wider draw favours full force, which is often what control needs.
-            drawn = self.random_state.uniform(-0.5, 1.5, last.shape).clip(0, 1)
-            actions = (space.low * (1 - drawn) + space.high * drawn).clip(space.low, space.high)
-            actions[firsts[persists]] = last[firsts[persists]].clip(space.low, space.high)
-            return StatesModel(batch_size, actions=actions, dt=self._hold())
+            drawn = self.random_state.uniform(-0.5, 1.5, last.shape)
+            targets = low * (1 - drawn) + high * drawn
+            targets[firsts[persists]] = last[firsts[persists]]
+            return self._aim(targets.clip(low, high), env_states).update(dt=dt)
+
         # Each family ranks the actions by a race of exponential clocks, and deals them in turn.
-        rates = 1 + HABIT * len(self._credit) * self._credit / self._credit.sum()
-        if HABIT > 1:
-            rates = (len(self._credit) * self._credit / self._credit.sum()) ** HABIT + 0.5
-        clocks = self.random_state.exponential(size=(len(firsts), space.n)) / rates
-        clocks[persists, (last[firsts[persists]] - space.start) % space.n] = 0
-        dealt = np.argsort(clocks, axis=1)[family, _birth_order(family) % space.n]
+        n, start = self.n_actions, self.env.action_space.start
+        rates = 1 + HABIT * n * self._credit / self._credit.sum()
+        clocks = self.random_state.exponential(size=(len(firsts), n)) / rates
+        clocks[persists, (last[firsts[persists]] - start) % n] = 0
+        if (allowed := allowed_actions(None, env_states, n)) is not None:
+            clocks[~allowed[firsts]] = np.inf
+        turns = _birth_order(family) % np.isfinite(clocks).sum(axis=1)[family]
+        dealt = np.argsort(clocks, axis=1)[family, turns]
         habits = DECAY * model_states.habits if "habits" in model_states else 0.0
-        habits = habits + (dealt[:, None] == np.arange(space.n))
-        return StatesModel(batch_size, actions=dealt + space.start, dt=self._hold(), habits=habits)
+        habits = habits + (dealt[:, None] == np.arange(n))
+        return StatesModel(batch_size, actions=dealt + start, dt=dt, habits=habits)
 
     def reinforce(self, swarm: Population, gains: Array) -> None:
         """Credit the recent actions of the walkers that have just gained."""
@@ -63,12 +76,14 @@ class SiblingModel(Model):
             habits = swarm.model_states.habits[gains].mean(axis=0)
             self._credit = 0.98 * self._credit + habits
 
-    def _hold(self) -> int:
-        if not isinstance(self.env, AtariEnv):
+    def _hold(self, observs: Array) -> int:
+        if isinstance(self.env, AtariEnv):
+            shortest, longest = ATARI_HOLDS if self.failures > 1 else (ATARI_HOLD, ATARI_HOLD)
+        elif observs.dtype.kind == "f" and (observs != observs.round()).any():
+            shortest, longest = 1, max(SMOOTH_HOLD >> self.losses, 1)
+        else:  # On a grid or a board, every step is a decision.
             return 1
-        frames = ATARI_HOLD
-        if self.careful:
-            frames = int(self.random_state.integers(frames // 3, frames * 4 // 3 + 1))
+        frames = int(self.random_state.integers(shortest, longest, endpoint=True))
         return max(1, round(frames / self.env.frames_per_step))
 
 

@@ -15,7 +15,6 @@ REWIND_GROWTH = 1.5
 SAME_PLACE = 5  # In moves: failures this close together count as one obstacle.
 CAMPS_PER_OCTAVE = 4
 MAX_CAMP_WALKERS = 32
-BOOST = 0.0
 
 
 def time_of(swarm: Population) -> int:
@@ -32,14 +31,13 @@ class Route(Stateful):
 
     Attributes:
         failures: How often the swarm has died out at the obstacle ahead; 0 if there is none.
+        losses: How many attempts in a row have ended in a lost game.
     """
 
     def __init__(self, start: Population, cap: int | None) -> None:
-        self.failures = 0
+        self.failures = self.losses = 0
         self._camps = [(0, start.take([0]))]
-        self._cap = cap
-        self._last_end: int | None = None
-        self._share = PLANNED_SHARE
+        self._cap = self._end = cap
         self._failed_at: list[int] = []
         self._move_frames = 1
 
@@ -49,11 +47,10 @@ class Route(Stateful):
 
     def affordable_walkers(self, swarm: Population, frames_left: float) -> int:
         """Return the size at which the frames that are left carry the swarm to the end."""
-        end = self._last_end or self._cap
-        if end is None or frames_left == np.inf:
-            return USUAL_WALKERS
-        size = self._share * frames_left / max(end - time_of(swarm), end / 20)
-        return int(min(max(size, MIN_WALKERS) * (1 + BOOST * self.failures), MAX_WALKERS))
+        if self._end is None or frames_left == np.inf:
+            return self._at_least(USUAL_WALKERS)
+        play_left = max(self._end - time_of(swarm), self._end / 20)
+        return self._at_least(PLANNED_SHARE * frames_left / play_left)
 
     def advance(self, survivors: Population, idle: bool) -> None:
         """Note a move that some survived. A camp is of use only where actions matter."""
@@ -61,8 +58,8 @@ class Route(Stateful):
         self._move_frames = max(self._move_frames, int(survivors.env_states.frames.max()))
         if self.failures and now > self._failed_at[-1] + 3 * self._move_frames:
             self.failures = 0
-        if self._last_end and now > self._last_end + SAME_PLACE * self._move_frames:
-            self._last_end, self._share = None, PLANNED_SHARE
+        if self._end is not None and now > self._end:
+            self._end = self._cap
         if idle:
             return
         if survivors.n > MAX_CAMP_WALKERS:
@@ -88,13 +85,27 @@ class Route(Stateful):
         camp = self._back_to(sum(d <= depth for d, _ in self._camps))
         return camp.take(random_state.permutation(camp.n))
 
-    def start_over(self, swarm: Population, frames_left: float) -> Population:
-        """Return the earliest camp from which a larger swarm can still play to this end."""
-        self._last_end, self._failed_at, self.failures = max(time_of(swarm), 1), [], 0
-        # If the game was lost, a better line will need frames to play on with.
-        self._share = PLANNED_SHARE if swarm.env_states.truncations.any() else 0.5
-        since = self._last_end - self._share * frames_left / (1.25 * USUAL_WALKERS)
-        return self._back_to(sum(time_of(camp) <= since for _, camp in self._camps))
+    def start_over(self, end: int, frames_left: float, lost: bool) -> Population:
+        """Return the earliest camp from which a larger swarm can still play to frame `end`.
+
+        Args:
+            end: Where the last attempt ended.
+            frames_left: What remains of the budget.
+            lost: Whether the game was lost there, so that a better line would play on.
+        """
+        self._failed_at, self.failures = [], 0
+        if lost:
+            self.losses += 1
+            reach = 0.5 * frames_left / self._at_least(USUAL_WALKERS)
+        else:
+            self._end, self.losses = max(end, 1), 0
+            reach = PLANNED_SHARE * frames_left / (1.25 * USUAL_WALKERS)
+        return self._back_to(sum(time_of(camp) <= end - reach for _, camp in self._camps))
+
+    def _at_least(self, size: float) -> int:
+        """Return `size` within its limits. Each lost game doubles the lower one."""
+        least = USUAL_WALKERS << self.losses if self.losses else MIN_WALKERS
+        return int(min(max(size, least), MAX_WALKERS))
 
     def _back_to(self, n_camps: int) -> Population:
         del self._camps[max(n_camps, 1) :]

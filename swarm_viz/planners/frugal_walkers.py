@@ -11,14 +11,22 @@ from swarm_viz.core.walkers import Walkers, ask_critic, one_per_walker
 from swarm_viz.planners.frugal_memory import features_of
 
 SURVIVING_SHARE = 0.6
-MAX_RIVALS = 48  # Bounds the cost of measuring in a large swarm.
+FROZEN_MOVES = 3  # A walker is frozen once its actions have done nothing for this many moves.
+FROZEN_PLACES = 2  # So many frozen walkers compete as equals: they may be cashing in a level.
+MAX_RIVALS = 48
+MAX_PAIRS = 50_000  # A large swarm has fewer rivals, which bounds the cost of measuring.
 # With so few walkers, chance must count for little: these sharpen the two scales.
 REWARD_POWER = 3.0
 DISTANCE_POWER = 2.0
 NOVELTY_POWER = 1.0
-DANGER_POWER = 1.5
+DANGER_POWER = 2.0
 # A byte may be a label or an amount, so any difference counts, and a large one a little more.
 BYTE_GAPS = np.log2(1 + np.minimum(np.arange(256), 256 - np.arange(256)), dtype=np.float32)
+
+
+def _sharpened(values: Array, power: float) -> Array:
+    relative = relativize(values)
+    return np.asarray((relative / (relative.max() or 1.0)) ** power)
 
 
 class FrugalWalkers(Walkers):
@@ -26,19 +34,25 @@ class FrugalWalkers(Walkers):
 
     A walker's distance is to the nearest more promising walker, so of two that are alike only
     the better counts. The walkers with the highest virtual rewards stay, and the rest copy them.
+
+    Attributes:
+        room: The size that the swarm is growing to; 0 if it is as large as it may be.
     """
+
+    room = 0
 
     def promise(self, population: Population) -> Array:
         """Return `(n,)` numbers that are high for rich, novel and safe walkers; 0 for the dead."""
         states, alive = population.walkers_states, population.alive
-        factors: list[tuple[Array, float]] = [
-            (self.merits(population), REWARD_POWER * self.reward_scale)
-        ]
-        if "novelty" in states:
-            factors.append((states.novelty, NOVELTY_POWER * self.distance_scale))
-            factors.append((-states.danger, DANGER_POWER))
         promise = np.zeros(population.n)
-        promise[alive] = np.prod([relativize(x[alive]) ** power for x, power in factors], axis=0)
+        if not alive.any():
+            return promise
+        promise[alive] = _sharpened(
+            self.merits(population)[alive], REWARD_POWER * self.reward_scale
+        )
+        if "novelty" in states:
+            promise[alive] *= _sharpened(states.novelty[alive], NOVELTY_POWER * self.distance_scale)
+            promise /= (1 + states.danger) ** DANGER_POWER
         return promise
 
     def measure(self, population: Population, random_state: np.random.Generator) -> None:
@@ -48,7 +62,7 @@ class FrugalWalkers(Walkers):
         ranked = living[np.argsort(-promises[living], kind="stable")]
         if len(ranked):
             # Row i holds the ranks just above i. The first walker has only itself.
-            steps = np.arange(1, min(len(ranked), MAX_RIVALS) + 1)
+            steps = np.arange(min(len(ranked), MAX_RIVALS, 1 + MAX_PAIRS // len(ranked))) + 1
             rivals = np.maximum(np.arange(len(ranked))[:, None] - steps, 0)
             gaps = self._gaps(population.env_states.observs[ranked], rivals)
             distances[ranked] = gaps.min(axis=1)
@@ -62,6 +76,10 @@ class FrugalWalkers(Walkers):
         virtual_rewards = states.promises * apart ** (DISTANCE_POWER * self.distance_scale)
         if self.critic is not None:
             virtual_rewards *= ask_critic(self.critic, population)
+        if "frozen" in states:
+            # The dying look novel and far apart, and would crowd out those who can still act.
+            frozen = np.flatnonzero(states.frozen >= FROZEN_MOVES)
+            virtual_rewards[frozen[np.argsort(-virtual_rewards[frozen])[FROZEN_PLACES:]]] *= 1e-4
         states.update(virtual_rewards=virtual_rewards)
 
     def choose(self, population: Population, random_state: np.random.Generator) -> Array:
@@ -69,9 +87,9 @@ class FrugalWalkers(Walkers):
         states, sources = population.walkers_states, np.arange(population.n)
         living = np.flatnonzero(population.alive)
         if len(living):
-            ranked = living[np.argsort(-states.virtual_rewards[living], kind="stable")]
-            distinct = np.count_nonzero(states.virtual_rewards[living] > 0)
-            stay = ranked[: max(1, min(distinct, round(SURVIVING_SHARE * population.n)))]
+            distinct = living[states.distances[living] > 0]
+            ranked = distinct[np.argsort(-states.virtual_rewards[distinct], kind="stable")]
+            stay = ranked[: max(1, round(SURVIVING_SHARE * (self.room or population.n)))]
             leave = np.ones(population.n, bool)
             leave[stay] = False
             sources[leave] = np.resize(stay, population.n - len(stay))
