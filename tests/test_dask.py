@@ -33,7 +33,7 @@ def local_client(n_workers):
             silence_logs=100,
             scheduler_kwargs={"allowed_failures": 1},  # Fewer deaths make a shorter test.
         ) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
+        distributed.Client(cluster, set_as_default=False, timeout=10) as client,
     ):
         yield client
 
@@ -139,9 +139,10 @@ def test_workers_may_leave_and_join(client, expected):
     ("fate", "told"), [("SIGKILL", "died"), ("sleep", "no answer"), ("SIGSTOP", "no answer")]
 )
 def test_a_lost_worker_changes_nothing_but_warns(client, expected, fate, told, tmp_path):
-    swarm = islands(Hazard(fate, ticket=tmp_path / "once"), client=client, worker_timeout=1)
+    swarm = islands(Hazard(fate, ticket=tmp_path / "once"), client=client, worker_timeout=2)
     with pytest.warns(sv.WorkerWarning, match=told):
         assert_same_run(swarm.run(), expected)
+    client.wait_for_workers(2, timeout=60)
 
 
 def test_a_crash_every_time_is_a_clear_error_and_keeps_the_best(client):

@@ -1,5 +1,7 @@
 """Coarse tasks on a Dask cluster. Dask schedules and retries them; this names what goes wrong."""
 
+import asyncio
+import math
 import pickle
 import queue
 import time
@@ -7,8 +9,8 @@ import uuid
 import warnings
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, wait
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -48,12 +50,19 @@ class DaskCrew:
         self._heartbeats: dict[str, tuple[float, float]] = {}  # Its stamp, and when we saw that.
         self._restarted: set[str] = set()
         self._mourned: set[str] = set()
-        self._staffed_at = self._looked_at = time.monotonic()
+        self._known: set[str] = set()
+        self._staffed_at, self._looked_at = time.monotonic(), -math.inf
+        self._is_idle = self._has_complained = False
 
     def close(self) -> None:
-        """Close the client, if it was opened here."""
-        if self._owns_client:
-            self._client.close()
+        """Report the last deaths, and close the client if it was opened here."""
+        try:
+            if self._is_idle:  # After a failure the scheduler may not answer.
+                with suppress(SchedulerLostError):
+                    self._read_news(deaths=True)
+        finally:
+            if self._owns_client:
+                self._client.close()
 
     def as_completed(
         self, function: Callable[..., Result], tasks: Sequence[Sequence[Any]]
@@ -63,7 +72,7 @@ class DaskCrew:
         pending: dict[Any, int] = {}
         given_up: Counter[int] = Counter()
         restarts_before = len(self._restarted)
-        self._staffed_at = time.monotonic()
+        self._staffed_at, self._is_idle = time.monotonic(), False
 
         def submit(index: int, with_setup: bool) -> None:
             self._submitted += 1
@@ -103,6 +112,7 @@ class DaskCrew:
                 else:
                     restarts_before = len(self._restarted)
                     yield pending.pop(future), pickle.loads(answer)
+            self._is_idle = True
         finally:
             for future in pending:
                 future.release()  # Dask cancels what nobody holds, and this cannot block.
@@ -111,16 +121,18 @@ class DaskCrew:
     def _hung(self) -> str:
         return f"gave no answer within worker_timeout={self._job.timeout:g} seconds"
 
+    @property
+    def _patience(self) -> float | None:
+        return None if self._job.timeout is None else max(self._job.timeout, _LEAST_SILENCE_SECONDS)
+
     def _answer(self, future: Any) -> Any:
         if future.cancelled():
-            self._look_after_workers()  # A lost scheduler cancels everything.
-            raise WorkerError("The tasks were cancelled on the cluster, by a restart perhaps.")
+            raise SchedulerLostError(f"The Dask scheduler at {self._address} is gone or restarted.")
         if future.status == "error":
             return future.result()
         with self._connected():
             try:
-                fetch = self._client.sync
-                return fetch(future._result, callback_timeout=_LEAST_SILENCE_SECONDS)
+                return future.result(timeout=self._patience)
             except TimeoutError:
                 return _LostWithWorker()
 
@@ -137,57 +149,70 @@ class DaskCrew:
             raise
 
     def _ask(self, question: str, **arguments: Any) -> Any:
-        """Call the scheduler. The client's own methods would wait for ever on a frozen one."""
+        """Call the scheduler. The client's own methods wait long for one that is gone or frozen."""
+        client, timeout = self._client, self._job.timeout
+        deadline = math.inf if timeout is None else time.monotonic() + timeout + START_UP_SECONDS
         with self._connected():
-            ask = getattr(self._client.scheduler, question)
-            patience = self._job.timeout and self._job.timeout + START_UP_SECONDS
-            return self._client.sync(ask, callback_timeout=patience, **arguments)
+            call = getattr(client.scheduler, question)(**arguments)
+            answer = asyncio.run_coroutine_threadsafe(call, client.loop.asyncio_loop)
+            while not wait([answer], timeout=0.1).done:
+                if client.status != "running" or time.monotonic() > deadline:
+                    answer.cancel()
+                    raise ConnectionError("The scheduler does not answer.")
+            return answer.result()
 
     def _look_after_workers(self) -> None:
         """Warn of workers that died, restart those that hang, and give up on an empty cluster."""
         workers = self._ask("identity", n_workers=-1)["workers"]
         now = self._looked_at = time.monotonic()
-        if self._heartbeats.keys() - workers.keys() or not self._heartbeats:
-            self._warn_of_deaths()
+        self._known |= workers.keys()
+        self._read_news(deaths=self._heartbeats.keys() != workers.keys())
         stamps = {address: worker["last_seen"] for address, worker in workers.items()}
         self._heartbeats = {
             address: old if (old := self._heartbeats.get(address)) and old[0] == at else (at, now)
             for address, at in stamps.items()
         }
-        timeout = self._job.timeout
-        if timeout is None:
-            return
         if workers:
             self._staffed_at = now
-        elif now - self._staffed_at > timeout + START_UP_SECONDS:
-            raise WorkerError(
-                f"The Dask cluster at {self._address} has had no workers for "
-                f"{now - self._staffed_at:.0f} seconds. Start some, or raise worker_timeout."
-            )
-        patience = max(timeout, _LEAST_SILENCE_SECONDS)
+        else:
+            self._wait_for_staff(now - self._staffed_at)
+        if (patience := self._patience) is None:
+            return
         silent = [address for address, (_, at) in self._heartbeats.items() if now - at > patience]
-        hung = {address for _, address in self._ask("events", topic=self._job.name)}
         if silent:
             held = self._ask("processing", workers=silent), self._ask("has_what", workers=silent)
-            hung |= {worker for keys in held for worker in keys if self._any_ours(keys[worker])}
-        for address in (hung & workers.keys()) - self._restarted:
-            self._restart(address, workers[address]["name"])
+            for address in silent:
+                if any(self._any_ours(keys[address]) for keys in held):
+                    self._note_hang(address, workers[address]["name"], ends_itself=False)
+
+    def _wait_for_staff(self, waited: float) -> None:
+        problem = f"The Dask cluster at {self._address} has had no workers for {waited:.0f} seconds"
+        if self._job.timeout is not None and waited > self._job.timeout + START_UP_SECONDS:
+            raise WorkerError(f"{problem}. Start some, or raise worker_timeout.")
+        if waited > _LEAST_SILENCE_SECONDS and not self._has_complained:
+            self._has_complained = True
+            warnings.warn(f"{problem}; waiting for one to join.", WorkerWarning, stacklevel=2)
 
     def _any_ours(self, keys: Sequence[Any]) -> bool:
         return any(str(key).startswith(self._job.name) for key in keys)
 
-    def _warn_of_deaths(self) -> None:
-        for _, event in self._ask("events", topic="all"):
+    def _read_news(self, deaths: bool) -> None:
+        for _, report in self._ask("events", topic=self._job.name):
+            self._note_hang(*report)
+        for _, event in self._ask("events", topic="all") if deaths else ():
             if not isinstance(event, dict) or event.get("action") != "remove-worker":
                 continue
             lost = [*event["processing-tasks"], *event["lost-computed-tasks"]]
             is_news = event["worker"] not in self._mourned | self._restarted
-            if is_news and not event["expected"] and self._any_ours(lost):
+            is_ours = event["worker"] in self._known or self._any_ours(lost)
+            if is_news and is_ours and not event["expected"]:
                 self._mourned.add(event["worker"])
                 message = f"The Dask worker at {event['worker']} died; another redoes its work."
                 warnings.warn(message, WorkerWarning, stacklevel=2)
 
-    def _restart(self, address: str, name: Any) -> None:
+    def _note_hang(self, address: str, name: Any, ends_itself: bool) -> None:
+        if address in self._restarted:
+            return
         self._restarted.add(address)
         warnings.warn(
             f"The Dask worker {name!r} at {address} {self._hung}; it is restarted and its work "
@@ -195,9 +220,9 @@ class DaskCrew:
             WorkerWarning,
             stacklevel=2,
         )
-        # Unlike Client.restart_workers, this also removes a worker that has no nanny.
-        options = {"wait_for_workers": False, "on_error": "return", "timeout": 20}
-        self._ask("restart_workers", workers=[address], stimulus_id=self._job.name, **options)
+        if not ends_itself:  # Unlike Client.restart_workers, this removes one without a nanny.
+            options = {"wait_for_workers": False, "on_error": "return", "timeout": 20}
+            self._ask("restart_workers", workers=[address], stimulus_id=self._job.name, **options)
 
 
 class _LostWithWorker:

@@ -1,6 +1,7 @@
 """What runs on a Dask worker, around each task."""
 
 import hashlib
+import os
 import pickle
 import threading
 import time
@@ -19,6 +20,7 @@ from swarm_viz.workers.pool import WorkerError
 from swarm_viz.workers.pulse import listening
 
 _RESOURCES_KEPT = 4
+_SECONDS_TO_SEND = 0.5
 _thread = threading.local()  # A worker may have several threads, which cannot share a simulator.
 
 
@@ -69,7 +71,7 @@ def _refuse_if_different(job: Job) -> None:
 
 @contextmanager
 def _watched(job: Job) -> Iterator[None]:
-    """Report this task to the client if its pulse stops, and end it at a pulse if cancelled."""
+    """End this worker if the task's pulse stops, and end the task at a pulse if cancelled."""
     worker, done, last_pulse = get_worker(), threading.Event(), time.monotonic()
     key = worker.get_current_task()
 
@@ -83,7 +85,10 @@ def _watched(job: Job) -> Iterator[None]:
     def watch(timeout: float) -> None:
         while not done.wait(min(timeout, 1.0) + 0.01):
             if time.monotonic() - last_pulse > timeout:
-                worker.log_event(job.name, worker.address)
+                worker.log_event(job.name, [worker.address, worker.name, bool(worker.nanny)])
+                if worker.nanny:  # It starts a new worker, which it may not after an orderly close.
+                    time.sleep(_SECONDS_TO_SEND)
+                    os._exit(1)
                 return
 
     if job.timeout is not None:

@@ -20,7 +20,7 @@ from swarm_viz.envs.base import Environment
 from swarm_viz.envs.simulated import SimulatorEnv
 from swarm_viz.parallel.crew import Crew, SchedulerLostError, check_client, hire, start_to_share
 from swarm_viz.parallel.exchange import Island, choose_migrants, side_by_side
-from swarm_viz.parallel.island import IslandHost, News, Orders, make_swarm, unpack
+from swarm_viz.parallel.island import IslandHost, News, Orders, bind_model, make_swarm, unpack
 from swarm_viz.planners.base import Planner
 from swarm_viz.planners.checkpoint import rescue
 from swarm_viz.planners.options import Options, PlannerOptions
@@ -152,6 +152,8 @@ class DistributedSwarm(Planner):
         self._island_rows, self.n_iters = [], 0
         if hasattr(source := getattr(vars(self).get("stream"), "stream", None), "runs"):
             source.runs += 1  # Its curves start afresh.
+        if self.env.is_function:
+            bind_model(self._example, self.random_state)
         return self.search.start(1)
 
     def _epoch(self) -> Iterator[Phase]:

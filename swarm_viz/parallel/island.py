@@ -102,6 +102,12 @@ def make_swarm(factory: Callable[[], Any]) -> Planner:
     return swarm
 
 
+def bind_model(swarm: Planner, random_state: np.random.Generator) -> None:
+    """Let a planner's model tell its environment which points of a function are legal."""
+    if isinstance(model := getattr(swarm, "model", None), Model):
+        model.bind(swarm.env, random_state)
+
+
 class IslandHost:
     """A worker's cache: one environment, on which it can play any island."""
 
@@ -146,8 +152,7 @@ class IslandHost:
             self._begun = self._begin(replace(orders.options, **tiny), orders.index)  # type: ignore[arg-type]
         swarm = self._copy(self._begun) or self._begin(orders.options, orders.index)
         swarm.env.bind(swarm.seed, swarm.random_state)
-        if isinstance(model := getattr(swarm, "model", None), Model):
-            model.bind(swarm.env, swarm.random_state)  # It may tell the env where points can be.
+        bind_model(swarm, swarm.random_state)
         sampler = getattr(swarm.env, "sampler", None)
         swarm.set_state(unpack(orders.state))
         if isinstance(swarm.env, Function):
