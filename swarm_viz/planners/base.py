@@ -19,6 +19,7 @@ from swarm_viz.envs.registry import as_environment, copy_environment, is_factory
 from swarm_viz.planners.checkpoint import Checkpoint, checkpointing
 from swarm_viz.planners.interrupts import gentle_interrupts
 from swarm_viz.planners.options import Options, PlannerOptions, Stopwatch
+from swarm_viz.planners.proof import warn_unless_it_replays
 from swarm_viz.planners.reporting import SearchBar, make_report
 from swarm_viz.planners.search import Search
 from swarm_viz.planners.settings import keywords_of, plain_setting
@@ -172,6 +173,7 @@ class Planner(Stateful, ABC):
                     epoch = self._reported_epoch()
                     yield from self._checkpoint.follow(epoch) if self._checkpoint else epoch
                 self.stop_reason = reason
+            warn_unless_it_replays(self.search, self.seed)
         finally:
             self.stop_reason = self.stop_reason or StopReason.INTERRUPTED
             self._is_running = False
