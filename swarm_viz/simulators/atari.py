@@ -205,7 +205,9 @@ class AtariEnvironment(Simulator):
             if self._blends:
                 self._screens = [self._screens[-1], self._grab(self.obs_type)]
             over = self._lost_life or ale.game_over(with_truncation=False)
-        self._screen_is_stale &= self._frames == start
+        if self._frames > start:
+            self._screen_is_stale = False
+            total += 0 if start else self._emulator.warm_up_points
         if self.action_log is not None:
             self.action_log.extend(played[logged:])
         info = {"frames": self._frames - start, "points": float(total), "lives": ale.lives()}

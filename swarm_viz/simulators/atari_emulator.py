@@ -57,6 +57,7 @@ class Emulator:
         act: Plays one frame and returns its reward. Append its action to `played` afterwards.
         played: The actions since the last snapshot that was taken between two frames.
         warm_up: How many NOOP frames were played after loading.
+        warm_up_points: What they scored: in Skiing, every frame costs points.
         frames_per_restore: How many frames each restore plays.
     """
 
@@ -73,11 +74,11 @@ class Emulator:
             ale.setDifficulty(difficulty)
         if mode is not None or difficulty is not None:
             ale.reset_game()
-        self.warm_up = 0
+        self.warm_up = self.warm_up_points = 0
         while self.warm_up < WARM_UP_FRAMES or is_mid_frame(self._serialize()):
             if self.warm_up == _MAX_WARM_UP_FRAMES:
                 raise ValueError(f"{rom.path} never draws a frame; it is not a working ROM.")
-            ale.act(NOOP)
+            self.warm_up_points += ale.act(NOOP)
             self.warm_up += 1
         # Later resets differ from the first in some games, so every episode begins at this root.
         self._root = ale.cloneState()

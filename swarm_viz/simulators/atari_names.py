@@ -11,8 +11,18 @@ from swarm_viz.core.checks import did_you_mean, spelling
 # ale-py ships these two-player ROMs, but loading one ends the process.
 UNLOADABLE = frozenset({"combat", "joust", "maze_craze", "warlords"})
 
+# Titles on the boxes that are more than a spelling away from the ROM's name.
+_TITLES = {
+    "montezumasrevenge": "montezuma_revenge",
+    "3dtictactoe": "tic_tac_toe_3d",
+    "jamesbond007": "jamesbond",
+    "koolaidman": "koolaid",
+    "pitfallii": "pitfall2",
+    "upanddown": "up_n_down",
+}
+
 _ID = re.compile(
-    r"(?P<ale>ale/)?(?P<game>.+?)(?P<ram>[-_ ]ram)?[-_ ]?(?P<kind>deterministic|noframeskip)?"
+    r"(?:ale_py:)?(?:ale/)?(?P<game>.+?)(?P<ram>[-_ ]ram)?[-_ ]?(?P<kind>deterministic|noframeskip)?"
     r"(?:-v(?P<version>\d+))?",
     re.IGNORECASE | re.DOTALL,
 )
@@ -35,7 +45,7 @@ def list_games() -> list[str]:
 
 @cache
 def _games_by_spelling() -> dict[str, str]:
-    return {spelling(game): game for game in roms.get_all_rom_ids()}
+    return _TITLES | {spelling(game): game for game in roms.get_all_rom_ids()}
 
 
 def is_game(name: str) -> bool:

@@ -14,9 +14,11 @@ from swarm_viz.simulators.atari_names import UNLOADABLE
 
 _SUFFIXES = (".bin", ".a26", ".rom")
 _SMALLEST, _LARGEST = 2 * 1024, 64 * 1024
-_TRIAL_SECONDS = 60
+_TRIAL_SECONDS = 30
 _TRIAL = """
-import sys, ale_py
+import signal, sys, ale_py
+if hasattr(signal, "setitimer"):  # Junk can keep the emulator busy for minutes.
+    signal.setitimer(signal.ITIMER_PROF, 2)
 ale = ale_py.ALEInterface()
 ale.loadROM(sys.argv[1])
 for _ in range(60):

@@ -32,7 +32,7 @@ def gym_ids(wanted: str = "") -> dict[str, EnvSpec]:
         return griddly_ids()
     if spelling(wanted).startswith(("minigrid", "babyai")):
         with quiet_pygame():
-            import_extra("minigrid", "all", f"Planning on {wanted}")
+            import_extra("minigrid", "envs", f"Planning on {wanted}")
     return {
         name: spec
         for name, spec in gymnasium.registry.items()
@@ -65,7 +65,7 @@ def maker_of(spec: EnvSpec, options: Mapping[str, Any]) -> Callable[[], gymnasiu
         with quiet_pygame():
             for family, packages in _NEEDED_PACKAGES.items():
                 for package in packages if spec.entry_point.startswith(family) else ():
-                    import_extra(package, "all", f"Planning on {spec.id}")
+                    import_extra(package, "envs", f"Planning on {spec.id}")
             spec = replace(spec, entry_point=load_env_creator(spec.entry_point))
     _check_options(spec, options)
     return partial(gymnasium.make, spec, **{"disable_env_checker": True, **options})

@@ -55,7 +55,7 @@ def draw(env: gymnasium.Env[Any, Any]) -> Array | None:
         with _variables(settings):
             picture = core.render()
     except gymnasium.error.DependencyNotInstalled as missing:
-        warnings.warn(f"There are no pictures without the 'all' extra: {missing}", stacklevel=2)
+        warnings.warn(f"There are no pictures without the 'envs' extra: {missing}", stacklevel=2)
         return None
     except NotImplementedError:
         return None
