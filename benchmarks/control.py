@@ -1,0 +1,50 @@
+"""Gymnasium tasks with the default planner and nothing but a budget. Every score is replayed."""
+
+import gymnasium
+import numpy as np
+
+import swarm_viz as sv
+from benchmarks.default_planner import markdown, write_table
+from benchmarks.report import Figure, record
+
+SEEDS = range(3)
+
+
+def stays_upright(run):
+    """Whether the pendulum is within 0.3 radians of the top for the last 50 steps."""
+    env = gymnasium.make("Pendulum-v1")
+    env.reset(seed=run.seed)
+    moves = run.trajectory
+    steps = [env.step(a) for a, dt in zip(moves.action, moves.dt, strict=True) for _ in range(dt)]
+    if not np.isclose(sum(step[1] for step in steps), run.best_reward):
+        raise AssertionError("Plain Gymnasium gives another score.")
+    return len(steps) == 200 and all(step[0][0] > np.cos(0.3) for step in steps[-50:])
+
+
+# The budget, what counts as solved, and its test.
+TASKS = {
+    "CartPole-v1": (100_000, "scores 500", lambda run: run.best_reward == 500),
+    "MiniGrid-DoorKey-5x5-v0": (15_000, "reaches the goal", lambda run: run.best_reward > 0),
+    "MountainCar-v0": (20_000, "reaches the flag", lambda run: run.terminated),
+    "Acrobot-v1": (30_000, "scores -100 or more", lambda run: run.best_reward >= -100),
+    "Pendulum-v1": (50_000, "within 0.3 rad of upright for the last 50 steps", stays_upright),
+}
+# Only these stop early, at the first solution; that cannot change whether one is found.
+ENOUGH = {"CartPole-v1": 500, "MiniGrid-DoorKey-5x5-v0": 0.01}
+
+if __name__ == "__main__":
+    figures, rows = [], []
+    for task, (budget, meaning, is_solved) in TASKS.items():
+        limits = {"max_frames": budget, "reward_limit": ENOUGH.get(task)}
+        runs = [sv.plan(task, seed=seed, progress=False, **limits) for seed in SEEDS]
+        for run in runs:
+            run.replay()
+        solved = sum(map(is_solved, runs))
+        what = f"{task}: seeds of {len(SEEDS)} solved within {budget:,} steps"
+        figures.append(Figure(what, solved, at_least=len(SEEDS)))
+        scores = ", ".join(f"{run.best_reward:.4g}" for run in runs)
+        steps = max(run.frames for run in runs)
+        rows.append([task, meaning, budget, f"{solved} of {len(SEEDS)}", scores, steps])
+    head = ["Task", "Solved means", "Budget", "Solved", "Scores", "Most steps used"]
+    write_table("control", markdown(head, rows))
+    record("control", figures)
