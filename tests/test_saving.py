@@ -187,12 +187,12 @@ def test_a_file_runs_no_code(saved, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     gym = plan("CartPole-v1", max_frames=20)._spec
     for spec in [
-        gym | {"options": gym["options"] | {"name": "planted:CartPole-v1"}},
+        gym | {"id": "planted:CartPole-v1"},
         gym | {"env_options": {"entry_point": "planted:Env"}},
         sv.Sphere(2).spec() | {"name": "planted.Sphere"},
         {"kind": "planted"},
     ]:
-        with pytest.raises(ValueError, match=r"\w"):
+        with pytest.raises(ValueError, match="planted"):
             sv.load(forge(tmp_path / "a", environment=spec)).replay()
     assert not (tmp_path / "sprung").exists()
 
@@ -202,7 +202,7 @@ def test_a_file_reads_no_other_path_and_wants_its_own_rom(saved, tmp_path):
 
     spec = saved._spec
     by_path = spec | {"options": spec["options"] | {"name": str(roms.get_rom_path("ms_pacman"))}}
-    with pytest.raises(ValueError, match=r"\w"):
+    with pytest.raises(ValueError, match="names the file"):
         sv.load(forge(tmp_path / "a", environment=by_path)).replay()
     with pytest.raises(ValueError, match="ROM"):
         sv.load(forge(tmp_path / "a", environment=spec | {"rom_md5": "0" * 32})).replay()

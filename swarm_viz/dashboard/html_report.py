@@ -72,13 +72,14 @@ def _is_function(run: "Run") -> bool:
 
 
 def _opening(run: "Run", verdict: str) -> str:
-    unit, best = ("Evaluations", "Best value") if _is_function(run) else ("Frames", "Score")
+    is_function = _is_function(run)
+    unit, best = ("Evaluations", "Best value") if is_function else ("Frames searched", "Score")
     facts = {
         best: f"{run.best_reward:,.8g}",
-        f"{unit} searched": f"{run.frames:,}",
+        unit: f"{run.frames:,}",
         "Search time": _clock(float(run.history["seconds"].max()) if len(run.history) else 0),
     }
-    if not _is_function(run):
+    if not is_function:
         facts["Frames played"] = f"{run.trajectory['frames'].sum():,}"
         facts["Episode"] = (
             "over" if run.terminated else "at its cap" if run.truncated else "goes on"
@@ -122,7 +123,7 @@ def _write_video(page: IO[str], film: Film, speed: float, label: str, progress: 
 def _charts(run: "Run", film: Film | None) -> str:
     history = {name: run.history[name].to_numpy(float) for name in run.history}
     curves = [
-        Curve("walkers' range", "band", history["max_reward"], history["min_reward"]),
+        Curve("range", "band", history["max_reward"], history["min_reward"]),
         Curve("walkers' mean", "mean", history["mean_reward"]),
         Curve("best", "best", history["best_reward"]),
     ]
