@@ -118,7 +118,7 @@ if ({last} > 0) startViewer(document.getElementById("{name}"), {data});\n}})()</
 
     def _film(self, frames: Array) -> tuple[list[str], Array, float]:
         film, steps = Film(self._run, 1), np.append(0, self._run.trajectory["dt"].cumsum())
-        most = min(MAX_PICTURES, _MAX_PIXELS // (film.height * film.width)) + 1
+        most = min(MAX_PICTURES, _MAX_PIXELS // film.first[..., 0].size) + 1
         steps_per_second = film.frames_per_second * max(steps[-1], 1) / max(frames[-1], 1)
         every = max(int(steps_per_second / PICTURES_PER_SECOND), math.ceil(steps[-1] / most), 1)
         taken, clips = [], []

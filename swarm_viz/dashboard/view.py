@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeGuard
 
 import holoviews as hv
 from bokeh.models import UIElement
@@ -15,7 +15,10 @@ from swarm_viz.dashboard import status
 from swarm_viz.display.board import Board
 from swarm_viz.display.film import FilmPanel, Shot, as_picture
 from swarm_viz.display.panel import FailedPanel, Panel, panels_of, unsubscribe
+from swarm_viz.parallel.distributed_swarm import DistributedSwarm
+from swarm_viz.planners.base import Planner
 from swarm_viz.streams.feed import Feed
+from swarm_viz.streams.scene import NO_PICTURES
 
 MAX_PLOTS = 40
 
@@ -58,13 +61,18 @@ def checked_plots(sources: PlotSource | Sequence[PlotSource] | None) -> list[Any
 def default_plots(feed: Feed) -> list[Any]:
     """Choose the plots that suit a task."""
     planner = feed.planner
-    is_islands = hasattr(planner, "n_swarms")
+    is_islands = isinstance(planner, DistributedSwarm)
     curve = plots.islands if is_islands else partial(plots.curve, x="frames")
     space = getattr(getattr(planner.env, "simulator", None), "observation_space", None)
     is_control = isinstance(space, Box) and space.dtype.kind == "f" and len(space.shape) == 1
-    if planner.env.is_function or not feed.has_pictures:
+    if not (feed.has_pictures or _draws_own_frames(planner)):
         return [plots.walkers, curve]
     return [plots.screen, curve, *([plots.visits] if is_control else [])]
+
+
+def _draws_own_frames(planner: Planner) -> TypeGuard[DistributedSwarm]:
+    usual = DistributedSwarm.stream_progress
+    return isinstance(planner, DistributedSwarm) and type(planner).stream_progress is not usual
 
 
 class View:
@@ -118,12 +126,12 @@ class View:
             return [FailedPanel(error)]
 
     def _film_pipe(self) -> Any:
-        own = getattr(self._feed.planner, "frame_pipe", None)
-        if own is None and not self._feed.has_pictures:
-            raise ValueError("This task has no pictures: it needs a simulator with `render`.")
-        if own is None:
+        planner = self._feed.planner
+        if not _draws_own_frames(planner):
+            if not self._feed.has_pictures:
+                raise ValueError(NO_PICTURES)
             return self._feed.film_pipe
-        pipe = hv.streams.Pipe()
+        own, pipe = planner.frame_pipe, hv.streams.Pipe()
 
         def forward(data: Any) -> None:
             if data is not None:

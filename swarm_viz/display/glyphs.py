@@ -16,7 +16,10 @@ POINTS_PER_PIXEL = 0.72
 def color_scale(mapper: Any) -> dict[str, Any]:
     """Return Matplotlib's `cmap` and `norm` for a Bokeh colour mapper."""
     norm = LogNorm if isinstance(mapper, LogColorMapper) else Normalize
-    return {"cmap": ListedColormap(mapper.palette), "norm": norm(mapper.low, mapper.high)}
+    low, high = mapper.low, mapper.high
+    if low is not None and high is not None and not low < high:
+        high = low + 1
+    return {"cmap": ListedColormap(mapper.palette), "norm": norm(low, high)}
 
 
 class Glyph:

@@ -49,10 +49,11 @@ const place = document.getElementById("{name}"), picture = place?.querySelector(
 if (picture && window.Bokeh?.version === "{bokeh_version}" && Bokeh.Widgets && Bokeh.Tables) {{
   picture.remove();
   Bokeh.embed.embed_item({item}).then((views) => {{
+    const doc = [...views][0].model.document;
     const timer = setInterval(() => {{  // BokehJS keeps every view until it is removed.
       if (place.isConnected) return;
       clearInterval(timer);
-      for (const view of [...views]) view.model.document.clear();
+      doc.clear();
       Bokeh.documents.splice(0, Infinity, ...Bokeh.documents.filter((d) => d.roots().length));
       place.replaceChildren(picture);
     }}, 2000);

@@ -8,7 +8,8 @@ from typing import Any
 
 import holoviews as hv
 from bokeh.document import Document
-from bokeh.models import Column, DataTable, Div, Plot
+from bokeh.models import Column, DataRange1d, DataTable, Div, Image, Plot, Range1d
+from holoviews.core.util import isfinite
 from holoviews.plotting.util import get_nested_streams
 
 from swarm_viz.display.sketch import Sketch
@@ -110,10 +111,11 @@ class PlotPanel(Panel):
         model = self._plot.state
         for part in (*model.select({"type": Plot}), *model.select({"type": DataTable})):
             dress(part)
+        if "sketch" in model.tags:
+            self._follow_data(model)
         if isinstance(model, Plot) and model.width in _DEFAULT_WIDTHS and not model.frame_width:
-            least = model.height or HEIGHT
-            model.update(sizing_mode="stretch_both", min_height=least, height=None, width=None)
-            self.box.sizing_mode = "stretch_both"
+            self.box.update(sizing_mode="stretch_both", min_height=model.height or HEIGHT)
+            model.update(sizing_mode="stretch_both", height=None, width=None)
             self.box.styles = {"flex": "1 1 340px", "min-width": "0", "height": "auto"}
         elif isinstance(model, DataTable):
             model.sizing_mode = "stretch_width"
@@ -121,11 +123,22 @@ class PlotPanel(Panel):
             self.box.sizing_mode, self.box.styles = None, {"flex": "0 0 auto"}
         self.box.children = [model]
 
+    def _follow_data(self, figure: Any) -> None:
+        """Let the browser fit the free axes to the data, until the reader pans or zooms."""
+        is_map = any(isinstance(getattr(r, "glyph", None), Image) for r in figure.renderers)
+        for axis in "xy":
+            is_free = not any(map(isfinite, getattr(self._plot, f"{axis}lim")))
+            if is_free and isinstance(old := getattr(figure, f"{axis}_range"), Range1d):
+                fitted = DataRange1d(
+                    range_padding=0 if is_map else 0.06, flipped=old.start > old.end
+                )
+                setattr(figure, f"{axis}_range", fitted)
+
     def _send_data(self, sketch: Sketch) -> None:
         plots = list(self._plot.subplots.values()) if self._plot.subplots else [self._plot]
         layers = sketch.layers(self._streams[0].data)
         for index, (plot, layer) in enumerate(zip(plots, layers, strict=True)):
-            if layer is not self._layers.get(index):
+            if layer is not self._layers.get(index) and type(layer) is not hv.Image:
                 self._layers[index] = layer
                 source = plot.handles["source"]
                 columns = plot.get_data(layer, {}, {})[0]

@@ -190,7 +190,7 @@ def _own_size(panel: Panel) -> tuple[int, int] | None:
 
 def _least_height(panel: Panel) -> int:
     model: Any = panel.box.children[0]
-    return int(model.min_height or model.height or HEIGHT)
+    return int(panel.box.min_height or model.height or HEIGHT)
 
 
 def _arrange(panels: Sequence[Panel], width: int, top: float) -> list[Place]:

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import holoviews as hv
-from holoviews.core.util import isfinite
 
-from swarm_viz.display.style import HEIGHT, PLOT_WIDTH, dress, follow_data
+from swarm_viz.display.style import HEIGHT, PLOT_WIDTH, dress
 
 _FRAME = {
     "width": PLOT_WIDTH,
@@ -28,8 +27,8 @@ class Sketch:
         layers: Gives the same kinds of elements, in the same order, for any data.
         styles: The options of each layer.
         frame: The options of the whole plot.
-        steady: Whether only the layers' data changes, and no colour scale. A panel then sends
-            that data alone, at a tenth of the cost of a HoloViews refresh.
+        steady: Whether only the layers' data changes, and no heat map. A panel then sends
+            that data alone, which costs far less than a HoloViews refresh.
     """
 
     layers: Callable[[Any], Sequence[hv.Element]]
@@ -51,11 +50,9 @@ class Sketch:
             return layers[0]
         return hv.Overlay(layers).opts(**frame, legend_position="top", backend="bokeh")
 
-    def _finish(self, plot: Any, element: Any) -> None:
-        if "follows" not in plot.state.tags:
-            plot.state.tags = [*plot.state.tags, "follows"]
-            free = [a for a in "xy" if not any(map(isfinite, getattr(plot, f"{a}lim")))]
-            follow_data(plot.state, free, 0 if isinstance(element, hv.Image) else 0.06)
+    def _finish(self, plot: Any, _element: Any) -> None:
+        if "sketch" not in plot.state.tags:
+            plot.state.tags = [*plot.state.tags, "sketch"]
         if not plot.overlaid:
             dress(plot.state)
 

@@ -8,12 +8,10 @@ from bokeh.models import (
     BasicTickFormatter,
     ColorBar,
     CustomJSTickFormatter,
-    DataRange1d,
     DataTable,
     InlineStyleSheet,
     Legend,
     Plot,
-    Range1d,
 )
 
 from swarm_viz.core.states import Array
@@ -86,13 +84,6 @@ def dress(model: Any) -> None:
 def _write(model: Any, *parts: str) -> None:
     look = {"color": INK, "font": FONT, "font_size": "12px", "font_style": "normal"}
     model.update(**{f"{part}_text_{key}": value for part in parts for key, value in look.items()})
-
-
-def follow_data(figure: Any, axes: list[str], padding: float) -> None:
-    """Let the browser fit the named axes to the data, until the reader pans or zooms."""
-    for axis in axes:
-        if isinstance(getattr(figure, f"{axis}_range"), Range1d):  # HoloViews may keep the old one.
-            setattr(figure, f"{axis}_range", DataRange1d(range_padding=padding))
 
 
 def shown_size(picture: Array) -> tuple[int, int]:

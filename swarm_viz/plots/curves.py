@@ -14,6 +14,7 @@ from swarm_viz.core.states import Array
 from swarm_viz.display.notebook import prepare_notebook
 from swarm_viz.display.sketch import Sketch
 from swarm_viz.display.style import BLUE, GREEN, INK, ORANGE, PALETTE, RED
+from swarm_viz.parallel.distributed_swarm import DistributedSwarm
 from swarm_viz.plots.human_scores import HUMAN_SCORES
 from swarm_viz.plots.sources import Plot, checked, is_function
 from swarm_viz.runs.run import Run
@@ -71,13 +72,13 @@ def shares(source: Feed | Run, *, title: str = "Deaths and clones") -> Plot:
 
 def islands(source: Feed, *, title: str = "Islands") -> Plot:
     """Draw the best score of each island of a `DistributedSwarm`, and the overall best."""
-    planner: Any = source.planner if isinstance(source, Feed) else None
-    if not hasattr(planner, "n_swarms"):
+    planner = source.planner if isinstance(source, Feed) else None
+    if not isinstance(planner, DistributedSwarm):
         raise TypeError("islands needs the Feed of a DistributedSwarm.")
     count, y = planner.n_swarms, "value" if is_function(source) else "score"
 
     def layers(best: Array) -> list[Any]:
-        table = getattr(planner, "island_history", None) if len(best) else None
+        table = planner.island_history if len(best) else None
         columns = ["island", "frames", "best_reward"]
         points = np.zeros((0, 3)) if table is None else table[columns].to_numpy(float)
         lines = [_line(best[:, 0], best[:, 1], "frames", y, "best")]

@@ -132,7 +132,7 @@ def visits(source: Feed, *, dims: Dims = None, title: str = "Visits") -> Plot:
         tally.count()
         return [_image(tally.box, np.where(tally.counts > 0, tally.counts, np.nan), "visits")]
 
-    style = _HEAT | {"logz": True, "clim": (1, None)}
+    style = _HEAT | {"logz": True}
     return of_scenes(source, Sketch(layers, [style], plane.frame(title), steady=False))
 
 

@@ -17,8 +17,9 @@ from swarm_viz.display.style import shown_size
 from swarm_viz.plots.sources import Plot, of_scenes, studio_of
 from swarm_viz.runs.replay import replay_score
 from swarm_viz.runs.run import Run
+from swarm_viz.runs.screens import picture_of
 from swarm_viz.streams.feed import Feed
-from swarm_viz.streams.scene import Scene
+from swarm_viz.streams.scene import NO_PICTURES, Scene
 
 MAX_SCREENS = 256
 _BLANK = np.zeros((210, 160, 3), np.uint8)
@@ -85,10 +86,7 @@ def last_picture(run: Run) -> Array:
     """Return the screen at the end of a run's best line."""
     simulator = run._new_simulator()
     replay_score(simulator, run.trajectory, run.seed)
-    picture = simulator.render()
-    if picture is None:
-        raise ValueError(f"{run.name} has no pictures: its simulator needs `render`.")
-    return as_picture(picture)
+    return picture_of(simulator)
 
 
 def _of_screens(
@@ -96,7 +94,7 @@ def _of_screens(
 ) -> Plot:
     most, studio = whole_number("most", most, 1, MAX_SCREENS), studio_of(source)
     if studio.simulator is None:
-        raise ValueError("This task has no pictures: it needs a simulator with `render`.")
+        raise ValueError(NO_PICTURES)
     blank = np.zeros_like(as_picture(studio.simulator.render()))
 
     def picture(scene: Scene | None) -> Array:

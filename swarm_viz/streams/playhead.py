@@ -103,7 +103,8 @@ class Playhead:
         return state if self._simulator.exact else detached(state)
 
     def _present(self) -> Shot:
-        caption = f"score {self._score:,.6g} at frame {self._frames:,}"
+        minutes, seconds = divmod(int(self._frames / self._simulator.frames_per_second), 60)
+        caption = f"score {round(self._score, 2):,.10g} after {minutes}:{seconds:02} of play"
         return Shot(as_picture(self._simulator.render()), caption)
 
     def _step(self) -> int:

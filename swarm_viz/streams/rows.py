@@ -1,5 +1,6 @@
 """Streams of table rows, and the bridge from them to HoloViews."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -31,7 +32,14 @@ class Source(streamz.Stream):  # type: ignore[misc]
     def emit(self, x: Any, asynchronous: bool = False, metadata: Any = None) -> Any:
         if len(x):
             self.position = x.index[-1]
-        return super().emit(x, asynchronous, metadata)
+        if self.loop is not None:
+            return super().emit(x, asynchronous, metadata)
+        for branch in list(self.downstreams):
+            try:
+                branch.update(x, who=self, metadata=metadata or [])
+            except Exception as error:  # It must cost neither the search nor the other branches.
+                warnings.warn(f"A branch of the stream failed: {error!r}", RuntimeWarning, 2)
+        return None
 
 
 def row_stream(columns: Mapping[str, type], index: str | None = None) -> DataFrame:

@@ -18,6 +18,8 @@ from swarm_viz.simulators.atari import AtariEnvironment
 from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.batches import detached
 
+NO_PICTURES = "This task has no pictures: it needs a simulator with `render`."
+
 
 @dataclass(frozen=True)
 class Scene:
@@ -63,7 +65,7 @@ class Studio:
         """Return one walker's screen."""
         simulator = self.simulator
         if simulator is None:
-            raise ValueError("This task has no pictures: it needs a simulator with `render`.")
+            raise ValueError(NO_PICTURES)
         simulator.set_state(detached(walkers.env_states.states[row]))
         if isinstance(game := simulator.unwrapped, AtariEnvironment):
             game.hold(0, 1)  # The emulator's screen is not in its state.

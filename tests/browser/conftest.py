@@ -1,0 +1,41 @@
+import os
+
+import pytest
+
+from benchmarks.browser import Lab, Notebook, chromium, find_chromium
+
+WARM_UP = """
+import time, psutil, holoviews as hv, swarm_viz as sv, swarm_viz.dashboard.dashboard
+"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if find_chromium() is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("There is no Chromium on PATH.")
+    with chromium() as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def lab(browser, tmp_path_factory):
+    with Lab(tmp_path_factory.mktemp("lab")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def shared_notebook(lab, browser):
+    with Notebook(lab, browser) as opened:
+        yield opened
+
+
+@pytest.fixture
+def notebook(shared_notebook):
+    """One page and one kernel serve many tests, as starting them takes longer than a test."""
+    shared_notebook.evaluate("0", WARM_UP)
+    shared_notebook.page.errors.clear()
+    yield shared_notebook
+    shared_notebook.command("kernelmenu:interrupt", wait=True)
+    stop_all = "for d in list(swarm_viz.dashboard.dashboard._running.values()): d.abort()"
+    shared_notebook.evaluate("0", f"import swarm_viz\n{stop_all}")
+    assert shared_notebook.page.errors == []
