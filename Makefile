@@ -9,11 +9,11 @@ demo: $(VENV)/.base  ## Plan for half a minute; write a GIF and a web page of th
 	@mkdir -p demo
 	$(BIN)/swarm-viz run MsPacman --frames 300000 --seed 0 --gif demo/run.gif --html demo/run.html
 
-lab: $(VENV)/.lab  ## Open the quick start in JupyterLab
-	$(BIN)/jupyter lab notebooks/01_quickstart.ipynb
+lab: $(VENV)/.all  ## Open the quick start in JupyterLab
+	$(BIN)/swarm-viz lab notebooks
 
 test: $(VENV)/.dev  ## Run the tests, the docs' examples and the notebooks
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -n auto --maxprocesses 4
 
 lint: $(VENV)/.dev  ## Check style, types and layers
 	$(BIN)/ruff check .
@@ -36,6 +36,6 @@ $(VENV)/.base: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
-$(VENV)/.lab $(VENV)/.dev: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(VENV)/.all $(VENV)/.dev: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable ".[$*]"
-	@touch $@ $(VENV)/.base $(VENV)/.lab
+	@touch $@ $(VENV)/.base $(VENV)/.all

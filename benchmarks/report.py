@@ -45,11 +45,15 @@ def record(name, figures):
     (RESULTS / f"{name}.json").write_text(json.dumps(plain, indent=1) + "\n")
 
 
-def _filled(match):
+def _slot(match):
     saved = json.loads((RESULTS / f"{match[1]}.json").read_text())
     return f"<!-- figures: {match[1]} -->\n{table([Figure(**f) for f in saved])}\n<!-- end -->"
 
 
+def filled(page):
+    """Return the text of a page with the recorded figures between each pair of markers."""
+    return re.sub(r"<!-- figures: (\w+) -->.*?<!-- end -->", _slot, page, flags=re.DOTALL)
+
+
 if __name__ == "__main__":
-    slots = re.compile(r"<!-- figures: (\w+) -->.*?<!-- end -->", re.DOTALL)
-    PAGE.write_text(slots.sub(_filled, PAGE.read_text("utf-8")), "utf-8")
+    PAGE.write_text(filled(PAGE.read_text("utf-8")), "utf-8")

@@ -42,7 +42,7 @@ def watch(
     An interrupt returns it early. Outside a notebook there is a progress bar instead.
 
     Args:
-        task: A game's name or id, a Gymnasium id, a simulator, an environment or a planner.
+        task: A game's name or id, a Gymnasium id, a simulator, an environment, a planner or a Feed.
         planner: A planner's name or class; by default the strongest.
         plots: What to show, as for `Dashboard`; by default, what suits the task.
         title: The heading; by default the task's name.
@@ -52,5 +52,6 @@ def watch(
     """
     from swarm_viz.dashboard.dashboard import Dashboard  # Plotting takes seconds to import.
 
-    made = as_planner(task, planner, **options)
-    return Dashboard(made, plots, title=title, mode=mode).run(progress=progress)
+    if planner is not None:
+        options["planner"] = planner
+    return Dashboard(task, plots, title=title, mode=mode, **options).run(progress=progress)

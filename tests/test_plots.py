@@ -39,7 +39,8 @@ def watched(feed, plots):
 
 
 def drawn_columns(panel):
-    return [renderer.data_source.data for renderer in panel.box.children[0].renderers]
+    renderers = panel.box.children[0].renderers
+    return [r.data_source.data for r in renderers if hasattr(r, "data_source")]
 
 
 @pytest.mark.parametrize(

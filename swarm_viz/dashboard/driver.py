@@ -122,3 +122,5 @@ class Driver:
                 self.feed.finish()
             finally:
                 self.on_end()
+                # A dashboard that is kept for its result must not keep its plots fed.
+                self.on_news, self.on_end = lambda _waiting: None, lambda: None

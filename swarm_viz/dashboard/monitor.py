@@ -119,7 +119,7 @@ class Monitor(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     def _ipython_display_(self) -> None:
         from IPython.display import display
 
-        display(self.view())  # type: ignore[no-untyped-call]
+        display(self.view())
 
     def _table(self, first: int) -> pd.DataFrame:
         episodes = pd.RangeIndex(first + 1, len(self._rows) + 1, name="episode")

@@ -145,7 +145,7 @@ if ({last} > 0) startViewer(document.getElementById("{name}"), {data});\n}})()</
         captions = [f"improvement {row:,}, value {values[row]:.6g}" for row in rows]
         line = _Timeline(captions or ["No point has a value"], 200)
         if len(rows) and studio_of(run).env is not None:
-            plane = Plane(run, (0, 1) if np.size(run.best_position) > 2 else None)
+            plane = Plane(run, (0, 1) if np.size(run.trajectory["action"].iloc[0]) > 2 else None)
             places = plane.place(np.stack(run.trajectory["action"].tolist())[rows], values[rows])
             self._add_plot(line, best_path(plane, places), places, 440)
         curve = plots.curve(pd.Series(values, name="value").rename_axis("improvement"))

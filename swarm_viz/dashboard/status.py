@@ -12,7 +12,7 @@ STOPS = {
     StopReason.MAX_SECONDS: "used its time",
     StopReason.REWARD_LIMIT: "reached its target",
     StopReason.FINISHED: "played to the end",
-    StopReason.ALL_DEAD: "every walker died",
+    StopReason.ALL_DEAD: "no walker can go on",
     StopReason.INTERRUPTED: "stopped early",
 }
 PHASES = {

@@ -17,6 +17,8 @@ def color_scale(mapper: Any) -> dict[str, Any]:
     """Return Matplotlib's `cmap` and `norm` for a Bokeh colour mapper."""
     norm = LogNorm if isinstance(mapper, LogColorMapper) else Normalize
     low, high = mapper.low, mapper.high
+    if low is None or not np.isfinite(low) or (norm is LogNorm and low <= 0):
+        low = 1 if norm is LogNorm else low if low is None else 0  # It has no data yet.
     if low is not None and high is not None and not low < high:
         high = low + 1
     return {"cmap": ListedColormap(mapper.palette), "norm": norm(low, high)}

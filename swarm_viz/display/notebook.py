@@ -69,7 +69,7 @@ def cells() -> Cells:
     """Return the one record of this notebook's cells."""
     from IPython.core.getipython import get_ipython
 
-    shell: Any = get_ipython()  # type: ignore[no-untyped-call]
+    shell: Any = get_ipython()
     shell.display_formatter.ipython_display_formatter.for_type(hv.core.Dimensioned, _display)
     bokeh_settings.simple_ids.set_value(False)  # A page outlives its kernel and a counter's ids.
     if pn.config.comms == "default":

@@ -109,7 +109,7 @@ class Output:
 
     def _show(self, bundle: dict[str, Any]) -> None:
         if self._handle is None:
-            self._handle = DisplayHandle()  # type: ignore[no-untyped-call]
+            self._handle = DisplayHandle()
             self._handle.display(bundle, raw=True)
         else:
             self._handle.update(bundle, raw=True)
@@ -122,7 +122,7 @@ class WidgetOutput(Output):
         super().__init__(board)
         self._expects_answers = expects_answers
         self._widget: LiveWidget | None = None
-        self._loader: Any = DisplayHandle()  # type: ignore[no-untyped-call]
+        self._loader: Any = DisplayHandle()
         self._loader.display({"text/plain": ""}, raw=True)
 
     @property

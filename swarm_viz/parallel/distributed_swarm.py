@@ -24,7 +24,8 @@ from swarm_viz.parallel.island import IslandHost, News, Orders, bind_model, make
 from swarm_viz.planners.base import Planner
 from swarm_viz.planners.checkpoint import rescue
 from swarm_viz.planners.options import Options, PlannerOptions
-from swarm_viz.simulators.atari import NOOP, AtariEnvironment
+from swarm_viz.simulators.atari import AtariEnvironment
+from swarm_viz.simulators.atari_emulator import NOOP
 from swarm_viz.simulators.batches import detached
 
 MAX_SWARMS = 10_000
@@ -150,7 +151,8 @@ class DistributedSwarm(Planner):
     def _begin(self) -> Population:
         self._islands = [Island() for _ in range(self.n_swarms)]
         self._island_rows, self.n_iters = [], 0
-        if hasattr(source := getattr(vars(self).get("stream"), "stream", None), "runs"):
+        source: Any = getattr(vars(self).get("stream"), "stream", None)
+        if hasattr(source, "runs"):
             source.runs += 1  # Its curves start afresh.
         if self.env.is_function:
             bind_model(self._example, self.random_state)

@@ -40,6 +40,8 @@ class FrugalSwarm(SwarmBase):
     """
 
     _default_walkers = USUAL_WALKERS
+    _narrowest: int  # The smallest size that the budget has forced on this attempt.
+    _record: float | None  # The best score when the last attempt ended.
 
     def __init__(
         self,
@@ -153,7 +155,7 @@ class FrugalSwarm(SwarmBase):
         self._moves = self._penalties = 0
         self._narrowest = MAX_WALKERS
         self._has_gained = False
-        self._record: float | None = None
+        self._record = None
         return start
 
     def _dead_end(self) -> StopReason | None:

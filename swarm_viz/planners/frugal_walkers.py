@@ -102,7 +102,7 @@ class FrugalWalkers(Walkers):
         if self.distance_function is not l2_distance:
             gaps = [self.distance_function(observs, observs[column]) for column in rivals.T]
             checked = [one_per_walker("distance_function", gap, len(observs)) for gap in gaps]
-            return np.nan_to_num(np.stack(checked, axis=1)).clip(0)
+            return np.asarray(np.nan_to_num(np.stack(checked, axis=1)).clip(0))
         features = features_of(observs)
         features = features[:, (features != features[0]).any(axis=0)]
         if features.dtype == np.uint8:

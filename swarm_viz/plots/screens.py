@@ -43,7 +43,7 @@ class PictureSketch(Sketch):
 
 
 def _sketch(picture: Callable[[Any], Array], title: str) -> Sketch:
-    frame = {
+    frame: dict[str, Any] = {
         **{"title": title, "width": None, "height": None, "show_grid": False},
         **{"xaxis": None, "yaxis": None, "xlim": (0, 1), "ylim": (0, 1)},
         **{"toolbar": None, "default_tools": [], "active_tools": []},

@@ -133,4 +133,4 @@ class Plane:
 def _features(observs: Array) -> Array:
     flat = observs.reshape(len(observs), -1)
     stride = -(-flat.shape[1] // _MAX_FEATURES)
-    return np.nan_to_num(flat[:, ::stride].astype(float), posinf=0, neginf=0)
+    return np.asarray(np.nan_to_num(flat[:, ::stride].astype(float), posinf=0, neginf=0))

@@ -94,7 +94,7 @@ def with_exact_atari(env: gymnasium.Env[Any, Any]) -> gymnasium.Env[Any, Any]:
     core = env.unwrapped
     if type(core) is not AleEnv:
         return env
-    made_with = core._ezpickle_kwargs
+    made_with: dict[str, Any] = core._ezpickle_kwargs
     for option in ("continuous", "sound_obs"):
         if made_with.get(option):
             raise ValueError(f"Cannot plan on an Atari env with {option}=True; make it without.")

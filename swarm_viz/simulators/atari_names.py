@@ -22,8 +22,8 @@ _TITLES = {
 }
 
 _ID = re.compile(
-    r"(?:ale_py:)?(?:ale/)?(?P<game>.+?)(?P<ram>[-_ ]ram)?[-_ ]?(?P<kind>deterministic|noframeskip)?"
-    r"(?:-v(?P<version>\d+))?",
+    r"(?:ale_py:)?(?:ale/)?(?P<game>.+?)(?P<ram>[-_ ]ram)?"
+    r"[-_ ]?(?P<kind>deterministic|noframeskip)?(?:-v(?P<version>\d+))?",
     re.IGNORECASE | re.DOTALL,
 )
 

@@ -134,7 +134,7 @@ def recipe_of(env: Env) -> list[Any] | None:
     layers = layers_of(env)[-2::-1]
     if not all(type(layer) in _REBUILDERS for layer in layers):
         return None
-    recipe = [[type(layer).__name__, dict(layer._saved_kwargs)] for layer in layers]
+    recipe: list[Any] = [[type(layer).__name__, dict(layer._saved_kwargs)] for layer in layers]
     values = [value for _, settings in recipe for value in settings.values()]
     return recipe if all(isinstance(v, int | float | str | list | None) for v in values) else None
 

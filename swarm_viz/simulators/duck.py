@@ -69,7 +69,7 @@ class DuckSimulator(Simulator):
                     f"The step of {self.name} must return (state, observation, reward, terminated, "
                     f"truncated, info), or the same without the state; got {result!r}."
                 )
-        return observation, reward, terminated, truncated, info or {}
+        return observation, reward, bool(terminated), bool(truncated), info or {}
 
     def get_state(self) -> Any:
         return self.inner.get_state()

@@ -66,7 +66,8 @@ def maker_of(spec: EnvSpec, options: Mapping[str, Any]) -> Callable[[], gymnasiu
             for family, packages in _NEEDED_PACKAGES.items():
                 for package in packages if spec.entry_point.startswith(family) else ():
                     import_extra(package, "envs", f"Planning on {spec.id}")
-            spec = replace(spec, entry_point=load_env_creator(spec.entry_point))
+            creator: Any = load_env_creator(spec.entry_point)
+            spec = replace(spec, entry_point=creator)
     _check_options(spec, options)
     return partial(gymnasium.make, spec, **{"disable_env_checker": True, **options})
 

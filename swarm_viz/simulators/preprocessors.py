@@ -21,7 +21,7 @@ _SMALLEST_SCREEN = 96
 class Preprocessor:
     """Turns observations of one space into arrays of one shape. This one changes nothing.
 
-    A subclass writes `_output_space` and `transform`, and `_unpack_one` if it has an inverse.
+    A subclass writes `output_space` and `transform`, and `unpack_one` if it has an inverse.
 
     Args:
         space: The space of the observations.
@@ -42,7 +42,7 @@ class Preprocessor:
         known_keywords(type(self).__name__, options or {}, defaults)
         self.space: Any = space
         self.options = defaults | self.defaults | dict(options or {})
-        self.observation_space = self._output_space()
+        self.observation_space = self.output_space()
         self.shape: tuple[int, ...] = self.observation_space.shape
         self.size = math.prod(self.shape)
 
@@ -59,23 +59,25 @@ class Preprocessor:
         """Undo `transform`. A batch gives a list of observations."""
         array = np.asarray(array)
         if array.shape == self.shape:
-            return self._unpack_one(array)
+            return self.unpack_one(array)
         if array.ndim <= len(self.shape):
             raise ValueError(
                 f"Expected an array of shape {self.shape} or a batch of them, found {array.shape}."
             )
         return [self.unpack(row) for row in array]
 
-    def _output_space(self) -> spaces.Box:
+    def output_space(self) -> spaces.Box:
+        """Work out `observation_space` from `space` and `options`."""
         if isinstance(self.space, spaces.MultiBinary):
             return spaces.Box(0, 1, self.space.shape, np.int8)
         if not isinstance(self.space, spaces.Box):
             raise TypeError(f"{type(self).__name__} needs a Box, got {self.space}.")
         return self.space
 
-    def _unpack_one(self, array: Array) -> Any:
+    def unpack_one(self, array: Array) -> Any:
+        """Undo `transform` for one array of `shape`."""
         if type(self).transform is not Preprocessor.transform:
-            raise NotImplementedError(f"{type(self).__name__} has no inverse; write _unpack_one.")
+            raise NotImplementedError(f"{type(self).__name__} has no inverse; write unpack_one.")
         return array.astype(self.space.dtype)
 
     def _as_array(self, observation: Any) -> Array:
@@ -90,7 +92,7 @@ class Preprocessor:
 class OneHotPreprocessor(Preprocessor):
     """One-hot vectors for `Discrete`; for `MultiDiscrete`, one after another."""
 
-    def _output_space(self) -> spaces.Box:
+    def output_space(self) -> spaces.Box:
         space = self.space
         self._counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
         self._offsets = np.cumsum(self._counts, dtype=np.int64) - self._counts.astype(np.int64)
@@ -106,7 +108,7 @@ class OneHotPreprocessor(Preprocessor):
         result[self._offsets + places] = 1
         return result
 
-    def _unpack_one(self, array: Array) -> Any:
+    def unpack_one(self, array: Array) -> Any:
         places = [group.argmax() for group in np.split(array, self._offsets[1:])]
         values = np.reshape(places, self.space.shape) + self.space.start
         return values.astype(self.space.dtype)
@@ -115,13 +117,13 @@ class OneHotPreprocessor(Preprocessor):
 class AtariRamPreprocessor(Preprocessor):
     """The 128 bytes of RAM as `(x - 128) / 128`."""
 
-    def _output_space(self) -> spaces.Box:
+    def output_space(self) -> spaces.Box:
         return spaces.Box(-1, 127 / 128, self.space.shape, np.float32)
 
     def transform(self, observation: Any) -> Array:
         return (self._as_array(observation).astype(np.float32) - 128) / 128
 
-    def _unpack_one(self, array: Array) -> Any:
+    def unpack_one(self, array: Array) -> Any:
         return np.rint(array * 128 + 128).astype(self.space.dtype)
 
 
@@ -132,7 +134,7 @@ class PixelPreprocessor(Preprocessor):
     without, `x / 255`. `unpack` gives the scaled picture as bytes, since the rest is lost.
     """
 
-    def _output_space(self) -> spaces.Box:
+    def output_space(self) -> spaces.Box:
         self._dim = whole_number("dim", self.options["dim"], 1, pictures.MAX_SIDE)
         self._grey = flag("grayscale", self.options["grayscale"])
         centred = flag("zero_mean", self.options["zero_mean"])
@@ -150,7 +152,7 @@ class PixelPreprocessor(Preprocessor):
         picture = pictures.to_grey(picture)[..., None] if self._grey else picture
         return (picture.astype(np.float32) - self._zero) / self._unit
 
-    def _unpack_one(self, array: Array) -> Any:
+    def unpack_one(self, array: Array) -> Any:
         return np.rint(array * self._unit + self._zero).astype(np.uint8)
 
 
@@ -160,7 +162,7 @@ class FlatteningPreprocessor(Preprocessor):
     The order is the space's, whatever the order of an observation's keys.
     """
 
-    def _output_space(self) -> spaces.Box:
+    def output_space(self) -> spaces.Box:
         inner = self.space.spaces
         parts = inner.items() if isinstance(inner, Mapping) else enumerate(inner)
         self._parts = {key: get_preprocessor(part)(part, self.options) for key, part in parts}
@@ -178,7 +180,7 @@ class FlatteningPreprocessor(Preprocessor):
             raise ValueError(f"Expected the parts {list(self._parts)}, found {found!r}.")
         return _join(p.transform(v) for p, v in zip(self._parts.values(), values, strict=True))
 
-    def _unpack_one(self, array: Array) -> Any:
+    def unpack_one(self, array: Array) -> Any:
         pieces = np.split(array, np.cumsum([part.size for part in self._parts.values()], dtype=int))
         values = {
             key: part.unpack(piece.reshape(part.shape))
@@ -190,13 +192,13 @@ class FlatteningPreprocessor(Preprocessor):
 class OmittingPreprocessor(Preprocessor):
     """No numbers, for what has no fixed size: text, MiniGrid's mission, sequences and graphs."""
 
-    def _output_space(self) -> spaces.Box:
+    def output_space(self) -> spaces.Box:
         return spaces.Box(np.zeros(0, np.float32), np.zeros(0, np.float32))
 
     def transform(self, observation: Any) -> Array:
         return np.zeros(0, np.float32)
 
-    def _unpack_one(self, array: Array) -> Any:
+    def unpack_one(self, array: Array) -> Any:
         return None
 
 

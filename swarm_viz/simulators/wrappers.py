@@ -107,7 +107,8 @@ class MaxAndSkip(_Layer):
         self._is_screen = len(env.observation_space.shape or ()) > 1
 
     def step(self, action: Any) -> Any:
-        seen, total = [], 0.0
+        seen: list[Any] = []
+        total = 0.0
         for _ in range(self.skip):
             observation, reward, terminated, truncated, info = self.env.step(action)
             seen = [*seen[-1:], observation]

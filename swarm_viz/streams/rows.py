@@ -131,6 +131,8 @@ def _sources(node: streamz.Stream) -> Iterator[Source]:
 class PointsPipe(LivePipe):
     """Holds a whole stream as `curve_points`, thinned so that its size and cost stay level."""
 
+    _places: Array
+
     def follow(self, stream: Streaming, x: str | None, columns: Sequence[str]) -> "PointsPipe":
         """Take in the rows that `stream` emits from now on, and return self."""
         self._stream, self._x, self._columns = stream, x, columns

@@ -9,10 +9,19 @@ import time, psutil, holoviews as hv, swarm_viz as sv, swarm_viz.dashboard.dashb
 """
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Where everything is installed, a skip would hide a test that has stopped running."""
+    report = yield
+    if report.skipped and os.environ.get("SWARM_VIZ_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", str(report.longrepr)
+    return report
+
+
 @pytest.fixture(scope="module")
 def browser():
     if find_chromium() is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("There is no Chromium on PATH.")
+        pytest.skip("There is no Chromium on PATH.")
     with chromium() as opened:
         yield opened
 

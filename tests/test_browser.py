@@ -126,7 +126,7 @@ def test_buttons_and_sliders_act_on_the_running_swarm(notebook):
 
 def test_the_curve_goes_on_after_a_pan_and_a_reload(notebook):
     page = notebook.page
-    notebook.fill(f"board = sv.Dashboard({GAME}, ['curve']).start()")
+    notebook.fill(f"board = sv.Dashboard({GAME}, plots=['curve']).start()")
     notebook.run_all(wait=True)
     notebook.until(lambda: len(column(notebook.plots(), "epoch")) > 5)
     box = page.locator(".bk-Figure").bounding_box()

@@ -1,0 +1,44 @@
+"""What nbval cannot see for itself: that the committed notebooks leave it something to check."""
+
+import subprocess
+import sys
+
+import nbformat
+import pytest
+
+from scripts.refresh_notebooks import NOTEBOOKS, PLOT_TAG
+
+
+def code_cells(notebook):
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_is_small_shows_its_pictures_and_exempts_only_plots(path):
+    notebook = nbformat.read(path, 4)
+    assert path.stat().st_size < 1_000_000
+    assert "widgets" not in notebook.metadata
+    shown = set()
+    for cell in code_cells(notebook):
+        assert cell.execution_count, "nbval does not compare a cell that was never run."
+        assert "NBVAL" not in cell.source
+        kinds = {kind for output in cell.outputs for kind in output.get("data", ["stream"])}
+        assert cell.metadata.get("tags", []) == [PLOT_TAG] * ("image/png" in kinds)
+        assert kinds <= ({"image/png", "text/plain"} if "image/png" in kinds else {"stream"})
+        shown |= kinds
+    assert shown >= {"image/png", "stream"}
+    assert any("### Solution" in cell.source for cell in notebook.cells)
+
+
+def test_a_changed_score_fails(tmp_path):
+    notebook = nbformat.read(NOTEBOOKS[0], 4)
+    solution = code_cells(notebook)[-1]
+    score, rest = solution.outputs[0].text.split(maxsplit=1)
+    changed = nbformat.from_dict(solution | {"id": "changed"})
+    changed.outputs[0].text = f"{float(score) + 25} {rest}"
+    notebook.cells = [nbformat.v4.new_code_cell("import swarm_viz as sv"), solution, changed]
+    nbformat.write(notebook, tmp_path / "changed.ipynb")
+    command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "changed.ipynb"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert "1 failed, 2 passed" in result.stdout
+    assert "Cell 2: Cell outputs differ" in result.stdout
