@@ -10,7 +10,8 @@ import tempfile
 from benchmarks.browser import Lab, Notebook, chromium
 from benchmarks.report import Figure, record
 
-SEARCH = '"MsPacman", max_frames=70_000, seed=0'
+SEARCH = '"MsPacman", max_frames=100_000, seed=0'
+ONE_WORKER = '"MsPacman", max_frames=50_000, seed=0, workers=1'
 ROUNDS = 3
 
 COUNT_PAINTS = """() => {
@@ -32,7 +33,7 @@ COUNT_PAINTS = """() => {
 TIME_PAUSE = """(button) => new Promise((done) => {
   const started = performance.now();
   const heading = [...Bokeh.index.all_views()].find(
-    (view) => view.el.isConnected && view.shadow_el.querySelector(".note"));
+    (view) => view.el?.isConnected && view.shadow_el?.querySelector(".note"));
   button.click();
   const timer = setInterval(() => {
     if (!heading.shadow_el.textContent.includes("Paused")) return;
@@ -42,9 +43,9 @@ TIME_PAUSE = """(button) => new Promise((done) => {
 })"""
 
 
-def search(notebook, verb):
+def search(notebook, verb, arguments):
     """Run a search as a cell. Return its rate, and its history without the times."""
-    notebook.fill(f"run = sv.{verb}({SEARCH})")
+    notebook.fill(f"run = sv.{verb}({arguments})")
     notebook.run_all(wait=True)
     rate = notebook.evaluate("run.frames / run.history.seconds.iloc[-1]")
     return rate, notebook.evaluate("run.history.drop(columns='seconds').values.tolist()")
@@ -67,29 +68,36 @@ def pause_seconds(notebook):
     return max(waits)
 
 
-def measure(notebook):
-    notebook.fill('import swarm_viz as sv\nrun = sv.watch("MsPacman", max_frames=500)')
-    notebook.run_all(wait=True)
-    notebook.until(notebook.plots)
-    notebook.page.evaluate(COUNT_PAINTS)
+def take_turns(notebook, arguments):
+    """Return the medians of the view's cost in percent, and of the game's and curve's paints."""
     costs, games, curves = [], [], []
     for _ in range(ROUNDS):
-        plain_rate, plain_history = search(notebook, "plan")
+        notebook.page.wait_for_timeout(1_500)  # The last view may still be settling.
+        plain_rate, plain_history = search(notebook, "plan", arguments)
         notebook.page.evaluate("paints.game.length = paints.curve.length = 0")
-        rate, history = search(notebook, "watch")
+        rate, history = search(notebook, "watch", arguments)
         assert history == plain_history, "Watching changed the result."
         paints = notebook.page.evaluate("paints")
         costs.append(100 * (1 - rate / plain_rate))
         games.append(per_second(paints["game"]))
         curves.append(per_second(paints["curve"][:-1]))  # The last is that of the final view.
     print("Costs in percent:", [round(cost, 1) for cost in costs])
-    median = statistics.median
+    return map(statistics.median, (costs, games, curves))
+
+
+def measure(notebook):
+    notebook.fill('import swarm_viz as sv\nrun = sv.watch("MsPacman", max_frames=500)')
+    notebook.run_all(wait=True)
+    notebook.until(notebook.plots)
+    notebook.page.evaluate(COUNT_PAINTS)
+    cost, game, curve = take_turns(notebook, SEARCH)
+    cost_on_one, _, _ = take_turns(notebook, ONE_WORKER)
+    what = "Share of the search's rate that the default view costs"
     return [
-        Figure(
-            "Share of the search's rate that the default view costs", median(costs), "%", at_most=15
-        ),
-        Figure("Paints of the game", median(games), "a second", at_least=15),
-        Figure("Paints of the curve", median(curves), "a second", at_least=2),
+        Figure(f"{what}, on all cores", cost, "%", at_most=15),
+        Figure("The same with one worker, which leaves the browser a core", cost_on_one, "%"),
+        Figure("Paints of the game", game, "a second", at_least=15),
+        Figure("Paints of the curve", curve, "a second", at_least=2),
         Figure("Longest wait for Pause to act and show", pause_seconds(notebook), "s", at_most=0.5),
     ]
 

@@ -1,14 +1,17 @@
 """The classic wave on Ms. Pac-Man: its overhead, its gain from workers, memory and import time."""
 
+import itertools
 import statistics
 import subprocess
 import sys
 import time
+from functools import partial
 
 import swarm_viz as sv
 from benchmarks.report import Figure, record
 from benchmarks.scores import plain_ale_score
 
+START_UP_EPOCHS = 8  # About 0.8 s; a worker starts in half of that.
 PEAK_MEMORY = """
 import resource
 from benchmarks.swarm import design_swarm
@@ -37,18 +40,30 @@ def timed(work):
     return time.perf_counter() - started, result
 
 
-def bare_rate(actions, repeats=20):
-    """Frames a second of a plain `ale.act` loop over the same stretch of the game."""
+def share_of_bare_rate(actions):
+    """The swarm's rate over that of a plain `ale.act` loop on the same stretch of the game.
+
+    They take turns, an epoch and as many bare frames, so that a busy machine slows both alike.
+    """
     ale = sv.AtariEnvironment("MsPacman").ale
-    start = ale.cloneState()
+    start, line = ale.cloneState(), itertools.cycle(enumerate(actions))
 
-    def play():
-        for _ in range(repeats):
-            ale.restoreState(start)
-            for action in actions:
-                ale.act(action)
+    def play(frames):
+        for index, action in itertools.islice(line, frames):
+            if index == 0:
+                ale.restoreState(start)
+            ale.act(action)
 
-    return repeats * len(actions) / timed(play)[0]
+    swarm, bare, played = design_swarm(workers=1), 0.0, 0
+    started = time.perf_counter()
+    for report in swarm:
+        bare += timed(partial(play, report.frames - played))[0]
+        played = report.frames
+    return bare / (time.perf_counter() - started - bare)
+
+
+def seconds_after_start_up(run):
+    return run.history.seconds.iloc[-1] - run.history.seconds.iloc[START_UP_EPOCHS - 1]
 
 
 def python(script):
@@ -60,24 +75,31 @@ def import_seconds(module):
 
 
 def main():
-    shares, speed_ups = [], []
-    for _ in range(3):
+    speed_ups, later_speed_ups = [], []
+    for _ in range(5):
         (one_seconds, one), (two_seconds, two) = (
             timed(design_swarm(workers=workers).run) for workers in (1, 2)
         )
         assert one.trajectory.equals(two.trajectory) and one.frames == two.frames
-        shares.append(one.frames / one_seconds / bare_rate(one.ale_actions()))
         speed_ups.append(one_seconds / two_seconds)
+        later_speed_ups.append(seconds_after_start_up(one) / seconds_after_start_up(two))
+    shares = [share_of_bare_rate(one.ale_actions()) for _ in range(3)]
     replayed = plain_ale_score("ms_pacman", one.ale_actions())
     assert replayed == one.best_reward
-    short, long = (int(python(PEAK_MEMORY.format(frames=n))) for n in (25_000, 250_000))
+    short, long = (int(python(PEAK_MEMORY.format(frames=n))) for n in (15_000, 150_000))
     imports = import_seconds("swarm_viz") / import_seconds("pandas")
     figures = [
         Figure("Score, replayed on plain ale-py", replayed, at_least=751),
         Figure("Frames spent on it", one.frames),
         Figure("One worker's rate over a bare loop's", statistics.median(shares), "x", 0.88),
-        Figure("Two workers' speed over one's", statistics.median(speed_ups), "x", 1.7),
-        Figure("Peak memory, 250,000 frames over 25,000", long / short, "x", at_most=1.2),
+        Figure(
+            "Two workers' speed over one's, start-up included",
+            statistics.median(speed_ups),
+            "x",
+            1.7,
+        ),
+        Figure(f"The same after epoch {START_UP_EPOCHS}", statistics.median(later_speed_ups), "x"),
+        Figure("Peak memory, 150,000 frames over 15,000", long / short, "x", at_most=1.2),
         Figure("Import time over pandas'", imports, "x", at_most=2),
     ]
     record("swarm", figures)

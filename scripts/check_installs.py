@@ -3,7 +3,7 @@
     python -m scripts.check_installs bare                          # a wheel, without extras
     python -m scripts.check_installs matrix python3.11 python3.12  # wheel and git, with and without
     python -m scripts.check_installs conda                         # environment.yml, by micromamba
-    python -m scripts.check_installs lowest                        # the tests, on the lowest versions
+    python -m scripts.check_installs lowest                        # the tests, on lowest versions
 
 `git+file://` installs the last commit, so commit first.
 """

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from benchmarks.browser import Lab, Notebook, chromium, find_chromium
+from swarm_viz.workers.pool import Pool
 
 WARM_UP = """
 import time, psutil, holoviews as hv, swarm_viz as sv, swarm_viz.dashboard.dashboard
@@ -16,6 +17,13 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("SWARM_VIZ_NO_SKIPS"):
         report.outcome, report.longrepr = "failed", str(report.longrepr)
     return report
+
+
+@pytest.fixture(autouse=True)
+def _wait_for_workers(request, monkeypatch):
+    """A short search on a game would end before its workers start, and test nothing of them."""
+    if "impatient" not in request.keywords:
+        monkeypatch.setattr(Pool, "has_started", lambda pool: True)
 
 
 @pytest.fixture(scope="module")

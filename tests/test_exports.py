@@ -1,7 +1,6 @@
 """Videos, pictures and the HTML report show the very play of a run."""
 
 import re
-import shutil
 import sys
 from dataclasses import replace
 
@@ -160,16 +159,13 @@ def test_a_progress_bar_counts_the_steps(walk, tmp_path, capsys):
 
 
 @pytest.mark.browser
-def test_the_page_plays_and_seeks_offline(pacman, tmp_path):
-    from playwright.sync_api import sync_playwright
-
+def test_the_page_plays_and_seeks_offline(pacman, browser, tmp_path):
     attack = '</title><img src=x onerror="document.body.remove()">'
     run = replace(pacman, name=attack, planner=attack, settings={attack: attack})
     path = run.to_html(tmp_path / "run.html", progress=False)
     expected, _ = gif_pictures(run.to_gif(tmp_path / "a", scale=1, progress=False))
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page, problems, requests = browser.new_context(offline=True).new_page(), [], []
+    with browser.new_context(offline=True) as context:
+        page, problems, requests = context.new_page(), [], []
         page.on("pageerror", lambda error: problems.append(error))
         page.on("request", lambda request: requests.append(request.url))
         page.goto(path.as_uri())

@@ -9,9 +9,12 @@ import warnings
 
 import pytest
 from corridor import Corridor
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from mishaps import Hazard, assert_same_run, is_gone, wait_until
 
 import swarm_viz as sv
+from swarm_viz.workers.claims import Claims
 from swarm_viz.workers.pool import Pool
 from swarm_viz.workers.pulse import pulse
 
@@ -99,6 +102,37 @@ def test_a_lost_worker_changes_nothing_but_warns(fate, told, tmp_path):
     with pytest.warns(sv.WorkerWarning, match=told):
         run = swarm(Hazard(fate, ticket=tmp_path / "once"), workers=2, worker_timeout=1.5).run()
     assert_same_run(run, swarm(Corridor(), workers=1).run())
+
+
+@pytest.mark.impatient
+def test_a_game_goes_on_while_its_worker_starts_and_after_it_is_killed():
+    def game(workers):
+        return sv.Swarm("Boxing", n_walkers=8, max_epochs=12, seed=0, workers=workers)
+
+    planner, before = game(2), set(multiprocessing.active_children())
+
+    def meddle(report):
+        if report.epoch == 2:
+            wait_until(planner.env._hiring.pool.has_started, 60)
+        if report.epoch == 6:
+            (worker,) = set(multiprocessing.active_children()) - before
+            worker.kill()
+            worker.join()
+
+    with pytest.warns(sv.WorkerWarning, match="died"):
+        run = planner.run(on_report=meddle)
+    assert_same_run(run, game(1).run())
+
+
+@given(st.lists(st.booleans(), max_size=12), st.integers(0, 8))
+@settings(derandomize=True, deadline=None)
+def test_a_worker_and_its_parent_take_each_item_once(is_parents_turn, n):
+    claims = Claims()
+    front, taken = claims.from_front(n), []
+    for is_parent in is_parents_turn:
+        if claims.left(n):
+            taken.append(claims.last(n) if is_parent else next(front))
+    assert sorted([*taken, *front]) == list(range(n))
 
 
 def test_a_crash_every_time_is_a_clear_error_and_keeps_the_best():

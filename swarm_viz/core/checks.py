@@ -28,7 +28,7 @@ def _check_range(name: str, value: float, low: float | None, high: float | None)
 
 def whole_number(name: str, value: object, low: int | None = 0, high: int | None = None) -> int:
     """Return `value` as an int. `1e5` and NumPy integers count; `2.5` does not."""
-    real = _real(name, value, "a whole number")
+    real = value if type(value) is int else _real(name, value, "a whole number")
     if isinstance(real, float) and not real.is_integer():
         raise ValueError(f"{name} must be a whole number, got {value!r}.")
     _check_range(name, int(real), low, high)

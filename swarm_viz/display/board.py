@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from bokeh.document import Document
 from bokeh.models import Column, ColumnDataSource, CustomJS, Div, Row, UIElement
@@ -90,7 +90,9 @@ class Board:
     @contextmanager
     def changing(self) -> Iterator[None]:
         """Spare Bokeh from walking through all its models after every single change."""
-        with (self.root.document or Document()).models.freeze():
+        # Ending a freeze walks through them once, which new data alone does not need.
+        is_steady = all(panel.is_steady for panel in self.panels)
+        with nullcontext() if is_steady else (self.root.document or Document()).models.freeze():
             yield
 
     def close(self) -> None:

@@ -28,7 +28,10 @@ class Panel(ABC):
         cost: The seconds of processor time that its last draw took.
         error: What went wrong, if it has failed. It is then not drawn again.
         on_stale: Called when its data changes.
+        is_steady: Whether a draw only replaces data, and adds or drops no Bokeh model.
     """
+
+    is_steady = True
 
     def __init__(self, streams: list[Any]) -> None:
         self.box = Column(sizing_mode="stretch_width", styles={"flex": "1 1 340px"})
@@ -84,6 +87,7 @@ class PlotPanel(Panel):
         super().__init__(streams_of(plot))
         callback = plot.callback.callable if self._is_live else None
         self._sketch = callback if isinstance(callback, Sketch) and callback.steady else None
+        self.is_steady = self._sketch is not None
         self._pipe = hv.streams.Pipe()
         self._plot: Any = None
         self._layers: dict[int, Any] = {}

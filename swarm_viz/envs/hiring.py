@@ -27,12 +27,18 @@ class Hiring:
         workers: How many to start; None to decide by timing.
         timeout: Seconds after which a busy worker counts as hung.
         makers: Ways to make a worker's resource. The first that can be pickled is used.
+        works_too: Whether this process is one of the workers, so that the pool needs one less.
     """
 
     def __init__(
-        self, workers: int | None, timeout: float | None, makers: list[Callable[[], Any]]
+        self,
+        workers: int | None,
+        timeout: float | None,
+        makers: list[Callable[[], Any]],
+        works_too: bool = False,
     ) -> None:
         self.pool: Pool | None = None
+        self.works_too = works_too
         self._timeout, self._makers = timeout, makers
         self._on_trial = workers is None
         self._seconds, self._batches, self._items = 0.0, 0, 0
@@ -69,7 +75,7 @@ class Hiring:
             except Exception as error:
                 problem = error
             else:
-                self.pool = Pool(make, workers, self._timeout)
+                self.pool = Pool(make, workers - self.works_too, self._timeout)
                 return
         if required:
             raise TypeError(

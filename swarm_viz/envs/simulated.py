@@ -12,7 +12,13 @@ from swarm_viz.envs.base import Environment
 from swarm_viz.envs.hiring import Hiring
 from swarm_viz.simulators.atari import AtariEnvironment
 from swarm_viz.simulators.base import Simulator, Step
-from swarm_viz.simulators.batches import Move, play_moves, play_moves_on, start_episode
+from swarm_viz.simulators.batches import (
+    Move,
+    play_moves,
+    play_moves_beside,
+    play_moves_on,
+    start_episode,
+)
 from swarm_viz.simulators.examination import ensure_exact
 from swarm_viz.simulators.parallel import ParallelEnvironment
 from swarm_viz.simulators.registry import as_simulator
@@ -66,10 +72,12 @@ class SimulatorEnv(Environment):
         noise = np.zeros(n, int) if foreseen else self.random_state.integers(2**32, size=n)
         actions = self._checked(model_states.actions)
         moves = list(map(Move, env_states.states, actions, dt, noise.tolist()))
-        if self._hiring.pool is not None:
-            steps = play_moves_on(self._hiring.pool, moves, encode=True)
-        else:
+        if (pool := self._hiring.pool) is None:
             steps = self._hiring.timed(lambda: play_moves(self.simulator, moves, encode=True), n)
+        elif self._hiring.works_too:
+            steps = play_moves_beside(pool, self.simulator, moves)
+        else:
+            steps = play_moves_on(pool, moves, encode=True)
         moved = self._collect(steps)
         return moved if foreseen else moved.update(noise=noise)
 
@@ -81,7 +89,9 @@ class SimulatorEnv(Environment):
         makers: list[Callable[[], Simulator]] = [lambda: simulator]
         if factory is not None:
             makers.append(lambda: _simulator_of(factory()))
-        self._hiring = Hiring(workers or self._own_workers, timeout, makers)
+        # Any other simulator might crash or hang, which only a process of its own can survive.
+        is_safe = type(simulator) is AtariEnvironment and self._own_workers is None
+        self._hiring = Hiring(workers or self._own_workers, timeout, makers, works_too=is_safe)
 
     def close(self) -> None:
         self._hiring.close()

@@ -185,26 +185,29 @@ class AtariEnvironment(Simulator):
         start, logged, total, lives = self._frames, len(played), 0, ale.lives()
         sticky, last_frame = self.repeat_action_probability, self._last_frame()
         over = self._lost_life or ale.game_over(with_truncation=False)
-        frames_left = 0
-        while not over and self._frames < last_frame and (frames_left or dt):
+        # Each frame of the emulator empties the processor's cache, so this loop is kept lean.
+        frame, pressed, frames_left = start, self._last_action, 0
+        game_over, looks = ale.game_over, self.episodic_life or self._blends
+        while not over and frame < last_frame and (frames_left or dt):
             if not frames_left:
                 frames_left, dt = self._draw_skip(), dt - 1
-            if not sticky or self._roll() >= sticky:
-                self._last_action = wanted
-            reward = act(self._last_action)
-            played.append(self._last_action)
+            if pressed != wanted and (not sticky or self._roll() >= sticky):
+                pressed = self._last_action = wanted
+            reward = act(pressed)
+            played.append(pressed)
             frames_left -= 1
-            self._frames += 1
+            frame = self._frames = frame + 1
+            over = game_over(with_truncation=False)
             if reward:
                 # A score that rolls over from 999,999 to 0 is a gain.
                 total += reward + _SCORE_WRAP if reward < -0.9 * _SCORE_WRAP else reward
-                self._last_reward_frame = self._frames
+                self._last_reward_frame = frame
                 last_frame = self._last_frame()
-            if self.episodic_life:
-                self._lost_life, lives = ale.lives() < lives, ale.lives()
-            if self._blends:
-                self._screens = [self._screens[-1], self._grab(self.obs_type)]
-            over = self._lost_life or ale.game_over(with_truncation=False)
+            if looks:
+                self._lost_life, lives = self.episodic_life and ale.lives() < lives, ale.lives()
+                over = over or self._lost_life
+                if self._blends:
+                    self._screens = [self._screens[-1], self._grab(self.obs_type)]
         if self._frames > start:
             self._screen_is_stale = False
             total += 0 if start else self._emulator.warm_up_points

@@ -1,12 +1,14 @@
 """Playing one move for each of many states, in this process or spread over workers."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from swarm_viz.simulators.base import Simulator, Step
+from swarm_viz.workers.claims import Claims, claims_of_this_worker
 from swarm_viz.workers.pool import Pool
 
 
@@ -49,7 +51,7 @@ def play_move(simulator: Simulator, move: Move) -> Step:
     return step if simulator.exact else step._replace(state=detached(step.state))
 
 
-def play_moves(simulator: Simulator, moves: Sequence[Move], encode: bool) -> list[Step]:
+def play_moves(simulator: Simulator, moves: Iterable[Move], encode: bool) -> list[Step]:
     """Play each move from its own state. With `encode`, observations become arrays."""
     steps = []
     for move in moves:
@@ -73,11 +75,46 @@ def share_out(costs: Sequence[float], n_shares: int) -> list[list[int]]:
 
 def play_moves_on(pool: Pool, moves: Sequence[Move], encode: bool) -> list[Step]:
     """Like `play_moves`, on a pool whose resource is the simulator."""
-    shares = share_out([move.dt + 1 for move in moves], len(pool))  # A restore costs about a step.
+    shares = share_out(_costs(moves), len(pool))
     answers = pool.map(play_moves, [([moves[i] for i in share], encode) for share in shares])
-    steps = {
-        index: step
-        for share, answer in zip(shares, answers, strict=True)
-        for index, step in zip(share, answer, strict=True)
-    }
+    steps = dict(zip(chain(*shares), chain(*answers), strict=True))
     return [steps[index] for index in range(len(moves))]
+
+
+def play_moves_beside(pool: Pool, simulator: Simulator, moves: Sequence[Move]) -> list[Step]:
+    """Like `play_moves_on`, with this process as one more worker, and the only one at first.
+
+    It takes half a share, and then moves off the ends of the others' shares. So all finish
+    together, even if a browser or a neighbour slows one of them.
+    """
+    if len(moves) < 2 or not pool.has_started():
+        return play_moves(simulator, moves, encode=True)
+    own, *halves = share_out(_costs(moves), 2 * len(pool) + 1)
+    shares = [list(chain(*halves[k :: len(pool)])) for k in range(min(len(pool), len(halves)))]
+    steps: dict[int, Step] = {}
+
+    def play(index: int) -> None:
+        (steps[index],) = play_moves(simulator, [moves[index]], encode=True)
+
+    def help_out(claims: dict[int, Claims]) -> None:
+        for index in own:
+            play(index)
+        while True:
+            most, task = max((claims[task].left(len(shares[task])), task) for task in claims)
+            if most <= 0:
+                return
+            play(shares[task][claims[task].last(len(shares[task]))])
+
+    answers = pool.map(_play_unclaimed, [([moves[i] for i in s],) for s in shares], help_out)
+    for share, answer in zip(shares, answers, strict=True):
+        steps.update(zip(share, answer, strict=False))
+    return [steps[index] for index in range(len(moves))]
+
+
+def _play_unclaimed(simulator: Simulator, moves: Sequence[Move]) -> list[Step]:
+    indices = claims_of_this_worker.get().from_front(len(moves))
+    return play_moves(simulator, (moves[index] for index in indices), encode=True)
+
+
+def _costs(moves: Sequence[Move]) -> list[int]:
+    return [move.dt + 1 for move in moves]  # A restore costs about a step.

@@ -19,7 +19,7 @@ from swarm_viz.streams.playhead import Playhead
 from swarm_viz.streams.rows import row_stream
 from swarm_viz.streams.scene import Scene, Studio
 
-BATCH_SECONDS = 0.4
+BATCH_SECONDS = 0.44
 _LONGEST_CLIP = 2 * PICTURES_PER_SECOND
 
 

@@ -15,7 +15,7 @@ from swarm_viz.simulators.base import Simulator, Transition
 from swarm_viz.simulators.batches import Move, detached
 
 # A search can outrun any watchable speed, so the playhead then skips ahead, but not often.
-_SPEEDS = (0.35, 3.0)
+_SPEEDS = (0.35, 2.0)
 _CATCH_UP_SECONDS = 2.0
 _MAX_LAG_SECONDS = 30.0
 _PICTURES_BETWEEN_SKIPS = 8 * PICTURES_PER_SECOND

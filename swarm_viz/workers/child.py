@@ -14,6 +14,7 @@ from typing import Any
 
 import cloudpickle
 
+from swarm_viz.workers.claims import Claims, claims_of_this_worker
 from swarm_viz.workers.pulse import listening
 
 PULSE = b""
@@ -58,11 +59,12 @@ def _success(result: Any) -> bytes:
         return bytes(cloudpickle.dumps((result, None)))
 
 
-def serve(connection: Connection) -> None:
+def serve(connection: Connection, claims: Claims) -> None:
     """Answer tasks until the parent leaves. The first message says how to make the resource."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what an interrupt means.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     _die_with_parent()
+    claims_of_this_worker.set(claims)
     last_pulse = time.monotonic()
 
     def send_pulse() -> None:
@@ -74,6 +76,9 @@ def serve(connection: Connection) -> None:
     try:
         setup = connection.recv_bytes()
         resources: list[Any] = []
+        with suppress(Exception):  # Then the first task tries again, and carries the error back.
+            resources.append(pickle.loads(setup)())
+        connection.send_bytes(PULSE)  # Starting up is over, and its allowance with it.
         while True:
             task = connection.recv_bytes()
             last_pulse = time.monotonic()
@@ -81,7 +86,6 @@ def serve(connection: Connection) -> None:
                 function, arguments = pickle.loads(task)
                 if not resources:
                     resources.append(pickle.loads(setup)())
-                    connection.send_bytes(PULSE)  # Starting up is over, and its allowance with it.
                 with listening(send_pulse):
                     answer = _success(function(resources[0], *arguments))
             except Exception as error:

@@ -15,6 +15,7 @@ from typing import Any, Self, TypeVar
 import cloudpickle
 
 from swarm_viz.workers.child import PULSE
+from swarm_viz.workers.claims import Claims
 from swarm_viz.workers.process import Worker
 
 Result = TypeVar("Result")
@@ -92,13 +93,32 @@ class Pool:
         """End the workers. Closing twice is harmless."""
         self._finalizer()
 
-    def map(self, function: Callable[..., Result], tasks: Sequence[Sequence[Any]]) -> list[Result]:
-        """Return `function(resource, *task)` for each task, in order."""
-        results = dict(self.as_completed(function, tasks))
+    def has_started(self) -> bool:
+        """Whether every worker has finished starting up, or died. This does not wait."""
+        for worker in self._workers:
+            self._send_setup(worker)
+            worker.has_started = worker.has_started or worker.connection.poll()
+        return all(worker.has_started for worker in self._workers)
+
+    def map(
+        self,
+        function: Callable[..., Result],
+        tasks: Sequence[Sequence[Any]],
+        meanwhile: Callable[[dict[int, Claims]], object] | None = None,
+    ) -> list[Result]:
+        """Return `function(resource, *task)` for each task, in order.
+
+        `meanwhile` is called in this process once the first tasks are under way, with the
+        `Claims` on each by its index.
+        """
+        results = dict(self.as_completed(function, tasks, meanwhile))
         return [results[index] for index in range(len(tasks))]
 
     def as_completed(
-        self, function: Callable[..., Result], tasks: Sequence[Sequence[Any]]
+        self,
+        function: Callable[..., Result],
+        tasks: Sequence[Sequence[Any]],
+        meanwhile: Callable[[dict[int, Claims]], object] | None = None,
     ) -> Generator[tuple[int, Result], None, None]:
         """Yield each task's index and result as it ends. A free worker takes the next task."""
         if self._closed.is_set():
@@ -112,6 +132,9 @@ class Pool:
                     if waiting and worker not in busy:
                         busy[worker] = waiting.popleft()
                         self._send(worker, function, tasks[busy[worker]])
+                if meanwhile is not None:
+                    meanwhile({index: worker.claims for worker, index in busy.items()})
+                    meanwhile = None
                 ready = wait([worker.connection for worker in busy])
                 for worker in [worker for worker in busy if worker.connection in ready]:
                     try:
@@ -121,6 +144,7 @@ class Pool:
                         self._recover(worker, losses[index])
                         waiting.appendleft(index)
                         continue
+                    worker.has_started = True
                     if message == PULSE:
                         self._set_deadline(worker)
                         continue
@@ -137,12 +161,17 @@ class Pool:
 
     def _send(self, worker: Worker, function: Callable[..., Any], task: Sequence[Any]) -> None:
         message = cloudpickle.dumps((function, task))
-        self._set_deadline(worker, 0.0 if worker.is_set_up else START_UP_SECONDS)
+        self._set_deadline(worker, 0.0 if worker.has_started else START_UP_SECONDS)
+        self._send_setup(worker)
+        worker.claims.clear()
         with suppress(OSError):  # A dead worker is noticed when its answer is read.
-            if not worker.is_set_up:
-                worker.connection.send_bytes(self._setup)
-                worker.is_set_up = True
             worker.connection.send_bytes(message)
+
+    def _send_setup(self, worker: Worker) -> None:
+        if not worker.has_setup:
+            worker.has_setup = True
+            with suppress(OSError):
+                worker.connection.send_bytes(self._setup)
 
     def _set_deadline(self, worker: Worker, allowance: float = 0.0) -> None:
         if self._timeout is not None:

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 from swarm_viz.core.checks import spelling, whole_number
 from swarm_viz.workers.child import serve
+from swarm_viz.workers.claims import Claims
 
 MAX_WORKERS = 1024
 _starting = threading.Lock()
@@ -55,13 +56,14 @@ class Worker:
     def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")
         self.connection, far_end = context.Pipe()
+        self.claims = Claims()
         self.process = context.Process(
-            target=serve, args=(far_end,), name="swarm_viz worker", daemon=True
+            target=serve, args=(far_end, self.claims), name="swarm_viz worker", daemon=True
         )
         with _clean_start():
             self.process.start()
         far_end.close()
-        self.is_set_up = False
+        self.has_setup = self.has_started = False
         self.deadline: float | None = None
         self.hung = False
 
