@@ -1,6 +1,8 @@
 import itertools
 from functools import partial
 
+import ale_py
+import gymnasium
 import holoviews as hv
 import numpy as np
 import pandas as pd
@@ -71,6 +73,38 @@ def test_saved_runs_are_skipped_unless_their_settings_differ_or_they_are_damaged
     assert steps_of(n_walkers=5)[0] == 1_200
 
 
+def own_function(n):
+    return sv.Function(lambda x: x.sum(axis=1), sv.Bounds(n + 1, n, shape=(2,)))
+
+
+def own_time_limit(n):
+    return gymnasium.make("CartPole-v1", max_episode_steps=n)
+
+
+def own_wrapper(n):
+    return gymnasium.wrappers.ClipReward(gymnasium.make("CartPole-v1"), 0, 1 / n)
+
+
+@pytest.mark.parametrize("make", [own_function, own_time_limit, own_wrapper])
+def test_a_saved_run_does_not_stand_in_for_another_task_of_the_same_name(make, tmp_path):
+    same = make(3)
+    first, again, other = (
+        compare(games=game, seeds=1, max_frames=300, folder=tmp_path)
+        for game in (same, same, make(5))
+    )
+    assert first["best_reward"][0] == again["best_reward"][0] != other["best_reward"][0]
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_nor_for_an_own_rom_with_another_frame_skip(tmp_path):
+    rom = tmp_path / "pong.bin"
+    rom.write_bytes(ale_py.roms.get_rom_path("pong").read_bytes())
+    for skip in (1, 2):
+        game = sv.AtariEnvironment(rom, frameskip=skip)
+        compare(games=game, seeds=1, max_frames=50, folder=tmp_path)
+    assert len(list(tmp_path.glob("*.swarm"))) == 2
+
+
 def test_an_interrupt_returns_the_runs_that_ended():
     def interrupt(row):
         if row["game"] == "rich":
@@ -101,6 +135,7 @@ def test_an_error_keeps_the_runs_that_ended():
         ({"seeds": [0, -1]}, ValueError, "-1"),
         ({"seeds": itertools.count()}, ValueError, "1,000,000"),
         ({"seed": 1}, TypeError, "seeds="),
+        ({"planner": "uct"}, TypeError, "planners="),
         ({"folder": __file__}, NotADirectoryError, "is a file"),
     ],
 )

@@ -18,7 +18,9 @@ import pandas as pd
 from swarm_viz.core.checks import describe, flag, whole_number
 from swarm_viz.core.version import __version__
 from swarm_viz.envs.base import Environment
+from swarm_viz.envs.function import Function
 from swarm_viz.envs.registry import as_environment, copy_environment, is_factory
+from swarm_viz.envs.simulated import SimulatorEnv
 from swarm_viz.parallel.crew import adopt_start, check_client, hire, start_to_share
 from swarm_viz.planners.base import Planner
 from swarm_viz.planners.choose import as_planner
@@ -28,6 +30,8 @@ from swarm_viz.runs.file_format import load
 from swarm_viz.runs.paths import as_path
 from swarm_viz.runs.progress import progress_bar
 from swarm_viz.runs.run import Run
+from swarm_viz.simulators.atari import AtariEnvironment
+from swarm_viz.simulators.gym_env import GymEnvironment
 from swarm_viz.workers.pulse import pulse
 
 MAX_RUNS = 1_000_000
@@ -128,7 +132,8 @@ def compare(
         `seconds`, `episode_frames`, `episode_ended`, `stop_reason` and `run` (the Run itself).
         `plots.comparison` draws it.
     """
-    for option, instead in {"seed": "seeds=[...]", "checkpoint": "folder=..."}.items():
+    remedies = {"seed": "seeds=[...]", "planner": "planners=[...]", "checkpoint": "folder=..."}
+    for option, instead in remedies.items():
         if option in options:
             raise TypeError(f"compare has no option {option!r}; pass {instead} instead.")
     if on_result is not None and not callable(on_result):
@@ -236,9 +241,27 @@ def _fingerprint(planner: Planner) -> str:
     """Tell planners apart by all that can change their result, except the seed."""
     ignored = ("seed", "workers", "worker_timeout")
     settings = {name: value for name, value in planner.settings.items() if name not in ignored}
-    world = planner.env.spec() or [planner.env.name, str(planner.env.action_space)]
+    world = planner.env.spec() or _outline(planner.env)
     text = json.dumps([__version__, describe(planner), settings, world], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _outline(env: Environment) -> list[Any]:
+    """Return what can be known of an environment that holds a user's own code."""
+    outline: list[Any] = [env.name, str(env.action_space)]
+    if isinstance(env, Function):
+        outline.append(repr(env.bounds))
+    simulator = env.simulator if isinstance(env, SimulatorEnv) else None
+    # A user's own class is left out: its attributes may be its state, which changes as it plays.
+    if isinstance(simulator, AtariEnvironment | GymEnvironment):
+        outline.append(plain_setting(simulator))
+    if isinstance(simulator, AtariEnvironment):
+        outline += [simulator.rom_md5, simulator._min_skip, simulator.frames_per_step]
+    if isinstance(simulator, GymEnvironment) and (spec := simulator.env.spec) is not None:
+        layers: list[Any] = [spec, *spec.additional_wrappers]
+        arguments = [plain_setting(sorted((layer.kwargs or {}).items())) for layer in layers]
+        outline += [spec.max_episode_steps, [layer.name for layer in layers], arguments]
+    return outline
 
 
 def _files(
