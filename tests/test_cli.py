@@ -77,6 +77,8 @@ def test_export_writes_each_kind(cli, monkeypatch, tmp_path):
         ("run Pong --frames 1e12 --save a --checkpoint ./a", 1, "both name"),
         ("replay nothing", 1, "There is no file nothing"),
         (f"export {FIXTURE}", 2, "Add --gif"),
+        ("compare Pong --seeds 0", 2, "a list like 7,8,9"),
+        ("compare Pong --seeds 1,x", 2, "'--seeds'"),
         ("games zzzz", 1, "No game"),
     ],
 )
@@ -91,6 +93,12 @@ def test_export_never_overwrites_its_run(cli):
     before = forge("run") and Path("run").read_bytes()
     assert "overwrite the run" in cli("export run --html ./run", status=1)
     assert Path("run").read_bytes() == before
+
+
+def test_export_reads_a_name_that_begins_with_a_tilde(cli):
+    plan("CartPole-v1", max_frames=20).save("~draft.swarm")
+    Path("page").touch()
+    assert "Wrote page" in cli("export ~draft.swarm --html page")
 
 
 @pytest.mark.parametrize(
@@ -129,6 +137,18 @@ def test_compare_gives_the_scores_of_plan(cli):
         alone = plan("CartPole-v1", planner=row["planner"], seed=row["seed"], max_frames=200)
         assert row["best_reward"] == alone.best_reward
     assert cli(f"{line} --folder runs").split()[:3] == ["game", "planner", "mean"]
+
+
+def test_compare_takes_a_list_of_seeds_and_a_table_in_its_new_folder(cli):
+    cli("compare CartPole-v1 --seeds 100,200,100 --frames 20 --workers 1 --folder a --csv a/t")
+    assert pd.read_csv("a/t")["seed"].tolist() == [100, 200] * 2
+
+
+def test_a_failed_comparison_writes_the_rows_that_ended(cli, monkeypatch):
+    monkeypatch.setattr(sv.UCT, "_epoch", lambda _: 1 / 0)
+    line = "compare CartPole-v1 --planner swarm,uct --frames 20 --workers 1 --csv t"
+    assert "ZeroDivisionError" in cli(line, status=1)
+    assert pd.read_csv("t")["planner"].tolist() == ["swarm"]
 
 
 def test_run_on_islands(cli):

@@ -1,6 +1,7 @@
 """The arguments that several commands share."""
 
 import re
+from contextlib import suppress
 from decimal import Decimal
 from typing import Annotated
 
@@ -23,6 +24,18 @@ def count(text: str | int) -> int:
         if value >= 1 and value == int(value):
             return int(value)
     raise typer.BadParameter(f"{text!r} is not a count like 300000, 3e5 or 300k.")
+
+
+def seeds(text: str) -> range | list[int]:
+    """Read how many seeds to use, from 0 up; or, with commas, the seeds themselves."""
+    with suppress(typer.BadParameter, ValueError):
+        if "," not in text:
+            return range(count(text))
+        if listed := names([text]):
+            return list(dict.fromkeys(map(int, listed)))
+    raise typer.BadParameter(
+        f"{text!r} is not a count like 3 or a list like 7,8,9.", param_hint="'--seeds'"
+    )
 
 
 def names(values: list[str]) -> list[str]:

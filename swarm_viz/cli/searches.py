@@ -4,6 +4,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -19,6 +20,8 @@ from swarm_viz.cli.output import (
 )
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from swarm_viz.planners.base import Planner
 
 DEFAULT_ISLANDS = 4
@@ -91,7 +94,7 @@ def run(
 
 def compare(
     games: Annotated[
-        list[str], typer.Argument(metavar="GAME...", help="Atari games or Gymnasium ids.")
+        list[str], typer.Argument(metavar="GAME", help="Atari games or Gymnasium ids.")
     ],
     planner: Annotated[
         list[str] | None,
@@ -103,8 +106,8 @@ def compare(
         ),
     ] = None,
     seeds: Annotated[
-        int, typer.Option(parser=options.count, metavar="N", help="How many seeds, from 0 up.")
-    ] = 3,
+        str, typer.Option(metavar="N", help="How many seeds, from 0 up; or a list like 7,8,9.")
+    ] = "3",
     frames: options.Frames = None,
     episode_frames: options.EpisodeFrames = None,
     workers: options.Workers = None,
@@ -119,18 +122,26 @@ def compare(
 ) -> None:
     """Run planners on games with several seeds, at one budget."""
     from swarm_viz.parallel.compare import compare as compare_planners
-    from swarm_viz.runs.paths import replacing
+    from swarm_viz.runs.paths import as_path
 
-    paths = check_outputs({"csv": csv})
+    chosen = options.seeds(seeds)
+    if folder and csv and (home := as_path(folder).resolve()) == as_path(csv).resolve().parent:
+        home.mkdir(parents=True, exist_ok=True)
+    csv_file = check_outputs({"csv": csv}).get("csv")
     planners, games = options.names(planner or ["default", "swarm"]), options.names(games)
-    table = compare_planners(
-        planners,
-        games,
-        seeds,
-        progress=shows_bars(progress),
-        **_given(workers=workers, client=scheduler, folder=folder),
-        **_given(max_frames=frames, max_episode_frames=episode_frames),
-    ).drop(columns="run")
+    try:
+        table = compare_planners(
+            planners,
+            games,
+            chosen,
+            progress=shows_bars(progress),
+            **_given(workers=workers, client=scheduler, folder=folder),
+            **_given(max_frames=frames, max_episode_frames=episode_frames),
+        ).drop(columns="run")
+    except Exception as error:
+        with suppress(Exception):  # The comparison's own error is the one to report.
+            _write_csv(vars(error)["results"].drop(columns="run"), csv_file)
+        raise
     if json:
         typer.echo(table.to_json(orient="records", double_precision=15))
     elif len(table):
@@ -138,10 +149,8 @@ def compare(
         means = scores.agg(["mean", "min", "max", "count"]).rename(columns={"count": "seeds"})
         by_game = means.reset_index().sort_values("game", kind="stable")
         typer.echo(by_game.to_string(index=False, float_format="{:.6g}".format))
-    if csv is not None:
-        with replacing(paths["csv"]) as draft:
-            table.to_csv(draft, index=False)
-    if len(table) < len(planners) * len(games) * seeds:
+    _write_csv(table, csv_file)
+    if len(table) < len(planners) * len(games) * len(chosen):
         raise typer.Exit(INTERRUPTED)
 
 
@@ -184,6 +193,14 @@ def serve(
 
 def _given(**settings: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
+
+
+def _write_csv(table: "pd.DataFrame", file: Path | None) -> None:
+    from swarm_viz.runs.paths import replacing
+
+    if file is not None and len(table):
+        with replacing(file) as draft:
+            table.to_csv(draft, index=False)
 
 
 def _planner(
