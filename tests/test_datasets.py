@@ -68,6 +68,15 @@ def test_preprocessors_apply_to_both_observations():
         run.transitions(preprocessor="one-hot")
 
 
+def test_a_preprocessor_may_reuse_its_buffer_or_give_a_list(swings, tmp_path):
+    run, buffer = swings[0], np.zeros(3, np.float32)
+    expected = np.stack(run.transitions()["observation"])
+    for preprocessor in (lambda x: np.positive(x, out=buffer), lambda x: x.tolist()):
+        path = run.to_parquet(tmp_path / "a", preprocessor=preprocessor, progress=False)
+        for table in (run.transitions(preprocessor=preprocessor), pd.read_parquet(path)):
+            np.testing.assert_array_equal(np.stack(table["observation"]), expected)
+
+
 def test_the_deepmind_view_keeps_each_frames_action(pacman):
     table, moves = pacman.transitions(deepmind=True), pacman.trajectory
     assert table["action"].repeat(table["frames"]).tolist() == list(

@@ -284,6 +284,13 @@ def test_a_subclass_draws_its_own_frame():
     assert run.replay() == run.best_reward > 0
 
 
+def test_a_subclass_that_takes_the_name_env_is_told_so(boxing):
+    swarm = here(Corridor())
+    swarm.env = boxing
+    with pytest.raises(TypeError, match="another name"):
+        swarm.run()
+
+
 def test_a_subclass_may_replace_the_stream():
     swarm, rows = here(Corridor(), max_epochs=2), []
     swarm.stream = SimpleNamespace(emit=rows.append)

@@ -145,6 +145,7 @@ def other_zip():
         (other_zip(), "not a swarm_viz run"),
         (other_zip()[:-30], "not a swarm_viz run"),
         *((FIXTURE.read_bytes()[:n], "cut short") for n in (3, 20, 500, -1)),
+        (FIXTURE.read_bytes() + b"\n", "tampered with: something was added"),
     ],
     ids=lambda value: str(len(value)),
 )

@@ -148,6 +148,14 @@ class DistributedSwarm(Planner):
         super().set_state({name: value for name, value in state.items() if name != "islands"})
         self._islands = [Island.from_data(island) for island in state["islands"]]
 
+    def _start(self) -> None:
+        if not isinstance(self.env, Environment):
+            raise TypeError(
+                f"{type(self).__name__} replaced self.env, which the search uses, with "
+                f"{self.env!r}. Keep your own simulator under another name, like self.local_env."
+            )
+        super()._start()
+
     def _begin(self) -> Population:
         self._islands = [Island() for _ in range(self.n_swarms)]
         self._island_rows, self.n_iters = [], 0

@@ -198,6 +198,8 @@ def _check_ends(path: Path, file: IO[bytes]) -> None:
         raise _foreign(path)
     if end == _ZIP_END:
         raise RunFileError(f"{path} is too large to load: it lists more parts than a run has.")
+    if zipfile.is_zipfile(file):
+        raise _damaged(path, "something was added after its end")
     raise RunFileError(f"{path} is cut short: its end is missing. Get a new copy of it.")
 
 

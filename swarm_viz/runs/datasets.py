@@ -152,7 +152,8 @@ def _minari_folder(minari: Any, dataset_id: str) -> Path:
         minari.dataset.minari_dataset.parse_dataset_id(dataset_id)
     except (ValueError, TypeError):
         raise ValueError(
-            f"A Minari id looks like 'pong/swarm-v0', with its version; got {dataset_id!r}."
+            "A Minari id looks like 'pong/swarm-v0': an optional namespace of two or more "
+            f"characters, a name and a version, in letters, digits, - and _; got {dataset_id!r}."
         ) from None
     folder = Path(minari.storage.get_dataset_path(dataset_id))
     if folder.exists():

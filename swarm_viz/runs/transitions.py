@@ -113,7 +113,13 @@ class Episode:
                 f"preprocessor must be True, a preprocessor or a function; got {preprocessor!r}."
             )
         self.observation_space = getattr(preprocessor, "observation_space", None)
-        return lambda observation: function(observation)
+        return lambda observation: _kept(function(observation))
+
+
+def _kept(result: Any) -> Any:
+    """Copy a preprocessor's result, as it may reuse its buffer. Listed numbers become an array."""
+    is_list = isinstance(result, list) and all(np.isscalar(x) and _is_numeric(x) for x in result)
+    return np.array(result) if is_list else detached(result)
 
 
 def _each(steps: Iterator[tuple[Any, Any]]) -> Iterator[Outcome]:
