@@ -170,10 +170,12 @@ def test_an_abandoned_iteration_saves_whole_epochs(events, path):
 
 
 SEARCH = """
-import sys, swarm_viz as sv
-from swarm_viz.planners import checkpoint
+import sys, time
+from swarm_viz.planners import checkpoint, choose
 checkpoint.MIN_SECONDS, checkpoint.SAVE_PAUSE = 0, 2
-sv.plan("CartPole-v1", max_frames=3000, seed=0, workers=1, checkpoint=sys.argv[1], progress=False)
+search = choose.as_planner("CartPole-v1", max_frames=3000, seed=0, checkpoint=sys.argv[1])
+# It crawls towards its end, so that even a late signal finds it searching.
+search.configure(workers=1).run(on_report=lambda report: time.sleep(report.frames > 2000))
 """
 
 

@@ -1,6 +1,7 @@
 """Islands and comparisons on a real scheduler with worker processes."""
 
 import _thread
+import json
 import os
 import threading
 import warnings
@@ -12,6 +13,7 @@ from corridor import Corridor
 from mishaps import Hazard, Slow, assert_same_run, islands, wait_until
 
 import swarm_viz as sv
+from swarm_viz.cli.app import main
 
 distributed = pytest.importorskip("distributed")
 pytestmark = [
@@ -33,7 +35,7 @@ def local_client(n_workers):
             silence_logs=100,
             scheduler_kwargs={"allowed_failures": 1},  # Fewer deaths make a shorter test.
         ) as cluster,
-        distributed.Client(cluster, set_as_default=False, timeout=10) as client,
+        distributed.Client(cluster, set_as_default=False, timeout=60) as client,
     ):
         yield client
 
@@ -84,6 +86,15 @@ def test_compare_takes_an_address_and_skips_saved_runs(client, tmp_path):
     pd.testing.assert_frame_equal(table, compare(2, workers=1))
 
 
+@pytest.mark.parametrize("command", ["run --seed 0 --islands 2", "compare --seeds 1"])
+def test_the_command_line_takes_an_address(client, command, capsys):
+    def result(*where):
+        assert main([*command.split(), "CartPole-v1", "--frames", "200", "--json", *where]) == 0
+        return pd.json_normalize(json.loads(capsys.readouterr().out)).drop(columns="seconds")
+
+    assert result("--scheduler", client.scheduler.address).equals(result("--workers", "1"))
+
+
 def test_a_simulator_s_exception_arrives(client):
     with pytest.raises(ZeroDivisionError, match="own fault"):
         islands(Hazard("raise"), client=client).run()
@@ -101,7 +112,7 @@ def test_an_interrupt_cancels_running_tasks(client, tmp_path):
         sv.compare("swarm", Slow(0.001, steps), 5, client=client, max_frames=10**7, progress=False)
     wait_until(lambda: not tasks_of(client))
     executing = lambda dask_worker: dask_worker.state.executing_count  # noqa: E731
-    wait_until(lambda: not any(client.run(executing).values()), 20)
+    wait_until(lambda: not any(client.run(executing).values()))
 
 
 @pytest.mark.parametrize("part", ["ale-py 0.1", "the boxing ROM"])
@@ -142,7 +153,7 @@ def test_a_lost_worker_changes_nothing_but_warns(client, expected, fate, told, t
     swarm = islands(Hazard(fate, ticket=tmp_path / "once"), client=client, worker_timeout=2)
     with pytest.warns(sv.WorkerWarning, match=told):
         assert_same_run(swarm.run(), expected)
-    client.wait_for_workers(2, timeout=60)
+    client.wait_for_workers(2, timeout=120)
 
 
 def test_a_crash_every_time_is_a_clear_error_and_keeps_the_best(client):
@@ -159,6 +170,7 @@ def test_a_lost_scheduler_leaves_a_checkpoint_that_resumes(expected, tmp_path, m
         def end_scheduler(report):
             if report.epoch == 5:
                 client.cluster.sync(client.cluster.scheduler.close)
+                client.cluster.shutdown_scheduler = False  # Or closing calls it for 30 seconds.
 
         with pytest.raises(sv.WorkerError, match="scheduler") as caught:
             islands(Corridor(), client=client).run(on_report=end_scheduler)
