@@ -363,3 +363,39 @@ class TooWide(sv.Model):
 def test_bad_input_names_the_remedy(make, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         sv.Swarm(make, n_walkers=4, max_epochs=1, **options()).run()
+
+
+@pytest.mark.parametrize("kind", [sv.ContinuousUniform, sv.NormalContinuous])
+def test_a_continuous_model_samples_outside_a_search(kind):
+    for model in (kind(bounds=sv.Bounds(3, 2, shape=1)), kind(Echo(spaces.Box(2, 3, (1,))))):
+        actions = model.sample(env_states=None, batch_size=50, model_states=None).actions
+        assert actions.shape == (50, 1)
+        assert 2 <= actions.min() < actions.max() <= 3
+
+
+def test_a_discrete_model_samples_without_states():
+    model = sv.DiscreteUniform(sv.DiscreteEnv(Corridor()), mask=[False, True])
+    assert model.sample(env_states=None, batch_size=2, model_states=None).actions.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "option"),
+    [
+        (sv.BinarySwap, 2),
+        (sv.ContinuousUniform, sv.Bounds(1, 0)),
+        (sv.DiscreteUniform, sv.ConstantDt(4)),
+    ],
+)
+def test_an_option_in_the_place_of_the_env_is_not_ignored(kind, option):
+    with pytest.raises(TypeError, match="by keyword"):
+        kind(option)
+
+
+def test_a_model_factory_need_not_take_the_env():
+    swarm = sv.Swarm(Corridor(), lambda: sv.DiscreteUniform(mask=[0, 1]), max_epochs=3, workers=1)
+    assert swarm.run().best_reward == 3
+
+
+def test_a_critics_class_is_refused_at_once():
+    with pytest.raises(TypeError, match=r"pass VisitCountCritic\(\)"):
+        sv.Swarm(Corridor(), critic=sv.VisitCountCritic)

@@ -91,6 +91,8 @@ class Walkers(Stateful):
             raise TypeError(f"distance_function must be a function, got {distance_function!r}.")
         if critic is not None and not hasattr(critic, "calculate"):
             raise TypeError(f"critic needs a `calculate` method (see Critic), got {critic!r}.")
+        if isinstance(critic, type):
+            raise TypeError(f"critic must be an object, not a class: pass {describe(critic)}().")
         self.distance_function = distance_function or l2_distance
         self.critic = critic
         self.minimize = flag("minimize", minimize)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from swarm_viz.core.bounds import Bounds
 from swarm_viz.core.checks import describe
 from swarm_viz.core.population import Population
 from swarm_viz.core.stateful import Stateful
@@ -52,9 +53,19 @@ class Model(Seeded, ABC):
     critic: Critic | None = None
 
     def __init__(self, env: Any = None, *, critic: Critic | None = None) -> None:
+        # A planner overwrites `env`, so an option in its place would be lost without a word.
+        if isinstance(env, int | float | np.number | list | tuple | np.ndarray | Bounds | Critic):
+            raise TypeError(
+                f"The first argument of {describe(self)} is the env, got {env!r}. Pass its options "
+                "by keyword, as in critic=ConstantDt(4)."
+            )
         if critic is not None and (isinstance(critic, type) or not hasattr(critic, "calculate")):
             raise TypeError(f"critic must be a Critic, like ConstantDt(4); got {critic!r}.")
         self.env, self.critic = env, critic
+
+    @property
+    def _on_function(self) -> bool:
+        return bool(getattr(self.env, "is_function", False))
 
     def bind(self, env: Any, random_state: np.random.Generator) -> None:
         super().bind(env, random_state)
@@ -114,7 +125,7 @@ class Model(Seeded, ABC):
         fields: dict[str, Any] = {"invalid": False} if "invalid" in previous else {}
         fields.update(sampled.items())
         actions = sampled.actions
-        if actions.dtype.kind == "f" and not getattr(self.env, "is_function", False):
+        if actions.dtype.kind == "f" and not self._on_function:
             broken = ~np.isfinite(actions).reshape(len(actions), -1).all(axis=1)
             if broken.any():
                 fields["invalid"] = broken | fields.get("invalid", False)

@@ -36,7 +36,7 @@ class BinaryModel(VectorModel):
 
     def _space(self) -> Any:
         space = getattr(self.env, "action_space", None)
-        box = self.env.bounds if getattr(self.env, "is_function", False) else space
+        box = self.env.bounds if self._on_function else space
         is_box = isinstance(box, Bounds | spaces.Box)
         if is_box and np.isin([box.low, box.high], (0, 1)).all():  # type: ignore[union-attr]
             return space

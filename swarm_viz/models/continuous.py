@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from swarm_viz.core.bounds import Bounds
@@ -34,13 +35,26 @@ def _fitted(name: str, value: Array, shape: tuple[int, ...]) -> Array:
     return np.asarray(value.flat[0]) if (value == value.flat[0]).all() else value
 
 
-def _checked_bounds(bounds: Bounds | None) -> Bounds | None:
-    if bounds is not None and not isinstance(bounds, Bounds):
-        raise TypeError(f"bounds must be Bounds(high=..., low=...), got {bounds!r}.")
-    return bounds
+class _BoundedModel(VectorModel):
+    """A model with a box of its own, which is its action space for as long as it has no env."""
+
+    bounds: Bounds | None = None
+
+    def __init__(
+        self, env: Any = None, *, bounds: Bounds | None = None, critic: Critic | None = None
+    ) -> None:
+        super().__init__(env, critic=critic)
+        if bounds is not None and not isinstance(bounds, Bounds):
+            raise TypeError(f"bounds must be Bounds(high=..., low=...), got {bounds!r}.")
+        self.bounds = bounds
+
+    def _space(self) -> Any:
+        if self.env is None and self.bounds is not None:
+            return spaces.Box(self.bounds.low, self.bounds.high, dtype=self.bounds.dtype.type)
+        return super()._space()
 
 
-class ContinuousUniform(VectorModel):
+class ContinuousUniform(_BoundedModel):
     """Draws actions uniformly from a box.
 
     Args:
@@ -49,12 +63,6 @@ class ContinuousUniform(VectorModel):
             action space, and on a function a tenth of its box's width either way.
         critic: Its score is `dt`, the number of steps for which an action is held.
     """
-
-    def __init__(
-        self, env: Any = None, *, bounds: Bounds | None = None, critic: Critic | None = None
-    ) -> None:
-        super().__init__(env, critic=critic)
-        self.bounds = _checked_bounds(bounds)
 
     def sample(
         self, env_states: StatesEnv, batch_size: int, model_states: StatesModel, **kwargs: Any
@@ -66,7 +74,7 @@ class ContinuousUniform(VectorModel):
                 _fitted("bounds", _finite("bounds", edge), shape)
                 for edge in (self.bounds.low, self.bounds.high)
             )
-        elif self.env.is_function:
+        elif self._on_function:
             reach = self._typical_step(0.1)
             low, high = -reach, reach
         elif self._space().dtype.kind != "f":
@@ -75,7 +83,7 @@ class ContinuousUniform(VectorModel):
         return StatesModel(batch_size, actions=self._legal(drawn))
 
 
-class NormalContinuous(VectorModel):
+class NormalContinuous(_BoundedModel):
     """Draws actions from a normal. A simulator's are clipped to its action space.
 
     Args:
@@ -97,16 +105,15 @@ class NormalContinuous(VectorModel):
         bounds: Bounds | None = None,
         critic: Critic | None = None,
     ) -> None:
-        super().__init__(env, critic=critic)
+        super().__init__(env, bounds=bounds, critic=critic)
         self.loc = None if loc is None else _finite("loc", loc)
         self.scale = None if scale is None else _finite("scale", scale, 0)
-        self.bounds = _checked_bounds(bounds)
 
     def sample(
         self, env_states: StatesEnv, batch_size: int, model_states: StatesModel, **kwargs: Any
     ) -> States:
         low, high = self._edges()
-        if self.env.is_function:
+        if self._on_function:
             loc, scale = np.zeros(()), self._typical_step(0.01)
         else:
             loc, scale = (low + high) / 2, (high - low) / 4

@@ -92,6 +92,7 @@ class DiscreteUniform(Model):
         self, env_states: StatesEnv, batch_size: int, model_states: StatesModel, **kwargs: Any
     ) -> States:
         space, random_state = getattr(self.env, "action_space", None), self.random_state
+        env_states = env_states or StatesEnv(batch_size)  # A caller outside a search may have none.
         if self.mask is None and isinstance(space, spaces.MultiBinary):
             actions = random_state.integers(2, size=(batch_size, *space.shape))
         elif self.mask is None and isinstance(space, spaces.MultiDiscrete):

@@ -25,24 +25,24 @@ class VectorModel(Model):
     def _edges(self) -> tuple[Array, Array]:
         """Return the low and high edges of the box. An open side lies 2 from the other side."""
         space = self._space()
-        box = self.env.bounds if self.env.is_function else space
+        box = self.env.bounds if self._on_function else space
         low, high = box.low.astype(float), box.high.astype(float)
         low = np.where(np.isfinite(low), low, np.where(np.isfinite(high), high - 2, -1))
         return low, np.where(np.isfinite(high), high, low + 2)
 
     def _vectors(self, env_states: StatesEnv, model_states: StatesModel) -> Array:
         """Return what each walker has now: its point, or its last action."""
-        return (env_states.states if self.env.is_function else model_states.actions).astype(float)
+        return (env_states.states if self._on_function else model_states.actions).astype(float)
 
     def _aim(self, targets: Array, env_states: StatesEnv, **fields: Array) -> StatesModel:
         """Return the moves that give the walkers these new vectors."""
-        actions = targets - env_states.states if self.env.is_function else self._legal(targets)
+        actions = targets - env_states.states if self._on_function else self._legal(targets)
         return StatesModel(len(targets), actions=actions).update(**fields)
 
     def _legal(self, actions: Array) -> Array:
         """Return a simulator's actions within its space, and in the precision that it takes."""
         space = self._space()
-        if self.env.is_function:
+        if self._on_function:
             return actions  # A step that leaves the box kills its walker.
         if isinstance(space, spaces.Box):
             actions = np.clip(actions, space.low, space.high)
