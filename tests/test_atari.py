@@ -324,3 +324,22 @@ def test_a_parallel_environment_takes_the_options_of_its_game():
     assert (game.frames_per_step, game.frames_per_restore) == (3, 2)
     assert game.reset()[1].shape == (210, 160)
     assert game.spec()["options"]["mode"] == 1
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("Pong v4", "Pong-v4"),
+        ("pong_v0", "Pong-v0"),
+        ("Pong\N{EN DASH}ram\N{EN DASH}v4", "Pong-ram-v4"),
+        ("'PongRam-v0'", "Pong-ram-v0"),
+        ("pong_no_frameskip_v4", "PongNoFrameskip-v4"),
+        ("\N{LATIN SMALL LIGATURE FI}shing derby", "FishingDerby"),
+    ],
+)
+def test_punctuation_does_not_matter_in_any_part_of_an_id(typed, meant):
+    assert parse_game_id(typed) == parse_game_id(meant)
+
+
+def test_no_game_is_mistaken_for_an_id_with_a_suffix():
+    assert [parse_game_id(game) for game in sv.list_games()] == list(map(GameId, sv.list_games()))

@@ -1,5 +1,6 @@
 import json
 
+import ale_py
 import gymnasium
 import numpy as np
 import pytest
@@ -157,3 +158,7 @@ def test_ale_pys_own_envs_can_be_planned_on():
 def test_bad_options_are_named(pong, options, message):
     with pytest.raises(ValueError, match=message):
         sv.wrap_deepmind(pong, **options)
+
+
+def test_a_roms_path_can_be_wrapped():
+    assert sv.wrap_deepmind(ale_py.roms.get_rom_path("pong")).observation_space.shape == (84, 84, 4)

@@ -312,3 +312,8 @@ def test_a_missing_extra_is_named_before_the_search(monkeypatch):
         with pytest.raises(ImportError, match=r"\.\[optimize\]"):
             make()
     assert minimize(sv.Sphere()).best_reward < 1e-3
+
+
+def test_the_default_planner_minimises_in_any_spelling():
+    run = sv.plan(sv.Sphere(), planner="Default", max_frames=60, workers=1, progress=False)
+    assert run.planner == "Minimizer"

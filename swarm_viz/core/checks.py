@@ -4,6 +4,7 @@ import difflib
 import importlib
 import math
 import numbers
+import unicodedata
 from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
@@ -60,7 +61,8 @@ def flag(name: str, value: object) -> bool:
 
 def spelling(text: str) -> str:
     """Reduce a name to its lower-case letters and digits, so that variants compare equal."""
-    return "".join(letter for letter in text.lower() if letter.isalnum())
+    plain = unicodedata.normalize("NFKC", text)  # Text from a PDF has ligatures.
+    return "".join(letter for letter in plain.lower() if letter.isalnum())
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

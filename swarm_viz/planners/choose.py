@@ -48,7 +48,8 @@ def as_planner(
         return as_planner(made, planner, **options)
     if not {"max_frames", "max_epochs", "max_seconds"} & options.keys():
         options["max_frames"] = DEFAULT_FRAMES
-    if isinstance(made, Function) and planner in (None, "default"):
+    is_default = planner is None or (isinstance(planner, str) and spelling(planner) == "default")
+    if isinstance(made, Function) and is_default:
         planner = "minimizer"
     make = planner_class(planner or "default") if isinstance(planner, str | None) else planner
     if not callable(make):

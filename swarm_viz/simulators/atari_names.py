@@ -21,9 +21,10 @@ _TITLES = {
     "upanddown": "up_n_down",
 }
 
+_GAP = r"[\W_]{0,3}"
 _ID = re.compile(
-    r"(?:ale_py:)?(?:ale/)?(?P<game>.+?)(?P<ram>[-_ ]ram)?"
-    r"[-_ ]?(?P<kind>deterministic|noframeskip)?(?:-v(?P<version>\d+))?",
+    rf"(?:ale_py:)?(?:ale/)?(?P<game>.+?)(?P<ram>{_GAP}ram)?{_GAP}"
+    rf"(?P<kind>deterministic|no{_GAP}frame{_GAP}skip)?(?:{_GAP}v(?P<version>\d+){_GAP})?",
     re.IGNORECASE | re.DOTALL,
 )
 
@@ -65,7 +66,7 @@ def parse_game_id(name: str) -> GameId:
         raise ValueError(f"Unknown game {name!r}.{hint} list_games() names them all.")
     if game in UNLOADABLE:
         raise ValueError(f"The emulator cannot load {name!r}; choose a game from list_games().")
-    kind, version = (match["kind"] or "").lower(), match["version"]
+    kind, version = spelling(match["kind"] or ""), match["version"]
     if version is None and not kind:
         return GameId(game)
     obs_type = "ram" if match["ram"] else "rgb"

@@ -1,5 +1,6 @@
 """Atari, and other pictures, as DeepMind's DQN saw them (Mnih et al., Nature 518, 2015)."""
 
+import os
 from typing import Any
 
 import gymnasium
@@ -103,6 +104,8 @@ def _as_gym_env(source: Any) -> Env:
         return source
     if isinstance(source, AtariEnvironment):
         return AtariGymEnv(source)
+    if isinstance(source, os.PathLike):
+        return make_atari(source)
     if not isinstance(source, str):
         raise TypeError(f"Expected a Gymnasium env, like make_atari('Pong'); got {source!r}.")
     spec = None if names_a_game(source) else find_gym_spec(source)
