@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 import pytest
 import toys
+from corridor import Corridor
 
 import swarm_viz as sv
 from swarm_viz.simulators.registry import as_simulator, simulator_from_spec
@@ -296,3 +297,24 @@ def test_envs_that_a_file_cannot_hold_have_no_spec(monkeypatch):
     assert as_simulator(gymnasium.make("CartPole-v1")).spec() is None
     lake = sv.GymEnvironment("FrozenLake-v1", desc=["SF", "HG"], is_slippery=False)
     assert simulator_from_spec(lake.spec()).observation_space.n == 4
+
+
+class Blind(Corridor):
+    """Gives neither observations nor info."""
+
+    def restart(self, seed):
+        super().restart(seed)
+
+    def advance(self, action):
+        return None, *super().advance(action)[1:4], None
+
+
+@pytest.mark.parametrize("planner", ["default", "swarm", "rollout_iw"])
+def test_a_simulator_needs_no_observations_or_info(planner):
+    run = sv.plan(Blind(3), planner=planner, max_frames=200, seed=0, workers=1, progress=False)
+    assert run.replay() == 3
+
+
+def test_a_reward_that_is_no_number_is_named():
+    with pytest.raises(TypeError, match="Corridor gave the reward None"):
+        plan(Corridor(pay=None))

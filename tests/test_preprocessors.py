@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from gymnasium import spaces
+from gymnasium.vector.utils import batch_space, iterate
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -122,3 +123,23 @@ def test_observations_without_a_space_still_have_distances():
 def test_bad_input_is_named(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+@pytest.mark.parametrize("n", [1, 2, 3])
+def test_a_vector_envs_batch_is_read_part_by_part(n):
+    pair = spaces.Tuple([spaces.Discrete(3), spaces.Discrete(3)])
+    for space in (pair, spaces.Dict(pair=pair, speed=spaces.Box(0, 1, (2,)))):
+        batched = batch_space(space, n)
+        batched.seed(0)
+        batch, preprocessor = batched.sample(), made_for(space)
+        expected = [preprocessor.transform(row) for row in iterate(batched, batch)]
+        np.testing.assert_array_equal(preprocessor.transform_batch(batch), expected)
+    with pytest.raises(ValueError, match="equally long"):
+        made_for(pair).transform_batch((np.zeros(n), np.zeros(n + 1)))
+
+
+def test_input_of_the_wrong_kind_is_named():
+    with pytest.raises(TypeError, match="found None"):
+        made_for(spaces.Discrete(3)).transform(None)
+    with pytest.raises(TypeError, match="options must be a dict"):
+        made_for(SCREEN, 42)

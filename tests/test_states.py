@@ -85,3 +85,10 @@ def test_other_values_are_named_in_the_error(value):
     with pytest.raises((TypeError, ValueError)) as error:
         checks.whole_number("n", value)
     assert repr(value) in str(error.value)
+
+
+def test_a_malformed_declaration_or_edge_shows_the_right_form():
+    with pytest.raises(TypeError, match="must be like"):
+        sv.States(2, {"x": int})
+    with pytest.raises(ValueError, match="open side as inf"):
+        sv.Bounds(high=None, low=0)

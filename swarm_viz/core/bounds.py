@@ -35,6 +35,10 @@ class Bounds:
             edges = np.asarray(low, dtype=float), np.asarray(high, dtype=float)
         except (TypeError, ValueError):
             raise TypeError(f"Bounds need numbers, got high={high!r}, low={low!r}.") from None
+        if any(np.isnan(edge).any() for edge in edges):
+            raise ValueError(
+                f"Bounds need numbers, got high={high!r}, low={low!r}. Write an open side as inf."
+            )
         sizes = () if shape is None else np.atleast_1d(shape)
         wanted = tuple(whole_number("Each size in shape", size, 1) for size in sizes)
         try:

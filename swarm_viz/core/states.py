@@ -69,6 +69,10 @@ class States:
         vars(self).update(_n=n, _arrays=fields)
         for name, spec in (state_dict or {}).items():
             self._check_name(name)
+            if not isinstance(spec, Mapping):
+                raise TypeError(
+                    f"state_dict[{name!r}] must be like {{'dtype': int, 'size': 3}}, got {spec!r}."
+                )
             known_keywords(f"state_dict[{name!r}]", spec, ["dtype", "size"])
             sizes = () if spec.get("size") is None else np.atleast_1d(spec["size"])
             shape = [whole_number(f"The size of {name!r}", size) for size in sizes]

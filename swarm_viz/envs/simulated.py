@@ -122,7 +122,7 @@ class SimulatorEnv(Environment):
         return StatesEnv(
             len(steps),
             states=object_array(states),
-            observs=stacked,
+            observs=stacked if stacked.size else np.zeros((len(steps), 1)),  # Nothing to see.
             rewards=rewards,
             oobs=ended,
             terminals=ended,

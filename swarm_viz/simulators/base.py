@@ -137,9 +137,16 @@ class Simulator(ABC):
                     f"truncated, info), got {transition!r}."
                 )
             observation, reward, terminated, truncated, info = transition
-            total += float(reward)
-            points += float(info.get("points", reward))
-            frames += info.get("frames", 1)
+            info = info or {}
+            try:
+                total += float(reward)
+                points += float(info.get("points", reward))
+                frames += info.get("frames", 1)
+            except (TypeError, ValueError, AttributeError):
+                raise TypeError(
+                    f"The advance of {self.name} gave the reward {reward!r} and the info {info!r}. "
+                    "Give one number, and a dict whose 'points' and 'frames', if any, are numbers."
+                ) from None
             if terminated or truncated:
                 break
         totals = {**info, "points": points, "frames": frames}

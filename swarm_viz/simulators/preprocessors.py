@@ -37,6 +37,8 @@ class Preprocessor:
     defaults: ClassVar[dict[str, Any]] = {"dim": 84, "grayscale": False, "zero_mean": True}
 
     def __init__(self, space: spaces.Space[Any], options: Options = None) -> None:
+        if not isinstance(options, Mapping | None):
+            raise TypeError(f"options must be a dict, like {{'dim': 42}}; got {options!r}.")
         known = [type(self), *(kind for _, kind in _registered)]
         defaults = Preprocessor.defaults | {k: v for c in known for k, v in c.defaults.items()}
         known_keywords(type(self).__name__, options or {}, defaults)
@@ -100,9 +102,14 @@ class OneHotPreprocessor(Preprocessor):
 
     def transform(self, observation: Any) -> Array:
         values = self._as_array(observation).ravel()
-        places = values.astype(np.int64) - np.ravel(self.space.start).astype(np.int64)
+        try:
+            with np.errstate(invalid="ignore"):
+                whole = values.astype(np.int64)
+        except (TypeError, ValueError):
+            raise TypeError(f"Expected numbers from {self.space}, found {observation!r}.") from None
+        places = whole - np.ravel(self.space.start).astype(np.int64)
         # Gymnasium's own `flatten` would take -1 for the last value.
-        if ((places < 0) | (places >= self._counts) | (values % 1 != 0)).any():
+        if ((places < 0) | (places >= self._counts) | (whole != values)).any():
             raise ValueError(f"The observation {observation!r} is not in {self.space}.")
         result = np.zeros(self.shape, np.float32)
         result[self._offsets + places] = 1
@@ -180,6 +187,17 @@ class FlatteningPreprocessor(Preprocessor):
             raise ValueError(f"Expected the parts {list(self._parts)}, found {found!r}.")
         return _join(p.transform(v) for p, v in zip(self._parts.values(), values, strict=True))
 
+    def transform_batch(self, observations: Any) -> Array:
+        """Take a list of observations, or a vector env's batch, which has an array per part."""
+        if self._is_by_part(observations):
+            observations = _rows_of(self.space, observations)
+        return super().transform_batch(observations)
+
+    def _is_by_part(self, observations: Any) -> bool:
+        if isinstance(observations, tuple) and isinstance(self.space, spaces.Tuple):
+            return not all(isinstance(item, tuple | list) for item in observations)
+        return isinstance(observations, Mapping)
+
     def unpack_one(self, array: Array) -> Any:
         pieces = np.split(array, np.cumsum([part.size for part in self._parts.values()], dtype=int))
         values = {
@@ -200,6 +218,20 @@ class OmittingPreprocessor(Preprocessor):
 
     def unpack_one(self, array: Array) -> Any:
         return None
+
+
+def _rows_of(space: spaces.Space[Any], batch: Any) -> list[Any]:
+    """Split a batch that has an array for each part of `space` into observations."""
+    if not isinstance(space, spaces.Tuple | spaces.Dict):
+        return list(batch)
+    keys: list[Any] = list(space if isinstance(space, spaces.Dict) else range(len(space)))
+    try:
+        columns = [_rows_of(space[key], batch[key]) for key in keys]
+    except (LookupError, TypeError):
+        columns = []
+    if len(columns) != len(batch) or len(set(map(len, columns))) > 1:
+        raise ValueError(f"Expected equally long arrays for the parts {keys}, found {batch!r}.")
+    return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _join(arrays: Iterable[Array]) -> Array:
