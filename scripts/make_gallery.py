@@ -20,7 +20,7 @@ def swarm(function, n_walkers):
 """
 # What to watch, and the plots of each picture by file name.
 SHOOTS = {
-    '"MsPacman", planner="swarm", n_walkers=32, max_epochs=200': {
+    '"MsPacman", planner="swarm", n_walkers=32, max_epochs=150': {
         name: repr(name)
         for name in (
             "screen",
@@ -38,8 +38,8 @@ SHOOTS = {
         name: repr(name) for name in ("walkers", "density", "visits", "landscape")
     },
     "swarm(sv.Rastrigin(1), 20), max_epochs=3": {"walkers_1d": "'walkers'"},
-    "sv.DistributedSwarm(lambda: sv.Swarm('Pendulum-v1', n_walkers=8), n_swarms=3), "
-    "max_frames=4_000, workers=1": {"islands": "'islands'"},
+    "sv.DistributedSwarm(lambda: sv.Swarm('Boxing', n_walkers=6), 3, exchange_frames=600), "
+    "max_frames=12_000, workers=1": {"islands": "'islands'"},
 }
 BOXES = """() => [...Bokeh.index.all_views()]
   .find((view) => view.model.name == "swarm_viz" && view.el.isConnected)

@@ -174,11 +174,21 @@ plots = [fragile, lambda feed: sv.plots.curve(feed, title={title!r}), "summary"]
 run = sv.watch(sv.Sphere(2), max_epochs=30, seed=0, plots=plots, title={title!r})""")
     notebook.run_all(wait=True)
     notebook.until(lambda: len(column(notebook.plots(), "best_reward")) == 30)
-    assert notebook.page.get_by_text("ZeroDivisionError").count() == 1
+    assert notebook.page.get_by_text("This plot failed. ZeroDivisionError").count() == 1
     assert notebook.output().get_by_text(title).count() == 1
     assert notebook.plots()[0]["title"].replace("\u200b", "") == title
     assert notebook.page.locator("img[src=x]").count() == 0
     assert notebook.page.locator(".slick-cell").nth(1).inner_text() == "30"
+
+
+def test_every_plot_has_room_for_its_data_after_it_was_redrawn(notebook):
+    names = ["walkers", "density", "visits", "landscape", "tree", "histogram", "shares"]
+    notebook.fill(f"run = sv.watch(sv.Sphere(2), max_epochs=20, seed=0, plots={names})")
+    notebook.run_all(wait=True)
+    widths = """() => [...Bokeh.index.all_views()]
+      .filter((view) => view.model.type == "Figure" && view.el.isConnected)
+      .map((view) => view.frame.bbox.width)"""
+    notebook.until(lambda: sum(w > 200 for w in notebook.page.evaluate(widths)) == len(names), 30)
 
 
 def test_image_mode_moves_without_widgets(notebook):

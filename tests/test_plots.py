@@ -153,6 +153,14 @@ def test_a_packed_clip_loses_nothing():
     np.testing.assert_array_equal(np.bitwise_xor.accumulate(raw.reshape(3, 4, 5, 3)), pictures)
 
 
+def test_plots_that_holoviews_redraws_keep_filling_their_panel():
+    def own(feed):
+        return hv.DynamicMap(lambda data: hv.Curve([1, 2]), streams=[feed.scene_pipe])
+
+    board = watched(sv.Feed(sv.Sphere(2), max_epochs=3), ["density", "visits", "landscape", own])
+    assert [panel.box.children[0].sizing_mode for panel in board.panels] == ["stretch_both"] * 4
+
+
 def test_live_plots_are_dynamic_maps_that_compose():
     feed = sv.Feed(Corridor(), max_epochs=3)
     curve, screen = sv.plots.curve(feed.stream.best_reward), sv.plots.screen(feed.frame_pipe)

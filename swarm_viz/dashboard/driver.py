@@ -11,7 +11,7 @@ from collections.abc import Callable
 from swarm_viz.core.reports import Phase, Report
 from swarm_viz.streams.feed import Feed
 
-_WORK_SECONDS = 0.04
+_WORK_SECONDS = 0.025
 _REST_SECONDS = 0.001
 _POLL_SECONDS = 0.02
 

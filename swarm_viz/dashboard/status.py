@@ -16,10 +16,10 @@ STOPS = {
     StopReason.INTERRUPTED: "stopped early",
 }
 PHASES = {
-    Phase.MOVE: "1 Move: every walker has played a random action.",
-    Phase.MEASURE: "2 Measure: each has taken its distance to a random companion.",
-    Phase.SCORE: "3 Score: reward and distance are combined into a virtual reward.",
-    Phase.CLONE: "4 Clone: weak and dead walkers have chosen better ones to copy.",
+    Phase.MOVE: "Move (1 of 4): every walker has played a random action.",
+    Phase.MEASURE: "Measure (2 of 4): each has taken its distance to a random companion.",
+    Phase.SCORE: "Score (3 of 4): reward and distance are combined into a virtual reward.",
+    Phase.CLONE: "Clone (4 of 4): weak and dead walkers have chosen better ones to copy.",
 }
 
 

@@ -98,7 +98,10 @@ class PlotPanel(Panel):
         elif self._sketch is not None:
             self._send_data(self._sketch)
         else:
+            sizing_mode = self._plot.state.sizing_mode
             self._pipe.send(self._present())
+            # HoloViews fixes the size again, and a figure without a width would shrink to nothing.
+            self._plot.state.sizing_mode = sizing_mode
 
     def _present(self) -> Any:
         shown = self._source[()] if self._is_live else self._source

@@ -43,7 +43,8 @@ class LiveWidget(BokehModel):  # type: ignore[misc]
         self._receipt.js_link("start", self._receipt, "end")
         tie = CustomJS(args={"receipt": self._receipt}, code="")  # It never runs.
         root.js_property_callbacks["change:name"] = [tie]
-        super().__init__(root, combine_events=True)
+        # Combining holds a click back until the kernel has answered the message before it.
+        super().__init__(root, combine_events=not expects_answers)
         self._is_open = True
 
     @property
