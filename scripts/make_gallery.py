@@ -20,7 +20,7 @@ def swarm(function, n_walkers):
 """
 # What to watch, and the plots of each picture by file name.
 SHOOTS = {
-    '"MsPacman", planner="swarm", n_walkers=32, max_epochs=150': {
+    '"MsPacman", planner="swarm", n_walkers=32, max_epochs=200': {
         name: repr(name)
         for name in (
             "screen",

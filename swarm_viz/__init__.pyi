@@ -14,6 +14,7 @@ from .core.states import StatesWalkers as StatesWalkers
 from .core.walkers import Walkers as Walkers
 from .dashboard.dashboard import Dashboard as Dashboard
 from .dashboard.monitor import Monitor as Monitor
+from .envs.base import Environment as Environment
 from .envs.function import Function as Function
 from .envs.landscapes import EggHolder as EggHolder
 from .envs.landscapes import LennardJones as LennardJones

@@ -318,3 +318,10 @@ def test_a_shortened_tree_keeps_kinship_and_a_merged_one_keeps_paths(picks, dice
         assert whole.path(node)["action"].tolist() == line["action"].tolist()
     for node in keep:
         assert tree.path(node)["id"].tolist() == [n for n in lines[node]["id"] if n in tree["id"]]
+
+
+def test_islands_whose_budget_is_a_few_epochs_still_trade():
+    def island():
+        return sv.Swarm(Corridor(), n_walkers=4, max_epochs=12)
+
+    assert len(sv.DistributedSwarm(island, 2, seed=0, workers=1).run().history) == 4

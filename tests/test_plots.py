@@ -161,6 +161,15 @@ def test_plots_that_holoviews_redraws_keep_filling_their_panel():
     assert [panel.box.children[0].sizing_mode for panel in board.panels] == ["stretch_both"] * 4
 
 
+def test_the_colours_of_a_live_heat_map_span_its_present_values():
+    board = watched(sv.Feed(sv.Sphere(2), max_epochs=3, seed=0), ["landscape", "density", "visits"])
+    for panel in board.panels:
+        heat = panel.box.children[0].renderers[0]
+        values, colours = heat.data_source.data["image"][0], heat.glyph.color_mapper
+        assert colours.low == pytest.approx(np.nanmin(values))
+        assert colours.high == pytest.approx(max(np.nanmax(values), colours.low + 1))
+
+
 def test_live_plots_are_dynamic_maps_that_compose():
     feed = sv.Feed(Corridor(), max_epochs=3)
     curve, screen = sv.plots.curve(feed.stream.best_reward), sv.plots.screen(feed.frame_pipe)

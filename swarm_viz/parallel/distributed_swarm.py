@@ -54,7 +54,8 @@ class DistributedSwarm(Planner):
             are used: by default one per island, up to the usable cores.
         exchange_epochs: How many of its own epochs an island runs between exchanges.
         exchange_frames: Or how many frames it spends, which keeps uneven islands in step. By
-            default 10,000, or a twentieth of its budget if that is less.
+            default 10,000, or a twentieth of its budget if that is less. An island with only
+            a `max_epochs` trades every twentieth of that, within 3 to 30 epochs.
         n_migrants: How many walkers an island takes in at an exchange; 0 keeps islands apart.
         **options: The seed, limits and workers of the whole search: see `PlannerOptions`.
 
@@ -232,6 +233,8 @@ class DistributedSwarm(Planner):
         if self.exchange_frames is None and self.exchange_epochs is None:
             budget = (whole.max_frames or 0) // self.n_swarms or options.max_frames or np.inf
             frames, epochs = int(min(EXCHANGE_FRAMES, budget / _LEAST_EXCHANGES)), _LEAST_EPOCHS
+            if budget == np.inf and options.max_epochs is not None:
+                frames, epochs = 0, int(np.clip(options.max_epochs // _LEAST_EXCHANGES, epochs, 30))
         seconds = None
         if whole.max_seconds is not None:
             seconds = max(whole.max_seconds - self.clock.seconds, 0.0)

@@ -291,4 +291,7 @@ def _count(places: Array, box: Array, cells: int) -> Array:
 def _image(box: Array, grid: Array, name: str) -> Any:
     if np.isnan(grid).all():  # HoloViews warns of a picture that has no value at all.
         grid = np.where(np.arange(grid.size).reshape(grid.shape), np.nan, 1)
-    return hv.Image(grid[::-1].astype(np.float32), vdims=name, bounds=tuple(box.T.ravel()))
+    image = hv.Image(grid[::-1].astype(np.float32), vdims=name, bounds=tuple(box.T.ravel()))
+    # In an overlay, HoloViews would keep the colours' range of the first, empty picture.
+    low, high = map(float, image.range(name))
+    return image.opts(clim=(low, high if high > low else low + 1), backend="bokeh")
