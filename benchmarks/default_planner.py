@@ -1,14 +1,13 @@
 """The default planner's Atari scores, and the tables of docs/default-planner.md.
 
     python -m benchmarks.default_planner                    # the tables, from saved scores
-    python -m benchmarks.default_planner ten --seeds 0 1 2  # or held_out, ablations, long
+    python -m benchmarks.default_planner ten --seeds 0 1 2  # or another part: see --help
 
 A run of 300,000 frames takes about 40 s of one core. Runs that are saved are not repeated.
 """
 
 import argparse
 import json
-import re
 import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -55,6 +54,9 @@ ABLATIONS = {
     "frozen walkers": ({"frugal_walkers.FROZEN_MOVES": 1e9, "frugal.FROZEN_MOVES": 1e9}, {}),
     "habits": ({"frugal_model.HABIT": 0}, {}),
 }
+# Short games bring few deaths, so the parts that deal with death are also tried in whole ones.
+CLOSE_CALLS = ["rewinds for a life", "danger"]
+DEADLY_GAMES = ["seaquest", "breakout", "alien", "asterix", "montezuma_revenge"]
 
 
 def play_ten(seed):
@@ -68,14 +70,24 @@ def play_held_out(seed):
             print(label, game, seed, score(label, planner, game, seed), flush=True)
 
 
+def play_without(part, label, games, seed):
+    constants, options = ABLATIONS[part]
+    with ExitStack() as patches:
+        for name, value in constants.items():
+            patches.enter_context(patch(f"swarm_viz.planners.{name}", value))
+        planner = partial(sv.FrugalSwarm, **options)
+        print(label, seed, [score(label, planner, game, seed) for game in games], flush=True)
+
+
 def play_ablations(seed):
-    for part, (constants, options) in ABLATIONS.items():
-        with patch.dict(PROTOCOL, SHORT), ExitStack() as patches:
-            for name, value in constants.items():
-                patches.enter_context(patch(f"swarm_viz.planners.{name}", value))
-            planner = partial(sv.FrugalSwarm, **options)
-            found = [score(f"without {part}", planner, game, seed) for game in ABLATION_GAMES]
-        print(part, seed, found, flush=True)
+    with patch.dict(PROTOCOL, SHORT):
+        for part in ABLATIONS:
+            play_without(part, f"without {part}", ABLATION_GAMES, seed)
+
+
+def play_close_calls(seed):
+    for part in CLOSE_CALLS:
+        play_without(part, f"whole games without {part}", DEADLY_GAMES, seed)
 
 
 def _peak_megabytes(game, seed):
@@ -158,6 +170,18 @@ def ablation_table():
     return markdown(["Without", *ABLATION_GAMES, "Share of the score", "Seeds"], rows)
 
 
+def close_calls_table():
+    whole = means("default", DEADLY_GAMES)
+    rows = [["nothing", *whole, "1.00", n_seeds("default", DEADLY_GAMES)]]
+    for part in CLOSE_CALLS:
+        label = f"whole games without {part}"
+        share = geometric_mean(ratios(label, "default", DEADLY_GAMES))
+        rows.append(
+            [part, *means(label, DEADLY_GAMES), f"{share:.2f}", n_seeds(label, DEADLY_GAMES)]
+        )
+    return markdown(["Without", *DEADLY_GAMES, "Share of the score", "Seeds"], rows)
+
+
 def long_table():
     rows = []
     for game, peak in _peaks().items():
@@ -187,8 +211,9 @@ def write_table(name, table):
     """Put a table between its two markers in the planner's page."""
     print(table, end="\n\n")
     page = PAGE.with_name("default-planner.md")
-    slot = re.compile(f"(?<=<!-- table: {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    page.write_text(slot.sub(lambda _: f"{table}\n", page.read_text("utf-8")), "utf-8")
+    before, marker, rest = page.read_text("utf-8").partition(f"<!-- table: {name} -->")
+    after = rest[rest.index("<!-- end -->") :]
+    page.write_text(f"{before}{marker}\n\n{table}\n\n{after}", "utf-8")
 
 
 if __name__ == "__main__":
@@ -196,6 +221,7 @@ if __name__ == "__main__":
         "ten": play_ten,
         "held_out": play_held_out,
         "ablations": play_ablations,
+        "close_calls": play_close_calls,
         "long": play_long,
     }
     parser = argparse.ArgumentParser(description=__doc__)
@@ -207,5 +233,6 @@ if __name__ == "__main__":
     write_table("ten", score_table(GAMES, BASELINES, published=True))
     write_table("held_out", score_table(HELD_OUT, {}, published=False))
     write_table("ablations", ablation_table())
+    write_table("close_calls", close_calls_table())
     write_table("long", long_table())
     record("default_planner", [figure for figure in figures() if not np.isnan(figure.value)])

@@ -3,6 +3,7 @@
 import time
 from contextlib import contextmanager
 
+import numpy as np
 from distributed import Client, LocalCluster
 
 import swarm_viz as sv
@@ -10,7 +11,7 @@ from benchmarks.report import Figure, record
 from benchmarks.scores import classic_wave
 from swarm_viz.parallel.distributed_swarm import EXCHANGE_FRAMES
 
-EXCHANGES = 5
+EXCHANGES = 10
 
 
 @contextmanager
@@ -34,26 +35,27 @@ def islands(n_swarms, planner=classic_wave, **options):
     return sv.DistributedSwarm(lambda: planner("MsPacman"), n_swarms, seed=0, **options)
 
 
-def frames_and_seconds(swarm):
-    """Time the exchanges after the first, in which workers import and load the game."""
-    marks = [(report.frames, time.perf_counter()) for report in swarm]
-    return marks[-1][0] - marks[0][0], marks[-1][1] - marks[0][1]
-
-
-def speed_up(planner, client, rounds):
-    options = {"exchange_frames": EXCHANGE_FRAMES, "max_epochs": EXCHANGES}
+def speed_up(planner, client):
+    """The two searches take turns, an exchange each, so that a busy machine slows them alike."""
+    options = {"exchange_frames": EXCHANGE_FRAMES, "max_epochs": 1 + EXCHANGES}
     sides = islands(1, planner, workers=1, **options), islands(2, planner, client=client, **options)
-    turns = [[frames_and_seconds(side) for side in sides] for _ in range(rounds)]
-    one, two = (
-        sum(frames for frames, _ in side) / sum(seconds for _, seconds in side)
-        for side in zip(*turns, strict=True)
-    )
+    searches = [iter(side) for side in sides]
+    first_frames = [next(search).frames for search in searches]  # Workers load the game here.
+    seconds = np.zeros(2)
+    for _ in range(EXCHANGES):
+        for index, search in enumerate(searches):
+            started = time.perf_counter()
+            next(search)
+            seconds[index] += time.perf_counter() - started
+    for search in searches:
+        search.close()
+    one, two = np.subtract([side.frames for side in sides], first_frames) / seconds
     return two / one
 
 
 if __name__ == "__main__":
     with two_workers() as client:
-        wave, default = speed_up(classic_wave, client, 2), speed_up(sv.FrugalSwarm, client, 2)
+        wave, default = speed_up(classic_wave, client), speed_up(sv.FrugalSwarm, client)
     what = "Frame rate of two islands on two Dask workers over one in process"
     figures = [
         Figure(f"{what}, 67-walker wave", wave, "x", at_least=1.7),

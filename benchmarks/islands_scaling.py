@@ -15,7 +15,7 @@ from benchmarks.scores import classic_wave
 from swarm_viz.parallel.distributed_swarm import EXCHANGE_FRAMES
 
 SIZES = (2, 8, 32)
-WARM_UP, MEASURED = 2, 3
+WARM_UP, ISLAND_EXCHANGES = 2, 96  # Every size is measured over the same amount of work.
 
 
 class Metered(sv.DistributedSwarm):
@@ -37,11 +37,12 @@ class Metered(sv.DistributedSwarm):
 
 
 def per_exchange(n_swarms, client):
-    options = {"seed": 0, "exchange_epochs": 3, "max_epochs": WARM_UP + MEASURED}
+    measured = ISLAND_EXCHANGES // n_swarms
+    options = {"seed": 0, "exchange_epochs": 3, "max_epochs": WARM_UP + measured}
     swarm = Metered(lambda: classic_wave("Boxing"), n_swarms, client=client, **options)
     marks = [(time.process_time(), swarm.bytes_so_far) for _ in swarm]
     return [
-        (end - start) / MEASURED for start, end in zip(marks[WARM_UP - 1], marks[-1], strict=True)
+        (end - start) / measured for start, end in zip(marks[WARM_UP - 1], marks[-1], strict=True)
     ]
 
 

@@ -47,7 +47,7 @@ def record(name, figures):
 
 def _slot(match):
     saved = json.loads((RESULTS / f"{match[1]}.json").read_text())
-    return f"<!-- figures: {match[1]} -->\n{table([Figure(**f) for f in saved])}\n<!-- end -->"
+    return f"<!-- figures: {match[1]} -->\n\n{table([Figure(**f) for f in saved])}\n\n<!-- end -->"
 
 
 def filled(page):

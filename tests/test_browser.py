@@ -11,7 +11,7 @@ from benchmarks.browser import PLOTS, Notebook, offline_page, wait_until
 
 pytestmark = pytest.mark.browser
 
-GAME = '"MsPacman", seed=0, workers=1, n_walkers=6, max_seconds=600'
+GAME = '"MsPacman", seed=0, workers=1, n_walkers=6, max_frames=10**7'  # It outlasts any test.
 CANVAS = "(canvas) => canvas.toDataURL()"
 
 
@@ -96,7 +96,7 @@ display(lines * sv.plots.curve(feed.stream.mean_reward.cummax()) + sv.plots.scre
 
 def test_buttons_and_sliders_act_on_the_running_swarm(notebook):
     page = notebook.page
-    notebook.fill(f"board = sv.Dashboard({GAME}, planner='swarm').start()", "6 * 7")
+    notebook.fill(f"board = sv.Dashboard({GAME}).start()", "6 * 7")
     notebook.run_all(wait=True)
     assert notebook.output(1).inner_text().endswith("42")
     wait_for_changes(notebook, lambda: column(notebook.plots(), "best_reward"))

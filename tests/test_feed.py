@@ -115,6 +115,7 @@ def test_dropped_plots_leave_nothing_on_the_stream():
         sv.plots.curve(feed)
         feed.run()
     gc.collect()
+    gc.collect()  # The first pass may only run finalizers.
     assert len(feed.stream.stream.downstreams) == 0
     assert len(streamz.sinks._global_sinks) == sinks
 

@@ -127,3 +127,11 @@ def test_drawing_gives_a_picture_and_changes_nothing(simulator):
     else:
         assert (picture.ndim, picture.shape[2], picture.dtype) == (3, 3, np.uint8)
         cloudpickle.dumps(simulator)  # pygame's surfaces must not get in the way.
+
+
+def test_continuous_actions_replay_on_plain_gymnasium():
+    run = sv.plan("Pendulum-v1", max_frames=3_000, seed=0, progress=False)
+    env = gymnasium.make("Pendulum-v1")
+    env.reset(seed=0)
+    score = sum(env.step(action)[1] for action in run.transitions().action)
+    assert score == pytest.approx(run.best_reward, rel=1e-9)

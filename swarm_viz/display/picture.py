@@ -51,7 +51,9 @@ class Picture:
         self.height = int(max([_LINE * len(lines), 1, *(p[1] + p[3] for p in places)]))
         self.axes: list[Any] = []
         with mpl.rc_context(_LOOK):
-            self._figure = Figure((self.width / 100, self.height / 100), 100, facecolor="none")
+            # Matplotlib rounds pixels down, and 4.56 * 100 is a little under 456.
+            inches = (self.width / 100 + 1e-8, self.height / 100 + 1e-8)
+            self._figure = Figure(inches, 100, facecolor="none")
             for row, line in enumerate(lines):
                 look = {"size": 9.5} if row else {"size": 12, "weight": "bold"}
                 self._write(0, 4 + row * _LINE, line, **look)

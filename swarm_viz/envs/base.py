@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Space
 
-from swarm_viz.core.states import States, StatesEnv
+from swarm_viz.core.states import Array, States, StatesEnv
 
 
 class Environment(ABC):
@@ -47,6 +47,10 @@ class Environment(ABC):
     @abstractmethod
     def step(self, model_states: States, env_states: States) -> StatesEnv:
         """Return the walkers after each holds its action for its `dt`."""
+
+    def as_played(self, actions: Array) -> Array:
+        """Return a line's actions as the world received them, so that others can replay it."""
+        return actions
 
     def use_workers(  # noqa: B027
         self, workers: int | None, timeout: float | None, factory: Callable[[], Any] | None

@@ -20,6 +20,7 @@ from swarm_viz.simulators.batches import (
     start_episode,
 )
 from swarm_viz.simulators.examination import ensure_exact
+from swarm_viz.simulators.gym_env import GymEnvironment
 from swarm_viz.simulators.parallel import ParallelEnvironment
 from swarm_viz.simulators.registry import as_simulator
 
@@ -80,6 +81,11 @@ class SimulatorEnv(Environment):
             steps = play_moves_on(pool, moves, encode=True)
         moved = self._collect(steps)
         return moved if foreseen else moved.update(noise=noise)
+
+    def as_played(self, actions: Array) -> Array:
+        """A Gymnasium env gets actions rounded to its space's dtype, which can change a score."""
+        is_rounded = isinstance(self.simulator, GymEnvironment) and actions.dtype.kind == "f"
+        return actions.astype(self.action_space.dtype) if is_rounded else actions
 
     def use_workers(
         self, workers: int | None, timeout: float | None, factory: Callable[[], Any] | None

@@ -127,7 +127,10 @@ class Search(Stateful):
     def trajectory(self) -> pd.DataFrame:
         """Return the moves of the best line; for a function, its successive best points."""
         if not self.env.is_function:
-            return trajectory_table(self.tree.path(int(self.best.walkers_states.nodes[0])))
+            line = self.tree.path(int(self.best.walkers_states.nodes[0]))
+            if "action" in line:
+                line["action"] = self.env.as_played(line["action"])
+            return trajectory_table(line)
         points = np.array([point for point, _ in self._best_points])
         values = np.array([value for _, value in self._best_points])
         ones = np.ones(len(values), int)
