@@ -234,3 +234,8 @@ def test_workers_do_not_change_the_result():
     one, two = (plan("Qbert", max_frames=4_000, workers=workers) for workers in (1, 2))
     assert one.trajectory.equals(two.trajectory)
     assert one.best_reward > 0
+
+
+def test_continuous_control_is_refined_until_the_pendulum_stays_up():
+    run = sv.plan("Pendulum-v1", max_frames=30_000, seed=1, progress=False)  # It starts upright.
+    assert run.best_reward > -20

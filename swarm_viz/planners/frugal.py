@@ -88,6 +88,7 @@ class FrugalSwarm(SwarmBase):
             self.population = self._go_back(swarm)
         if isinstance(self.model, SiblingModel):
             self.model.failures, self.model.losses = self.route.failures, self.route.losses
+            self.model.is_refining = self._record is not None
             self.model.reinforce(swarm, self.search.sign * swarm.env_states.rewards > 0)
 
     def _spread(self, parents: Population) -> Population:

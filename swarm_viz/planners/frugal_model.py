@@ -15,6 +15,7 @@ ATARI_HOLD = 12  # Frames: a fifth of a second.
 PERSISTENCE = 0.5  # The chance that one copy of a walker repeats its last action.
 ATARI_HOLDS = (4, 16)  # At an obstacle.
 SMOOTH_HOLD = 6  # The longest, in steps, where observations are real numbers.
+FINE_HOLD = 2  # The longest for continuous actions, once a first attempt has ended.
 HABIT = 1.0  # The weight of rewarded actions in the draw, beside 1 for uniform ones.
 DECAY = 0.85  # Per move, of an action's claim to a later reward.
 
@@ -28,11 +29,13 @@ class SiblingModel(VectorModel):
     Attributes:
         failures: As in `Route`. Where the usual hold fails, others are tried.
         losses: As in `Route`. Each lost game halves the hold in a smooth world.
+        is_refining: Whether an attempt has ended. Long holds travel far, but cannot balance.
     """
 
     def bind(self, env: Any, random_state: np.random.Generator) -> None:
         super().bind(env, random_state)
         self.failures = self.losses = 0
+        self.is_refining = False
         self._credit = np.ones(self.n_actions)
 
     @property
@@ -80,7 +83,8 @@ class SiblingModel(VectorModel):
         if isinstance(self.env, AtariEnv):
             shortest, longest = ATARI_HOLDS if self.failures > 1 else (ATARI_HOLD, ATARI_HOLD)
         elif observs.dtype.kind == "f" and (observs != observs.round()).any():
-            shortest, longest = 1, max(SMOOTH_HOLD >> self.losses, 1)
+            usual = FINE_HOLD if self.is_refining and not self.n_actions else SMOOTH_HOLD
+            shortest, longest = 1, max(usual >> self.losses, 1)
         else:  # On a grid or a board, every step is a decision.
             return 1
         frames = int(self.random_state.integers(shortest, longest, endpoint=True))
