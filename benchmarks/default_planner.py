@@ -171,11 +171,13 @@ def ablation_table():
 
 
 def close_calls_table():
-    whole = means("default", DEADLY_GAMES)
-    rows = [["nothing", *whole, "1.00", n_seeds("default", DEADLY_GAMES)]]
+    seeds = set(runs(f"whole games without {CLOSE_CALLS[0]}", DEADLY_GAMES)["seed"])
+    ours = runs("default", DEADLY_GAMES)
+    whole = ours[ours["seed"].isin(seeds)].groupby("game")["score"].mean().reindex(DEADLY_GAMES)
+    rows = [["nothing", *whole, "1.00", str(len(seeds))]]
     for part in CLOSE_CALLS:
         label = f"whole games without {part}"
-        share = geometric_mean(ratios(label, "default", DEADLY_GAMES))
+        share = geometric_mean(means(label, DEADLY_GAMES) / whole)
         rows.append(
             [part, *means(label, DEADLY_GAMES), f"{share:.2f}", n_seeds(label, DEADLY_GAMES)]
         )
