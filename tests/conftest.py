@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -8,6 +9,11 @@ from swarm_viz.workers.pool import Pool
 WARM_UP = """
 import time, psutil, holoviews as hv, swarm_viz as sv, swarm_viz.dashboard.dashboard
 """
+
+
+def pytest_configure():
+    # A shell's background jobs ignore interrupts, as would every process that the tests start.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)
