@@ -13,7 +13,7 @@ lab: $(VENV)/.all  ## Open the quick start in JupyterLab
 	$(BIN)/swarm-viz lab notebooks
 
 test: $(VENV)/.dev  ## Run the tests, the docs' examples and the notebooks
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -n auto --maxprocesses 4
+	PYTHONDONTWRITEBYTECODE= PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -n auto --maxprocesses 4
 
 lint: $(VENV)/.dev  ## Check style, types and layers
 	$(BIN)/ruff check .
