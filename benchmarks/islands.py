@@ -15,18 +15,19 @@ EXCHANGES = 10
 
 
 @contextmanager
-def two_workers():
+def local_client(n_workers, **cluster_options):
     with (
         LocalCluster(
-            n_workers=2,
+            n_workers=n_workers,
             threads_per_worker=1,
             processes=True,
             host="127.0.0.1",
             dashboard_address=None,
             worker_dashboard_address=None,
             silence_logs=100,
+            **cluster_options,
         ) as cluster,
-        Client(cluster) as client,
+        Client(cluster, set_as_default=False, timeout=60) as client,
     ):
         yield client
 
@@ -54,7 +55,7 @@ def speed_up(planner, client):
 
 
 if __name__ == "__main__":
-    with two_workers() as client:
+    with local_client(2) as client:
         wave, default = speed_up(classic_wave, client), speed_up(sv.FrugalSwarm, client)
     what = "Frame rate of two islands on two Dask workers over one in process"
     figures = [

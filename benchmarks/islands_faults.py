@@ -7,7 +7,7 @@ import time
 import warnings
 
 import swarm_viz as sv
-from benchmarks.islands import two_workers
+from benchmarks.islands import local_client
 from benchmarks.report import Figure, record
 
 KILLS = 10
@@ -60,6 +60,6 @@ def figures_for(where, **options):
 
 
 if __name__ == "__main__":
-    with two_workers() as client:
+    with local_client(2) as client:
         figures = figures_for("on Dask", client=client)
     record("islands_faults", figures + figures_for("in the local pool", workers=2))

@@ -9,7 +9,7 @@ import time
 import cloudpickle
 
 import swarm_viz as sv
-from benchmarks.islands import two_workers
+from benchmarks.islands import local_client
 from benchmarks.report import Figure, record
 from benchmarks.scores import classic_wave
 from swarm_viz.parallel.distributed_swarm import EXCHANGE_FRAMES
@@ -54,7 +54,7 @@ def seconds_between_exchanges():
 
 
 if __name__ == "__main__":
-    with two_workers() as client:
+    with local_client(2) as client:
         costs = {n: per_exchange(n, client) for n in SIZES}
     few, many = SIZES[0], SIZES[-1]
     figures = []

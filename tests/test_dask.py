@@ -5,7 +5,6 @@ import json
 import os
 import threading
 import warnings
-from contextlib import contextmanager
 
 import pandas as pd
 import pytest
@@ -22,22 +21,11 @@ pytestmark = [
 ]
 
 
-@contextmanager
 def local_client(n_workers):
-    with (
-        distributed.LocalCluster(
-            n_workers=n_workers,
-            threads_per_worker=1,
-            processes=True,
-            host="127.0.0.1",
-            dashboard_address=None,
-            worker_dashboard_address=None,
-            silence_logs=100,
-            scheduler_kwargs={"allowed_failures": 1},  # Fewer deaths make a shorter test.
-        ) as cluster,
-        distributed.Client(cluster, set_as_default=False, timeout=60) as client,
-    ):
-        yield client
+    from benchmarks import islands  # It needs Dask, which may be missing.
+
+    # Fewer deaths make a shorter test.
+    return islands.local_client(n_workers, scheduler_kwargs={"allowed_failures": 1})
 
 
 @pytest.fixture(scope="module")
