@@ -1,14 +1,13 @@
 """The live view behind `watch`."""
 
-import pickle
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-import cloudpickle
 import holoviews as hv
 
 from swarm_viz.core.checks import choice, flag, whole_number
+from swarm_viz.core.pickling import copier_of
 from swarm_viz.core.reports import Report
 from swarm_viz.dashboard import server
 from swarm_viz.dashboard.controls import Controls
@@ -141,7 +140,7 @@ class Dashboard:
             raise TypeError("Each visitor has a Feed: pass live plots as functions that take it.")
         task, options = self._recipe
         try:
-            packed = None if isinstance(task, str) or callable(task) else cloudpickle.dumps(task)
+            copy = None if isinstance(task, str) or callable(task) else copier_of(task)
         except Exception as error:
             raise TypeError(
                 f"Each visitor needs a copy of the planner, which cannot be pickled ({error}). "
@@ -149,7 +148,7 @@ class Dashboard:
             ) from error
 
         def new_feed() -> Feed:
-            return Feed(task if packed is None else pickle.loads(packed), **options)
+            return Feed(task if copy is None else copy(), **options)
 
         def open_site() -> server.Site:
             site = server.Site(new_feed, self._plots, self._title, address, port)

@@ -1,14 +1,13 @@
 """Finding the environment that an argument or a saved description stands for."""
 
 import inspect
-import pickle
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import cloudpickle
 from gymnasium import spaces
 
 from swarm_viz.core.checks import describe
+from swarm_viz.core.pickling import copier_of
 from swarm_viz.envs.base import Environment
 from swarm_viz.envs.landscapes import landscape_from_spec
 from swarm_viz.envs.simulated import AtariEnv, ContinuousEnv, DiscreteEnv
@@ -56,7 +55,6 @@ def environment_from_spec(spec: Mapping[str, Any]) -> Environment:
 def copy_environment(env: Environment, factory: Callable[[], Any] | None) -> Environment:
     """Return a new environment like `env`; `env` itself if there is no way to make one."""
     try:
-        copy: Environment = pickle.loads(cloudpickle.dumps(env))
+        return copier_of(env)()
     except Exception:  # It holds a lock, a socket or a window.
         return env if factory is None else as_environment(factory)
-    return copy

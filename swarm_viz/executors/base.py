@@ -3,8 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
-import cloudpickle
-
+from swarm_viz.core import pickling
 from swarm_viz.core.checks import import_extra
 from swarm_viz.executors.pool import Pool
 from swarm_viz.executors.process import usable_cores
@@ -82,7 +81,7 @@ def make_executor(
     if client is None and n_workers <= 1:
         return InProcess(make_resource)
     try:
-        setup = cloudpickle.dumps(make_resource)
+        setup = pickling.dumps(make_resource)
     except Exception as error:
         raise TypeError(
             f"The swarm cannot be sent to workers, as it cannot be pickled ({error}). Make that "

@@ -12,8 +12,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-import cloudpickle
-
+from swarm_viz.core import pickling
 from swarm_viz.executors.heartbeat import listening
 from swarm_viz.executors.work_split import WorkSplit, split_of_this_worker
 
@@ -45,7 +44,7 @@ def _die_with_parent() -> None:
 def _failure(error: Exception) -> bytes:
     text = "".join(traceback.format_exception(error))
     try:
-        message: bytes = cloudpickle.dumps((error, text))
+        message: bytes = pickling.dumps((error, text))
         pickle.loads(message)
     except Exception:  # Some exceptions cannot be rebuilt from their arguments.
         message = pickle.dumps((RuntimeError(f"{type(error).__name__}: {error}"), text))
@@ -56,7 +55,7 @@ def _success(result: Any) -> bytes:
     try:
         return pickle.dumps((result, None), pickle.HIGHEST_PROTOCOL)
     except (pickle.PicklingError, AttributeError):  # It holds a class from a notebook.
-        return bytes(cloudpickle.dumps((result, None)))
+        return pickling.dumps((result, None))
 
 
 def serve(connection: Connection, split: WorkSplit) -> None:

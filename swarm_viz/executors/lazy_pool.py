@@ -4,8 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import cloudpickle
-
+from swarm_viz.core import pickling
 from swarm_viz.executors.pool import Pool
 from swarm_viz.executors.process import usable_cores
 
@@ -71,7 +70,7 @@ class LazyPool:
         problem: Exception | None = None
         for make in self._makers:
             try:
-                cloudpickle.dumps(make)
+                pickling.dumps(make)
             except Exception as error:
                 problem = error
             else:

@@ -12,8 +12,7 @@ from contextlib import suppress
 from multiprocessing.connection import wait
 from typing import Any, Self, TypeVar
 
-import cloudpickle
-
+from swarm_viz.core import pickling
 from swarm_viz.executors.child import HEARTBEAT
 from swarm_viz.executors.process import Worker
 from swarm_viz.executors.work_split import WorkSplit
@@ -74,7 +73,7 @@ class Pool:
     def __init__(
         self, make_resource: Callable[[], Any], n_workers: int, timeout: float | None = None
     ) -> None:
-        self._setup: bytes = cloudpickle.dumps(make_resource)
+        self._setup: bytes = pickling.dumps(make_resource)
         self._timeout = timeout
         self._workers: list[Worker] = []
         self._closed = threading.Event()
@@ -164,7 +163,7 @@ class Pool:
                 self._replace(worker)
 
     def _send(self, worker: Worker, function: Callable[..., Any], task: Sequence[Any]) -> None:
-        message = cloudpickle.dumps((function, task))
+        message = pickling.dumps((function, task))
         self._set_deadline(worker, 0.0 if worker.has_started else START_UP_SECONDS)
         self._send_setup(worker)
         worker.split.clear()

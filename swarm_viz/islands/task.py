@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
+from swarm_viz.core import pickling
 from swarm_viz.core.population import Population, walkers_in
 from swarm_viz.core.reports import Report, StopReason
 from swarm_viz.core.states import Array
@@ -26,7 +26,7 @@ _SAMPLE_BYTES = 32_768
 
 def pack(value: Any) -> bytes:
     """Pickle and compress. Sibling emulator states shrink twentyfold; random floats do not."""
-    data = cloudpickle.dumps(value)
+    data = pickling.dumps(value)
     sample = data[len(data) // 4 :][:_SAMPLE_BYTES]
     pays = len(data) < 10 * _SAMPLE_BYTES or len(zlib.compress(sample, 1)) < 0.8 * len(sample)
     return zlib.compress(data, 1 if pays else 0)

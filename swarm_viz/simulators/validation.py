@@ -5,10 +5,10 @@ import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import cloudpickle
 import numpy as np
 from gymnasium import spaces
 
+from swarm_viz.core import pickling
 from swarm_viz.simulators.base import Simulator, Transition
 from swarm_viz.simulators.batches import detached, start_episode
 from swarm_viz.simulators.differences import difference
@@ -128,7 +128,7 @@ class SnapshotCheck:
 
 
 def _sent(value: Any) -> Any:
-    return pickle.loads(cloudpickle.dumps(value))
+    return pickle.loads(pickling.dumps(value))
 
 
 def _play(simulator: Simulator, action: Any, noise: int) -> tuple[Any, ...]:

@@ -13,9 +13,9 @@ from concurrent.futures import CancelledError, wait
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-import cloudpickle
 from distributed import Client, KilledWorker
 
+from swarm_viz.core import pickling
 from swarm_viz.executors.dask.task import Job, do_task, software_in_use
 from swarm_viz.executors.pool import (
     ATTEMPTS,
@@ -82,7 +82,7 @@ class DaskExecutor:
         def submit(index: int, with_setup: bool) -> None:
             self._submitted += 1
             # Pickled here, so that a worker is checked before it loads anything.
-            task = cloudpickle.dumps((function, tasks[index]))
+            task = pickling.dumps((function, tasks[index]))
             key = f"{self._job.name}-{self._submitted}"
             setup = self._setup if with_setup else None
             with self._connected():

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 import ale_py
-import cloudpickle
 from distributed import get_worker
 
+from swarm_viz.core import pickling
 from swarm_viz.core.version import __version__
 from swarm_viz.executors.heartbeat import listening
 from swarm_viz.executors.pool import WorkerError
@@ -112,4 +112,4 @@ def do_task(job: Job, setup: bytes | None, task: bytes) -> bytes | None:
             del resources[old]
     function, arguments = pickle.loads(task)
     with _watched(job):
-        return bytes(cloudpickle.dumps(function(resources[job.name], *arguments)))
+        return pickling.dumps(function(resources[job.name], *arguments))
