@@ -16,7 +16,7 @@ from swarm_viz.core import pickling
 from swarm_viz.executors.heartbeat import listening
 from swarm_viz.executors.work_split import WorkSplit, split_of_this_worker
 
-HEARTBEAT = b""
+HEARTBEAT = b"."  # Not empty: on Windows, waiting for an empty message consumes it.
 _SECONDS_PER_PULSE = 0.1
 
 

@@ -2,6 +2,7 @@
 
 import pickle
 import signal
+import sys
 import threading
 import time
 import warnings
@@ -14,7 +15,7 @@ from typing import Any, Self, TypeVar
 
 from swarm_viz.core import pickling
 from swarm_viz.executors.child import HEARTBEAT
-from swarm_viz.executors.process import Worker
+from swarm_viz.executors.process import MAX_WORKERS, Worker
 from swarm_viz.executors.work_split import WorkSplit
 
 Result = TypeVar("Result")
@@ -24,6 +25,8 @@ ATTEMPTS_IF_KILLED = 12
 _KILLED = (-getattr(signal, "SIGKILL", 9), -signal.SIGTERM)
 # Added to a new worker's timeout, for its imports and its simulator.
 START_UP_SECONDS = 30.0
+# Before Python 3.13, Windows cannot wait for more than 63 pipes at once (cpython#89240).
+_PIPES_PER_WAIT = 60 if sys.platform == "win32" else MAX_WORKERS
 
 
 class WorkerError(RuntimeError):
@@ -49,7 +52,18 @@ def _end_hung_workers(workers: list[Worker], closed: threading.Event) -> None:
             deadline = worker.deadline
             if deadline is not None and time.monotonic() > deadline:
                 worker.hung = True
-                worker.process.kill()
+                worker.kill()
+
+
+def _answering(workers: list[Worker], block: bool) -> list[Worker]:
+    """Return the workers that have sent something or died. With `block`, wait for one."""
+    # Unlike `wait`, a pipe's own `poll` raises on Windows if its worker died (cpython#85180).
+    pipes = [worker.connection for worker in workers]
+    groups = [pipes[at : at + _PIPES_PER_WAIT] for at in range(0, len(pipes), _PIPES_PER_WAIT)]
+    timeout = None if block and len(groups) == 1 else 0
+    while not (ready := {pipe for group in groups for pipe in wait(group, timeout)}) and block:
+        time.sleep(0.001)
+    return [worker for worker in workers if worker.connection in ready]
 
 
 def _close(workers: list[Worker], closed: threading.Event) -> None:
@@ -100,7 +114,9 @@ class Pool:
         """Whether every worker has finished starting up, or died. This does not wait."""
         for worker in self._workers:
             self._send_setup(worker)
-            worker.has_started = worker.has_started or worker.connection.poll()
+        starting = [worker for worker in self._workers if not worker.has_started]
+        for worker in _answering(starting, block=False):
+            worker.has_started = True
         return all(worker.has_started for worker in self._workers)
 
     def map(
@@ -138,8 +154,7 @@ class Pool:
                 if meanwhile is not None:
                     meanwhile({index: worker.split for worker, index in busy.items()})
                     meanwhile = None
-                ready = wait([worker.connection for worker in busy])
-                for worker in [worker for worker in busy if worker.connection in ready]:
+                for worker in _answering(list(busy), block=True):
                     try:
                         message = worker.connection.recv_bytes()
                     except (EOFError, OSError):

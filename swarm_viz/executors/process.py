@@ -7,7 +7,8 @@ import sys
 import threading
 import types
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
 
 from swarm_viz.core.checks import spelling, whole_number
 from swarm_viz.executors.child import serve
@@ -43,6 +44,9 @@ def _clean_start() -> Iterator[None]:
         masks = hasattr(signal, "pthread_sigmask")
         before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT]) if masks else ()
         try:
+            if masks:  # `spawn` needs this helper, and starting it unblocks interrupts.
+                resource_tracker.ensure_running()
+                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             yield
         finally:
             sys.modules["__main__"] = main
@@ -67,8 +71,13 @@ class Worker:
         self.deadline: float | None = None
         self.hung = False
 
+    def kill(self) -> None:
+        """Stop the process at once; workers hold nothing that needs saving."""
+        with suppress(PermissionError):  # Windows raises this for one that is already dying.
+            self.process.kill()
+
     def end(self) -> None:
-        """End the process at once; workers hold nothing that needs saving."""
-        self.process.kill()
+        """Kill the process, and release it and its pipe."""
+        self.kill()
         self.process.join()
         self.connection.close()

@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-import tempfile
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +13,7 @@ from typing import TypeAlias
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _DRAFT_SUFFIX = ".part"
+_SECONDS_FOR_READERS = 3.0
 
 
 def as_path(path: object, name: str = "path") -> Path:
@@ -51,8 +52,11 @@ def _try_folder_of(path: Path) -> None:
     folder = path.resolve().parent
     if not folder.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: there is no folder {folder}. Create it.")
+    # On Windows, `tempfile` tries for hours in a folder that refuses files (cpython#66305).
+    trial = _new_draft(path.resolve())
     try:
-        tempfile.TemporaryFile(dir=folder).close()
+        trial.touch(exist_ok=False)
+        trial.unlink(missing_ok=True)
     except OSError as error:
         problem = f"Cannot write {path}: {error.strerror} in {folder}. Choose another folder."
         raise type(error)(problem) from None
@@ -63,10 +67,28 @@ def _draft_prefix(target: Path) -> str:
     return f".{target.name[:40]}.{zlib.crc32(os.fsencode(target.name)):08x}."
 
 
+def _new_draft(target: Path) -> Path:
+    return target.with_name(f"{_draft_prefix(target)}{secrets.token_hex(4)}{_DRAFT_SUFFIX}")
+
+
+def _replace_when_free(draft: Path, target: Path) -> None:
+    """Windows cannot replace a file that is open, so give its readers time to finish."""
+    deadline = time.monotonic() + _SECONDS_FOR_READERS
+    while True:
+        try:
+            draft.replace(target)
+            return
+        except PermissionError as error:
+            if time.monotonic() > deadline:
+                remedy = "Close any program that has it open, or choose another path"
+                raise PermissionError(error.errno, f"{error.strerror}. {remedy}") from error
+            time.sleep(0.05)
+
+
 @contextmanager
 def _drafting(path: Path) -> Iterator[tuple[Path, Path]]:
     target = path.resolve()  # A link stays a link, and its target is what changes.
-    draft = target.with_name(f"{_draft_prefix(target)}{secrets.token_hex(4)}{_DRAFT_SUFFIX}")
+    draft = _new_draft(target)
     try:
         yield draft, target
     except OSError as error:
@@ -88,7 +110,7 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(written.fileno())  # Or a power cut could leave the new name with no data.
         if target.exists():
             shutil.copymode(target, draft)
-        draft.replace(target)
+        _replace_when_free(draft, target)
 
 
 @contextmanager
