@@ -1,5 +1,6 @@
 """Rebuilding a simulator from the description in a saved run, which a stranger may have written."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,6 +8,7 @@ import gymnasium
 
 from swarm_viz.simulators.atari.game import AtariEnvironment
 from swarm_viz.simulators.atari.gym_env import AtariGymEnv
+from swarm_viz.simulators.atari.names import ID_FRAMES
 from swarm_viz.simulators.atari.roms import is_rom_path
 from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.gym.deepmind import follow_recipe
@@ -38,10 +40,29 @@ def simulator_from_spec(spec: Mapping[str, Any]) -> Simulator:
         ) from error
 
 
+def with_id_caps(there: Mapping[str, Any], here: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a file's flattened settings, as the call that wrote them would give them now.
+
+    Release 1 gave Atari ids no cap and had no `max_episode_steps`. Its searches go on under the
+    id's cap, or under none.
+    """
+    games = [key.removesuffix("name") for key in there if key.endswith("options.name")]
+    return dict(there) | {
+        cap: ID_FRAMES
+        for game in games
+        if f"{game}max_episode_steps" not in there
+        and str(there[f"{game}name"]).endswith(("v0", "v4", "v5"))
+        and (there.get(cap := f"{game}max_episode_frames"), here.get(cap)) == (None, ID_FRAMES)
+    }
+
+
 def _atari(spec: Mapping[str, Any]) -> AtariEnvironment:
     if is_rom_path(name := spec["options"]["name"]):
         raise ValueError(f"it names the file {name!r}")
-    game = AtariEnvironment(**spec["options"])
+    # A spec states the cap that held, so null is no cap, and not the default of the name.
+    cap = spec["options"].get("max_episode_frames")
+    options = {**spec["options"], "max_episode_frames": math.inf if cap is None else cap}
+    game = AtariEnvironment(**options)
     if game.rom_md5 != spec["rom_md5"]:
         raise ValueError(
             f"it was made with another ROM of {game.game} (checksum {spec['rom_md5']!r}, "

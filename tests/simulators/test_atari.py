@@ -37,14 +37,14 @@ def test_there_are_104_games():
         ("Q*bert", GameId("qbert", "ram", 1, 0)),
         ("Montezuma Revenge", GameId("montezuma_revenge", "ram", 1, 0)),
         ("Montezuma's Revenge", GameId("montezuma_revenge", "ram", 1, 0)),
-        ("MsPacman-v0", GameId("ms_pacman", "rgb", (2, 5), 0.25)),
-        ("MsPacman-ram-v0", GameId("ms_pacman", "ram", (2, 5), 0.25)),
-        ("qbert-v4", GameId("qbert", "rgb", (2, 5), 0)),
-        ("PongDeterministic-v4", GameId("pong", "rgb", 4, 0)),
-        ("SpaceInvaders-ramDeterministic-v0", GameId("space_invaders", "ram", 3, 0.25)),
-        ("PongNoFrameskip-v4", GameId("pong", "rgb", 1, 0)),
-        ("ALE/Pong-v5", GameId("pong", "rgb", 4, 0.25)),
-        ("ale_py:ALE/Pong-ram-v5", GameId("pong", "ram", 4, 0.25)),
+        ("MsPacman-v0", GameId("ms_pacman", "rgb", (2, 5), 0.25, 108_000)),
+        ("MsPacman-ram-v0", GameId("ms_pacman", "ram", (2, 5), 0.25, 108_000)),
+        ("qbert-v4", GameId("qbert", "rgb", (2, 5), 0, 108_000)),
+        ("PongDeterministic-v4", GameId("pong", "rgb", 4, 0, 108_000)),
+        ("SpaceInvaders-ramDeterministic-v0", GameId("space_invaders", "ram", 3, 0.25, 108_000)),
+        ("PongNoFrameskip-v4", GameId("pong", "rgb", 1, 0, 108_000)),
+        ("ALE/Pong-v5", GameId("pong", "rgb", 4, 0.25, 108_000)),
+        ("ale_py:ALE/Pong-ram-v5", GameId("pong", "ram", 4, 0.25, 108_000)),
     ],
 )
 def test_names_and_ids_mean_what_they_meant_in_gym(name, meaning):
@@ -57,6 +57,7 @@ def test_every_id_that_ale_py_registers_means_the_same_here():
     assert len(specs) > 104
     for spec in specs:
         keys = ("game", "obs_type", "frameskip", "repeat_action_probability")
+        keys += ("max_num_frames_per_episode",)
         meant = {"obs_type": "rgb", **spec.kwargs}
         assert parse_game_id(spec.id) == GameId(*(meant[key] for key in keys))
 
@@ -115,6 +116,7 @@ def test_a_rom_is_known_by_its_bytes_and_a_variant_has_no_spec(tmp_path):
         ({"mode": 99}, r"no mode 99; choose from \[0, 1\]"),
         ({"difficulty": 2**31}, "no difficulty"),
         ({"max_episode_frames": 0.5}, "whole number"),
+        ({"max_episode_steps": 0}, "max_episode_steps must be at least 1"),
         ({"episodic_life": "false"}, "True or False"),
         ({"seed": -1}, "at least 0"),
         ({"frame_skip": 4}, "Did you mean 'frameskip'"),
@@ -214,15 +216,6 @@ def test_a_lost_life_ends_the_episode_at_dt_1_and_autoreset_does_not_hide_it():
     assert game.ale.lives() == 5
     assert game.step(1, step.state).terminated
     assert not game.step(1, start).terminated
-
-
-def test_a_score_that_rolls_over_is_a_gain():
-    game = sv.AtariEnvironment("MsPacman")
-    game.step(0, dt=250)
-    for address, digits in [(120, 0x90), (121, 0x99), (122, 0x99)]:
-        game.ale.setRAM(address, digits)
-    assert game.step(0).reward == 999_990
-    assert 0 < game.step(3, dt=120).reward < 200
 
 
 def test_colour_averaging_shows_what_flickers():

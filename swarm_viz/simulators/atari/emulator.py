@@ -10,6 +10,7 @@ ALE's snapshots leave out three things about its video chip:
 - Its two screen buffers. Two frames from a fixed state make them the same in every process.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import ale_py
@@ -43,6 +44,13 @@ def is_mid_frame(serialized: bytes) -> bool:
     return name >= 0 and serialized[name + _STATUS_OFFSET] == 0
 
 
+@cache
+def _silence_banners() -> None:
+    # ALE has one log level per process, which cannot be read and so cannot be put back. It is set
+    # only once, so that a level which the user sets later stays.
+    ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+
+
 class Emulator:
     """A loaded game, warmed up so that its first state restores.
 
@@ -62,7 +70,7 @@ class Emulator:
     """
 
     def __init__(self, rom: Rom, mode: int | None, difficulty: int | None, pixels: bool) -> None:
-        ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+        _silence_banners()
         self.ale = ale = ale_py.ALEInterface()
         ale.setFloat("repeat_action_probability", 0.0)
         ale.loadROM(str(rom.path))

@@ -17,10 +17,10 @@ from swarm_viz.simulators.atari import options as check
 from swarm_viz.simulators.atari.emulator import NOOP, Emulator
 from swarm_viz.simulators.atari.names import GameId, parse_game_id
 from swarm_viz.simulators.atari.roms import bundled_rom, is_rom_path, rom_at
+from swarm_viz.simulators.atari.scores import without_roll_over
 from swarm_viz.simulators.atari.state import DAMAGED, Extras, cartridge_of, pack_state, unpack_state
 from swarm_viz.simulators.base import Simulator, Step, Transition
 
-_SCORE_WRAP = 1_000_000
 _MASK_64 = 2**64 - 1
 _PHOSPHOR_PERCENT = 77  # ALE's share of the brighter of two frames.
 
@@ -43,7 +43,9 @@ class AtariEnvironment(Simulator):
         mode: The game's variant.
         difficulty: The position of the console's difficulty switches.
         color_averaging: Blend each screen with the one before, against flicker.
-        max_episode_frames: Truncate the episode after this many frames.
+        max_episode_frames: Truncate the episode after this many frames; `math.inf` for never. The
+            default is 108,000 for an id with a version, and never for a bare name.
+        max_episode_steps: Also truncate it after this many steps, as `gymnasium.make` does.
         max_frames_without_reward: Truncate it when the score stands still for this many.
         episodic_life: End the episode at the first lost life.
         clone_seeds: Keep the dice in the state. With False, a planner cannot foresee them.
@@ -74,7 +76,8 @@ class AtariEnvironment(Simulator):
         mode: int | None = None,
         difficulty: int | None = None,
         color_averaging: bool = False,
-        max_episode_frames: int | None = None,
+        max_episode_frames: float | None = None,
+        max_episode_steps: float | None = None,
         max_frames_without_reward: int | None = None,
         episodic_life: bool = False,
         clone_seeds: bool = True,
@@ -99,7 +102,12 @@ class AtariEnvironment(Simulator):
         self.mode = check.optional_count("mode", mode)
         self.difficulty = check.optional_count("difficulty", difficulty)
         self.color_averaging = flag("color_averaging", color_averaging)
-        self.max_episode_frames = check.optional_count("max_episode_frames", max_episode_frames, 1)
+        self.max_episode_frames = check.checked_cap(
+            "max_episode_frames", max_episode_frames, meaning.max_frames
+        )
+        self.max_episode_steps = steps = check.checked_step_limit(max_episode_steps)
+        caps = self.max_episode_frames, steps and steps * self.frames_per_step
+        self.episode_limit = min(filter(None, caps), default=None)
         self.max_frames_without_reward = check.optional_count(
             "max_frames_without_reward", max_frames_without_reward, 1
         )
@@ -148,6 +156,7 @@ class AtariEnvironment(Simulator):
             self._last_action,
             self._frames,
             self._last_reward_frame,
+            self._extra_frames,
             self._lost_life,
         )
         screen = zlib.compress(self._screens[-1].tobytes(), 1) if self._blends else b""
@@ -165,14 +174,15 @@ class AtariEnvironment(Simulator):
         except (RuntimeError, SystemError, ValueError, zlib.error) as error:
             self.restart(self._dice)
             raise ValueError(DAMAGED) from error
-        _, dice, self._last_action, self._frames, self._last_reward_frame, self._lost_life = extras
+        _, dice, self._last_action, self._frames, self._last_reward_frame = extras[:5]
+        self._extra_frames, self._lost_life = extras.extra_frames, extras.lost_life
         self._screen_is_stale = True
         if self.clone_seeds:
             self._dice = dice
 
     def advance(self, action: Any) -> Transition:
         """Play one step: one frame, or as many as the frame skip says."""
-        return self.hold(action, 1)
+        return self._play(action, 1)
 
     def step(self, action: Any, state: Any = None, dt: int = 1) -> Step:
         """Hold `action` for `dt` steps or until the episode ends, from `state` if one is given."""
@@ -183,6 +193,13 @@ class AtariEnvironment(Simulator):
 
     def hold(self, action: Any, dt: int) -> Transition:
         """Like `step` from the present state, without the cost of a snapshot."""
+        if getattr(self.advance, "__func__", None) is AtariEnvironment.advance:
+            return self._play(action, dt)
+        # Someone has replaced `advance`, so each step must go through it.
+        observation, reward, terminated, truncated, info = super().hold(action, dt)
+        return observation, reward, terminated, truncated, {"lives": self.ale.lives(), **info}
+
+    def _play(self, action: Any, dt: int) -> Transition:
         wanted = self.action_set[whole_number("action", action, 0, len(self.action_set) - 1)]
         ale, act, played = self.ale, self._emulator.act, self._emulator.played
         start, logged, total, lives = self._frames, len(played), 0, ale.lives()
@@ -196,6 +213,9 @@ class AtariEnvironment(Simulator):
             if not frames_left:
                 extra = more_skips and int(self._roll() * (more_skips + 1))
                 frames_left, dt = min_skip + extra, dt - 1
+                if extra:
+                    self._extra_frames += extra
+                    last_frame = self._last_frame()
             if pressed != wanted and (not sticky or self._roll() >= sticky):
                 pressed = self._last_action = wanted
             reward = act(pressed)
@@ -204,8 +224,7 @@ class AtariEnvironment(Simulator):
             frame = self._frames = frame + 1
             over = game_over(with_truncation=False)
             if reward:
-                # A score that rolls over from 999,999 to 0 is a gain.
-                total += reward + _SCORE_WRAP if reward < -0.9 * _SCORE_WRAP else reward
+                total += reward if reward > 0 else without_roll_over(self.game, reward)
                 self._last_reward_frame = frame
                 last_frame = self._last_frame()
             if looks:
@@ -285,6 +304,7 @@ class AtariEnvironment(Simulator):
     def _begin(self, seed: int | None) -> None:
         self.reseed(seed)
         self._last_action, self._frames, self._last_reward_frame = NOOP, 0, 0
+        self._extra_frames = 0  # What random frame skip has added to the shortest steps.
         self._lost_life = self._screen_is_stale = False
         self._screens = [self._grab(self.obs_type)] * 2 if self._blends else []
         if self.action_log is not None:
@@ -293,7 +313,9 @@ class AtariEnvironment(Simulator):
     def _last_frame(self) -> float:
         """Return the frame at which a cap ends the episode, unless a reward comes first."""
         patience = self.max_frames_without_reward or math.inf
-        return min(self.max_episode_frames or math.inf, self._last_reward_frame + patience)
+        last_step = (self.max_episode_steps or math.inf) * self._min_skip + self._extra_frames
+        cap = self.max_episode_frames or math.inf
+        return min(cap, last_step, self._last_reward_frame + patience)
 
     def _grab(self, kind: str) -> Array:
         if self._frames == 0:

@@ -60,10 +60,10 @@ class AtariGymEnv(gymnasium.Env[Any, Any]):
         return observation, self._info()
 
     def step(self, action: Any) -> Transition:
-        observation, reward, terminated, truncated, info = self.game.advance(action)
+        observation, reward, terminated, truncated, info = self.game.hold(action, 1)
         self.steps += 1
         self.frames += info["frames"]
-        self.points += reward
+        self.points += info["points"]
         return observation, reward, terminated, truncated, self._info()
 
     def render(self) -> Any:

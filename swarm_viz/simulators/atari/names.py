@@ -11,6 +11,9 @@ from swarm_viz.core.checks import did_you_mean, spelling
 # ale-py ships these two-player ROMs, but loading one ends the process.
 UNLOADABLE = frozenset({"combat", "joust", "maze_craze", "warlords"})
 
+# ale-py registers every id with this cap: 30 minutes.
+ID_FRAMES = 108_000
+
 # Titles on the boxes that are more than a spelling away from the ROM's name.
 _TITLES = {
     "montezumasrevenge": "montezuma_revenge",
@@ -37,6 +40,7 @@ class GameId:
     obs_type: str = "ram"
     frameskip: int | tuple[int, int] = 1
     sticky: float = 0.0
+    max_frames: int | None = None
 
 
 def list_games() -> list[str]:
@@ -71,7 +75,7 @@ def parse_game_id(name: str) -> GameId:
         return GameId(game)
     obs_type = "ram" if match["ram"] else "rgb"
     if version == "5" and not kind:
-        return GameId(game, obs_type, 4, 0.25)
+        return GameId(game, obs_type, 4, 0.25, ID_FRAMES)
     if version not in ("0", "4"):
         raise ValueError(
             f"{name!r} has no known version. Use a bare name like {game!r}, an old id that ends "
@@ -82,4 +86,4 @@ def parse_game_id(name: str) -> GameId:
         "deterministic": 3 if game == "space_invaders" else 4,  # At 4, its lasers are invisible.
         "noframeskip": 1,
     }
-    return GameId(game, obs_type, frameskips[kind], 0.25 if version == "0" else 0.0)
+    return GameId(game, obs_type, frameskips[kind], 0.25 if version == "0" else 0.0, ID_FRAMES)

@@ -1,5 +1,6 @@
 """Checks for the options of an Atari game. ALE ends the process on some bad ones."""
 
+import math
 import numbers
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -62,6 +63,19 @@ def _raw_action(action: Any) -> int:
 def optional_count(name: str, value: Any, low: int = 0) -> int | None:
     """Return a whole number, or None for None."""
     return None if value is None else whole_number(name, value, low)
+
+
+def checked_cap(name: str, value: Any, default: int | None = None) -> int | None:
+    """Return a cap on an episode: `default` for None, and None for `math.inf`."""
+    if value is None:
+        return default
+    return None if isinstance(value, float) and value == math.inf else whole_number(name, value, 1)
+
+
+def checked_step_limit(value: Any) -> int | None:
+    """Return `max_episode_steps`. As in `gymnasium.make`, -1 means no limit."""
+    is_off = isinstance(value, numbers.Real) and value == -1
+    return None if is_off else checked_cap("max_episode_steps", value)
 
 
 def check_available(name: str, value: int, available: Sequence[int], game: str) -> None:

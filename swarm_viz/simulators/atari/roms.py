@@ -1,6 +1,7 @@
 """Finding a game's ROM, and making sure that ALE can load it: if it cannot, it ends the process."""
 
 import hashlib
+import json
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from ale_py import roms
 
 from swarm_viz.simulators.atari.names import UNLOADABLE
 
+_PACKAGE = Path(roms.__file__).parent
 _SUFFIXES = (".bin", ".a26", ".rom")
 _SMALLEST, _LARGEST = 2 * 1024, 64 * 1024
 _TRIAL_SECONDS = 30
@@ -44,10 +46,27 @@ def is_rom_path(name: Any) -> bool:
 
 
 @cache
+def checksums() -> dict[str, str]:
+    """Return the MD5 of each game's ROM, as ale-py lists them."""
+    listed = json.loads((_PACKAGE / "md5.json").read_bytes())
+    return {Path(file).stem: md5 for file, md5 in listed.items()}
+
+
 def bundled_rom(game: str) -> Rom:
-    """Return the ROM that ale-py ships for a game."""
-    path = Path(str(roms.get_rom_path(game)))
-    return Rom(game, path, _md5(path), bundled=True)
+    """Return a game's ROM: from the folder `ALE_ROMS_DIR` if it is there, or else from ale-py."""
+    # ale-py's own `get_rom_path` prints to stdout, and fails for what that folder lacks.
+    path = Path(os.environ.get("ALE_ROMS_DIR") or _PACKAGE, f"{game}.bin").absolute()
+    path = path if path.is_file() else _PACKAGE / path.name
+    if not path.is_file():
+        raise FileNotFoundError(
+            f"This ale-py has no ROM {path.name}. Set ALE_ROMS_DIR to a folder that holds it."
+        )
+    if (md5 := _md5(path)) != checksums()[game]:
+        raise OSError(
+            f"{path} is not the ROM that ale-py knows as {game!r}: its checksum is {md5}. Take it "
+            "out of ALE_ROMS_DIR; to play it, pass its path as the game."
+        )
+    return Rom(game, path, md5, bundled=True)
 
 
 def rom_at(name: "str | os.PathLike[str]") -> Rom:
@@ -61,9 +80,9 @@ def rom_at(name: "str | os.PathLike[str]") -> Rom:
             f"{str(name)!r} is not an Atari 2600 ROM: it has {size:,} bytes, not 2 to 64 kB."
         )
     md5 = _md5(path)
-    known = next((rom for rom in map(bundled_rom, roms.get_all_rom_ids()) if rom.md5 == md5), None)
-    if known is not None and known.game not in UNLOADABLE:
-        return known
+    known = next((game for game, listed in checksums().items() if listed == md5), None)
+    if known is not None and known not in UNLOADABLE:
+        return bundled_rom(known)
     if known is not None or not _survives_loading(path, md5):
         raise ValueError(
             f"The emulator cannot load the ROM {str(name)!r}. It reads scores only from the games "

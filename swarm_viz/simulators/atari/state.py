@@ -10,10 +10,10 @@ import numpy as np
 from swarm_viz.core.states import Array
 from swarm_viz.simulators.atari.emulator import Snapshot
 from swarm_viz.simulators.atari.options import ACTION_NAMES
-from swarm_viz.simulators.atari.roms import bundled_rom
+from swarm_viz.simulators.atari.roms import checksums
 
 _CHECKSUM = struct.Struct("<I")
-_HEADER = struct.Struct("<IQBQQ?3I")
+_HEADER = struct.Struct("<IQBQII?3I")
 _START = _CHECKSUM.size + _HEADER.size
 DAMAGED = "This Atari state is damaged; pass one from get_state(), unchanged."
 
@@ -26,6 +26,7 @@ class Extras(NamedTuple):
     last_action: int
     frames: int
     last_reward_frame: int
+    extra_frames: int
     lost_life: bool
 
 
@@ -38,8 +39,8 @@ def cartridge_of(
 
 def _source_of(cartridge: int) -> str:
     """Name the game that a foreign state comes from, as far as its checksum tells."""
-    for game in ale_py.roms.get_all_rom_ids():
-        if cartridge_of(bundled_rom(game).md5) == cartridge:
+    for game, md5 in checksums().items():
+        if cartridge_of(md5) == cartridge:
             return f" It is a state of {game!r} in its default mode."
     return ""
 

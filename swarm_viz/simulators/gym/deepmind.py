@@ -1,17 +1,20 @@
 """Atari, and other pictures, as DeepMind's DQN saw them (Mnih et al., Nature 518, 2015)."""
 
+import math
 import os
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from gymnasium.wrappers import ClipReward, FrameStackObservation
+from gymnasium.wrappers import ClipReward, FrameStackObservation, TimeLimit
 
 from swarm_viz.core.checks import flag, number, whole_number
 from swarm_viz.core.stored import stored, tag_of
 from swarm_viz.simulators.atari.game import AtariEnvironment
 from swarm_viz.simulators.atari.gym_env import AtariGymEnv
+from swarm_viz.simulators.atari.names import ID_FRAMES
+from swarm_viz.simulators.atari.options import checked_cap, checked_step_limit
 from swarm_viz.simulators.gym import wrappers
 from swarm_viz.simulators.gym.ids import find_gym_spec, maker_of, names_a_game
 from swarm_viz.simulators.gym.layers import layers_of
@@ -22,27 +25,31 @@ _MAX_STACK = 64
 
 def make_atari(
     id: Any,
-    max_frames: int | None = 108_000,
+    max_frames: float | None = ID_FRAMES,
     *,
     noop_max: int = 30,
     frame_skip: int = 4,
+    max_episode_steps: float | None = None,
     **options: Any,
 ) -> Env:
     """Return a game as a Gymnasium env with RGB screens, no-op starts and max-and-skip.
 
     Args:
         id: A game's name, id or ROM. An id keeps its sticky actions, but not its frame skip.
-        max_frames: Truncate episodes after this many frames; the default is 30 minutes.
+        max_frames: Truncate episodes after this many frames, by default 30 minutes; None for never.
         noop_max: Begin with 1 to this many frames of doing nothing; 0 for none.
         frame_skip: Hold each action for this many frames.
+        max_episode_steps: Also truncate episodes after this many steps of the returned env.
         **options: Passed to `AtariEnvironment`: `repeat_action_probability=0.25`, say.
     """
-    cap = None if max_frames is None else whole_number("max_frames", max_frames, 1)
+    cap = checked_cap("max_frames", max_frames) or math.inf
+    steps = checked_step_limit(max_episode_steps)
     settings: dict[str, Any] = {"obs_type": "rgb", "frameskip": 1, "max_episode_frames": cap}
     env: Env = AtariGymEnv(AtariEnvironment(id, **(settings | options)))
     if whole_number("noop_max", noop_max):
         env = wrappers.NoopStart(env, noop_max)
-    return wrappers.MaxAndSkip(env, frame_skip)
+    env = wrappers.MaxAndSkip(env, frame_skip)
+    return env if steps is None else TimeLimit(env, steps)
 
 
 def wrap_deepmind(
@@ -133,6 +140,7 @@ _REBUILDERS: dict[type, Any] = {
     **{kind: kind for kind in (wrappers.FireStart, wrappers.EpsilonRandom, wrappers.Rendered)},
     **{kind: kind for kind in (wrappers.Warp, wrappers.Normalize, wrappers.Arrange, ClipReward)},
     FrameStackObservation: _stacked,
+    TimeLimit: TimeLimit,
 }
 
 
