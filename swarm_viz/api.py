@@ -1,11 +1,15 @@
-"""The one-liners."""
+"""The one-liners. They import the rest when called, where an interrupt can wait for that."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from swarm_viz.planners.base import Planner
-from swarm_viz.planners.choose import as_planner
-from swarm_viz.runs.run import Run
+from swarm_viz.planners.interrupts import gentle_interrupts
+
+if TYPE_CHECKING:
+    from swarm_viz.planners.base import Planner
+    from swarm_viz.runs.run import Run
 
 
 def plan(
@@ -24,7 +28,10 @@ def plan(
         **options: The seed, limits and workers (see `PlannerOptions`), and the planner's own
             options. With no budget, `max_frames` is 300,000.
     """
-    return as_planner(task, planner, **options).run(progress=progress)
+    with gentle_interrupts():
+        from swarm_viz.planners.choose import as_planner
+
+        return as_planner(task, planner, **options).run(progress=progress)
 
 
 def watch(
@@ -50,8 +57,9 @@ def watch(
         progress: Outside a notebook, show the progress bar.
         **options: As for `plan`.
     """
-    from swarm_viz.dashboard.dashboard import Dashboard  # Plotting takes seconds to import.
-
     if planner is not None:
         options["planner"] = planner
-    return Dashboard(task, plots, title=title, mode=mode, **options).run(progress=progress)
+    with gentle_interrupts():
+        from swarm_viz.dashboard.dashboard import Dashboard
+
+        return Dashboard(task, plots, title=title, mode=mode, **options).run(progress=progress)

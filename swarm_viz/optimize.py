@@ -30,7 +30,8 @@ def minimize(
         function: Takes `(n, dims)` points and gives `(n,)` values, or takes one point and gives
             one number. Or a `Function`, such as `Rastrigin(10)`, which has its own box.
         bounds: A `(low, high)` pair per coordinate, or `Bounds`.
-        batched: Whether `function` takes all points at once. By default a trial finds out.
+        batched: Whether to call `function` with all points at once, which is faster. By default
+            it gets one point at a time, unless it cannot take that.
         domain_check: Says which points of the box are allowed; see `Function`.
         start: A point, or several, for the first walkers to begin at; or a run to go on from.
         watch: Show the live dashboard.

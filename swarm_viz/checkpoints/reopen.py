@@ -17,10 +17,10 @@ from swarm_viz.envs.simulated import SimulatorEnv
 from swarm_viz.runs.archive import SEARCH_FOLDER, RunFileError, open_archive
 from swarm_viz.runs.file_format import members_of, read_fields
 from swarm_viz.runs.record import Record
-from swarm_viz.runs.replay import replay_score, same_score
 from swarm_viz.runs.tables import seconds_of
+from swarm_viz.search.identity import MARKS, Marks, OtherTaskError, check_line, check_task
 from swarm_viz.search.options import BUDGETS
-from swarm_viz.search.start import OtherTaskError, check_function
+from swarm_viz.simulators.specs import with_id_caps
 
 SEARCH_VERSION = 2
 STATE, DATA = f"{SEARCH_FOLDER}state.json", f"{SEARCH_FOLDER}data.bin"
@@ -33,7 +33,7 @@ _PROBLEM = ("env", "minimize", "max_episode_frames", "start")
 def identity_of(planner: Resumable, settings: dict[str, Any]) -> dict[str, Any]:
     """Return all that must be the same for a search to go on, by dotted names."""
     env = planner.env
-    world = env.spec() or {"name": env.name, "actions": str(env.action_space)}
+    world = env.spec() or {"actions": str(env.action_space)}
     if isinstance(env, Function):
         world = world | {"bounds": repr(env.bounds)}
     fixed = {name: value for name, value in settings.items() if name not in (*_FREE, "seed")}
@@ -47,13 +47,16 @@ class SavedSearch:
         identity: The settings with which the search began.
     """
 
-    def __init__(self, path: Path, planner: Resumable, identity: dict[str, Any]) -> None:
-        self._path, self._planner, self.identity = path, planner, identity
+    def __init__(
+        self, path: Path, planner: Resumable, identity: dict[str, Any], marks: Marks
+    ) -> None:
+        self._path, self._planner, self.identity, self._here = path, planner, identity, marks
         with open_archive(path) as archive:
             self._run = Record(**read_fields(archive))
             if STATE not in archive:
                 raise self._refusal("is a saved run, with no search to go on from")
             self._saved, self._data = archive.read_json(STATE), archive.read(DATA)
+            self._marks = archive.read_json(MARKS) if MARKS in archive else {}
             self._rules = rules_of(planner)
             if self._saved["version"] == 1:
                 self._saved = upgraded(self._saved, identity, self._rules)
@@ -63,12 +66,23 @@ class SavedSearch:
     def resume(self, setup: list[Any]) -> bool:
         """Let the planner go on from the file. Return whether it does so exactly."""
         try:
+            self._check_task()
             change = self._changed or self._restore(setup)
             if change is not None:
                 self._carry_over(change)
         except OtherTaskError as error:
             raise self._refusal(f"does not fit this task: {str(error).rstrip('.')}") from error
         return change is None
+
+    def _check_task(self) -> None:
+        env = self._planner.search.env
+        if check_task(self._run, self._marks, env, self._here):
+            warnings.warn(
+                f"The code of {env.name} has changed since the checkpoint {self._path} was saved. "
+                "It acts the same wherever it was tried, so the search goes on. If it is another "
+                "task now, name another file.",
+                stacklevel=2,
+            )
 
     def _what_changed(self) -> str | None:
         if self._saved["version"] != SEARCH_VERSION:
@@ -83,10 +97,13 @@ class SavedSearch:
 
     def _check_settings(self) -> None:
         run, options, mine = self._run, self._planner.options, self.identity
-        theirs = self._saved["identity"]
+        # Older files name a user's task, but only what it does counts.
+        theirs = {k: v for k, v in self._saved["identity"].items() if k != "env.name" or k in mine}
         steered = self._saved.get("present", {})
         found = {
-            k: v for k, v in differences(theirs, mine).items() if mine.get(k) != steered.get(k)
+            k: v
+            for k, v in differences(with_id_caps(theirs, mine), mine).items()
+            if mine.get(k) != steered.get(k)
         }
         is_other_planner = run.planner in PLANNERS and run.planner != mine["planner"]
         if self._changed and not is_other_planner:
@@ -114,7 +131,6 @@ class SavedSearch:
             check_layout(planner, state)
         except Exception as error:
             return str(error)[:200]
-        check_function(self._run, planner.env)
         fresh, settings = planner.get_state(), planner.result().settings
         try:
             search.bind(state["seed"], planner.random_state)
@@ -140,10 +156,8 @@ class SavedSearch:
         root = search.states_at_origin(1).states[0]
         if isinstance(search.env, SimulatorEnv):
             rebuild_states(simulator, root, state)
-        elif not same_score(
-            replay_score(simulator, run.trajectory, search.origin), run.best_reward
-        ):
-            raise OtherTaskError(f"its moves play out differently in this {simulator.name}")
+        else:
+            check_line(run, search.env)
 
     def _carry_over(self, change: str) -> None:
         run = self._run

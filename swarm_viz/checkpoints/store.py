@@ -4,16 +4,19 @@ import json
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from io import IOBase
 from pathlib import Path
 from typing import Any
 
+import filelock
+
 from swarm_viz.checkpoints.planner import Resumable
 from swarm_viz.checkpoints.reopen import DATA, SEARCH_VERSION, STATE, SavedSearch, identity_of
 from swarm_viz.checkpoints.rules import rules_of
 from swarm_viz.core.codec import Encoder
+from swarm_viz.core.digests import digest
 from swarm_viz.core.population import walkers_in
 from swarm_viz.core.reports import Phase, Report
 from swarm_viz.core.stateful import unsaved_parts
@@ -22,6 +25,8 @@ from swarm_viz.runs.archive import RunFileError, write_archive
 from swarm_viz.runs.file_format import members_of
 from swarm_viz.runs.paths import remove_drafts, writable_file
 from swarm_viz.runs.record import Record
+from swarm_viz.search.identity import MARKS, marks_of, sample_marks
+from swarm_viz.simulators.batches import start_episode
 
 MIN_SECONDS = 1.0
 # After a save, the search goes on for this many times its cost; after a copy in memory, longer.
@@ -53,6 +58,10 @@ class Checkpoint:
         self._replays = isinstance(planner.env, SimulatorEnv)
         self._setup, self._rules = self._collect_setup(), rules_of(planner)
         self._identity = identity_of(planner, planner.result().settings)
+        search = planner.search
+        self._marks = marks_of(search.env) | sample_marks(search.sample)
+        if self._marks and search.env.simulator is not None:  # The trial began another episode.
+            start_episode(search.env.simulator, search.origin.seed)
         self._carried_over_at: int | None = None
         self._last: _Snapshot | None = None
         self.is_whole, self._precedes_cut, self._has_warned = True, False, False
@@ -61,7 +70,7 @@ class Checkpoint:
     def open(self) -> None:
         """Take over the saved search if there is one, or else save the start of a new one."""
         if self.path.exists():
-            saved = SavedSearch(self.path, self._planner, self._identity)
+            saved = SavedSearch(self.path, self._planner, self._identity, self._marks)
             if not saved.resume(self._setup):
                 self._setup, self._carried_over_at = self._collect_setup(), self._planner.epoch
             self._identity = saved.identity
@@ -173,6 +182,7 @@ class Checkpoint:
         state = json.dumps(snapshot.state, separators=(",", ":")).encode()
         try:
             members = members_of(snapshot.run) | {STATE: state, DATA: bytes(snapshot.data)}
+            members[MARKS] = json.dumps(self._marks).encode()
             write_archive(self.path, members, level=1)
         except (OSError, RunFileError) as error:
             self._warn(error)
@@ -189,12 +199,36 @@ def checkpointing(planner: Resumable) -> Iterator[Checkpoint | None]:
     if planner.options.checkpoint is None:
         yield None
         return
-    checkpoint = Checkpoint(planner, writable_file(planner.options.checkpoint).absolute())
-    checkpoint.open()
+    path = writable_file(planner.options.checkpoint).absolute()
+    with _owning(path):
+        checkpoint = Checkpoint(planner, path)
+        checkpoint.open()
+        try:
+            yield checkpoint
+        finally:
+            checkpoint.close()
+
+
+@contextmanager
+def _owning(path: Path) -> Iterator[None]:
+    """Keep other searches off a file. The system frees the lock of a process that is killed."""
+    target = path.resolve()
+    name = target.with_name(f".{target.name[:40]}.{digest(target.name)[:8]}.lock")
+    lock = filelock.FileLock(name, thread_local=False)
     try:
-        yield checkpoint
+        lock.acquire(timeout=0)
+    except filelock.Timeout:
+        raise RunFileError(
+            f"The checkpoint {path} is in use by another search. Stop that one, or name another "
+            "file. sv.load opens it as the run so far."
+        ) from None
+    try:
+        yield
     finally:
-        checkpoint.close()
+        # While it is held, so that nobody can lock a file that is about to vanish.
+        with suppress(OSError):
+            name.unlink()
+        lock.release()
 
 
 def rescue(planner: Resumable, checkpoint: Checkpoint | None, fallback: Path) -> Path:

@@ -53,12 +53,15 @@ def summary(run: "Run", replayed: float) -> dict[str, Any]:
 
 def print_score(run: "Run", replayed: float) -> None:
     """Print the result of a run whose replay gave `replayed`."""
+    from swarm_viz.runs.record import unfinished
+
     facts = summary(run, replayed)
     typer.echo(one_line(f"{run.name}: score {replayed:.10g}, confirmed by replay"))
     typer.echo(
         one_line(
             f"{run.planner}, seed {run.seed}: searched {run.frames:,} frames in "
             f"{facts['seconds']:.1f} s, stopped by {run.stop_reason.value}"
+            + (f"; {caveat}" if (caveat := unfinished(run)) else "")
         )
     )
 

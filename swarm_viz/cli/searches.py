@@ -1,6 +1,8 @@
 """The commands that search."""
 
 import signal
+import tempfile
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from swarm_viz.planners.base import Planner
+    from swarm_viz.runs.run import Run
 
 DEFAULT_ISLANDS = 4
 
@@ -77,13 +80,20 @@ def run(
             with suppress(Exception):  # The search's own error is the one to report.
                 typer.echo(f"Wrote the best so far to {search.result().save(save)}", err=True)
         raise
+    failure = None
     if save is not None:  # First, so that nothing below can lose the search.
-        result.save(save)
+        try:
+            result.save(save)
+        except OSError as error:
+            failure = OSError(f"{error.strerror or error} {_rescued(result)}")
+            paths.pop("save")
     score = result.replay()
     if json:
         print_json(summary(result, score) | {"files": {k: str(v) for k, v in paths.items()}})
     else:
         print_score(result, score)
+    if failure is not None:
+        raise failure
     for option, path in paths.items():
         if option in ("gif", "mp4", "html"):
             getattr(result, f"to_{option}")(path, progress=bars)
@@ -191,6 +201,15 @@ def serve(
     limits = _given(max_frames=frames, max_episode_frames=episode_frames)
     limits |= _given(seed=seed, workers=workers, start=_start_in(start))
     Dashboard(game, planner=planner, **limits).serve(port=port, show=browser)
+
+
+def _rescued(result: "Run") -> str:
+    """Save a run in the temporary folder, which may be on another disk, and say how that went."""
+    try:
+        path = result.save(Path(tempfile.gettempdir(), f"swarm_viz-{uuid.uuid4().hex[:8]}.swarm"))
+    except OSError:
+        return f"Free some space; --seed {result.seed} gives this run again."
+    return f"The run is in {path} instead."
 
 
 def _given(**settings: Any) -> dict[str, Any]:

@@ -104,10 +104,10 @@ class SharingUnpickler(pickle.Unpickler):
         return self._shared[key]
 
 
-def copier_of(value: Value) -> Callable[[], Value]:
+def copier_of(value: Value, copier: type[Copier] = Copier) -> Callable[[], Value]:
     """Return a function that makes copies of `value` as it is now, in this process."""
     file = io.BytesIO()
-    pickler = Copier(file)
+    pickler = copier(file)
     pickler.dump(value)
     data, shared = file.getvalue(), pickler.shared
     return lambda: SharingUnpickler(data, shared).load()

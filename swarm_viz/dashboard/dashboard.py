@@ -16,9 +16,11 @@ from swarm_viz.dashboard.view import PlotSource, View, checked_plots
 from swarm_viz.display.notebook import cells
 from swarm_viz.display.panel import streams_of
 from swarm_viz.planners.base import Planner
+from swarm_viz.planners.interrupts import gentle_interrupts
 from swarm_viz.planners.swarm_base import SwarmBase
 from swarm_viz.runs.progress import in_notebook
 from swarm_viz.runs.run import Run
+from swarm_viz.search.reporting import showing_checks
 from swarm_viz.streams.feed import Feed
 
 if TYPE_CHECKING:
@@ -71,6 +73,10 @@ class Dashboard:
         Args:
             progress: Outside a notebook, where there is no view, show a progress bar.
         """
+        with gentle_interrupts():  # One that comes while the view is built ends the search.
+            return self._run(progress)
+
+    def _run(self, progress: bool) -> Run:
         self._take_over()
         if not in_notebook():
             if flag("progress", progress):
@@ -90,7 +96,8 @@ class Dashboard:
                 output.update()
 
         try:
-            return self.planner.run(on_report=show)
+            with showing_checks(True):
+                return self.planner.run(on_report=show)
         except Exception as error:
             note = f"The search failed with {type(error).__name__}"
             raise

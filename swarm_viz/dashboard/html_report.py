@@ -79,7 +79,7 @@ def _opening(run: "Run", verdict: str) -> str:
     if is_play:
         facts["Frames played"] = f"{run.trajectory['frames'].sum():,}"
         facts["Episode"] = (
-            "over" if run.terminated else "at its cap" if run.truncated else "goes on"
+            "over" if run.terminated else "at its cap" if run.truncated else "unfinished"
         )
     tiles = "".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in facts.items())
     about = f"{run.planner} · seed {run.seed} · stopped by {run.stop_reason.value}"

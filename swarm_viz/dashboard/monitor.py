@@ -19,7 +19,7 @@ from swarm_viz.plots.screens import screen
 from swarm_viz.runs.export.gif import MAX_FPS, write_gif
 from swarm_viz.runs.paths import PathLike, as_path, replacing, writable_file
 from swarm_viz.simulators.atari.gym_env import AtariGymEnv
-from swarm_viz.simulators.gym.render import draw
+from swarm_viz.simulators.gym.render import Artist
 from swarm_viz.streams.rows import frame_pipe, row_stream
 
 COLUMNS = {"steps": int, "length": int, "reward": float, "score": float, "seconds": float}
@@ -64,6 +64,7 @@ class Monitor(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         self.videos: list[Path] = []
         self._rows: list[tuple[int, int, float, float, float]] = []
         self._reel: _Reel | None = None
+        self._artist = Artist()
         self._steps = self._length = 0
         self._reward = self._next_picture = 0.0
         self._started = time.monotonic()
@@ -130,7 +131,7 @@ class Monitor(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         now = time.monotonic()
         for_plots = now >= self._next_picture and bool(self.frame_pipe.subscribers)
         reel = self._reel if self._reel is not None and self._reel.wants(self._length) else None
-        if not (for_plots or reel) or (picture := draw(self.env)) is None:
+        if not (for_plots or reel) or (picture := self._artist.draw(self.env)) is None:
             return
         if reel is not None:
             reel.add(picture)

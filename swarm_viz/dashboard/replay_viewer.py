@@ -36,7 +36,7 @@ from swarm_viz.plots.screens import last_picture
 from swarm_viz.plots.sources import renderer_of
 from swarm_viz.plots.space import Plane
 from swarm_viz.runs.export.footage import Footage
-from swarm_viz.runs.record import last_epoch
+from swarm_viz.runs.record import last_epoch, unfinished
 from swarm_viz.runs.run import Run
 from swarm_viz.runs.tables import seconds_of
 
@@ -185,4 +185,5 @@ def _heading(run: Run) -> tuple[str, list[str]]:
     seconds = seconds_of(run.history)
     values = status.figures(run.best_reward, run.frames, seconds, None, run.task.scoring)
     note = f"{run.planner}, seed {run.seed}: {status.STOPS[run.stop_reason]}"
+    note = "; ".join(filter(None, [note, unfinished(run)]))
     return status.heading(run.name, note, values, 1)

@@ -13,11 +13,12 @@ from swarm_viz import plots
 from swarm_viz.core.checks import choice
 from swarm_viz.dashboard import status
 from swarm_viz.display.board import Board
-from swarm_viz.display.film import FilmPanel, Shot, as_picture
+from swarm_viz.display.film import FilmPanel, Shot
 from swarm_viz.display.panel import FailedPanel, Panel, panels_of, unsubscribe
 from swarm_viz.islands.planner import DistributedSwarm
 from swarm_viz.planners.base import Planner
 from swarm_viz.plots.sources import tracked_by
+from swarm_viz.simulators.pictures import to_rgb
 from swarm_viz.streams.feed import Feed
 from swarm_viz.streams.scene import NO_PICTURES
 
@@ -109,6 +110,8 @@ class View:
             values = status.figures(*spent, None if reason else share, planner.env.scoring)
         running = f"{type(planner).__name__}, epoch {planner.epoch:,}"
         note = note or (status.stop_note(reason) if reason else running)
+        if reason and values and planner.env.scoring.path_matters:
+            note += "" if planner.search.best.env_states.terminals[0] else "; episode unfinished"
         self.board.announce(*status.heading(self._title, note, values, 1 if reason else share))
 
     def close(self) -> None:
@@ -138,7 +141,7 @@ class View:
 
         def forward(data: Any) -> None:
             if data is not None:
-                pipe.send([Shot(as_picture(data))])
+                pipe.send([Shot(to_rgb(data))])
 
         own.add_subscriber(forward)
         self._undo.append(partial(unsubscribe, own, forward))

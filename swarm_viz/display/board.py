@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext
 
 from bokeh.document import Document
 from bokeh.models import Column, ColumnDataSource, CustomJS, Div, Row, UIElement
+from bokeh.settings import settings
 
 from swarm_viz.display.panel import Panel
 from swarm_viz.display.style import FONT, PAGE_TEXT
@@ -17,6 +18,18 @@ _WRITE_NEWS = """
 const view = cb_context.index.find_one(heading);
 if (view) view.markup_el.innerHTML = news.data.markup[0];
 """
+
+
+@contextmanager
+def _unique_ids() -> Iterator[None]:
+    """A page outlives its kernel, so a layout's id cannot come from a counter."""
+    before = settings.simple_ids()
+    settings.simple_ids.set_value(False)
+    try:
+        yield
+    finally:
+        if before:
+            settings.simple_ids.unset_value()
 
 
 class Board:
@@ -51,7 +64,8 @@ class Board:
             styles={"flex-wrap": "wrap", "gap": "12px 16px", "padding": "6px"},
         )
         parts = [self._heading, *([controls] if controls else []), row]
-        self.root = Column(children=parts, sizing_mode="stretch_width", name="swarm_viz")
+        with _unique_ids():
+            self.root = Column(children=parts, sizing_mode="stretch_width", name="swarm_viz")
 
     def announce(self, markup: str, lines: list[str]) -> None:
         """Set the heading, as escaped HTML and as plain text."""

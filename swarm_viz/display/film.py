@@ -33,20 +33,6 @@ def script(name: str) -> str:
     return (files("swarm_viz.display") / name).read_text("utf-8")
 
 
-def as_picture(frame: Any) -> Array:
-    """Return grey, RGB or RGBA values, in bytes or from 0 to 1, as `(height, width, 3)` bytes."""
-    array = np.asarray(frame)
-    if array.ndim == 2:
-        array = array[..., None]
-    if array.ndim != 3 or array.shape[2] not in (1, 3, 4) or array.size == 0:
-        raise ValueError(f"A frame needs the shape (height, width[, 3]), got {np.shape(frame)}.")
-    if array.dtype != np.uint8:
-        scale = 255 if array.dtype.kind in "fb" and np.nanmax(array) <= 1 else 1
-        array = np.nan_to_num(array * scale).clip(0, 255).astype(np.uint8)
-    # Always a copy, as a simulator may draw over its last picture.
-    return array.repeat(3, axis=2) if array.shape[2] == 1 else array[..., :3].copy()
-
-
 def png_bytes(pictures: Sequence[Array]) -> bytes:
     """Return a PNG of one picture, or an animated one that plays several once."""
     first, *rest = (Image.fromarray(picture) for picture in pictures)

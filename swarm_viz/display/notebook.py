@@ -4,12 +4,10 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import holoviews as hv
-import panel as pn
-from bokeh.settings import settings as bokeh_settings
 
 from swarm_viz.display.board import Board
 from swarm_viz.display.panel import Panel, panels_of, streams_of
@@ -70,15 +68,14 @@ def cells() -> Cells:
     from IPython.core.getipython import get_ipython
 
     shell: Any = get_ipython()
-    shell.display_formatter.ipython_display_formatter.for_type(hv.core.Dimensioned, _display)
-    bokeh_settings.simple_ids.set_value(False)  # A page outlives its kernel and a counter's ids.
-    if pn.config.comms == "default":
-        pn.config.comms = "ipywidgets"  # For what HoloViews or Panel display themselves.
+    printers = shell.display_formatter.ipython_display_formatter
+    theirs = printers.for_type(hv.core.Dimensioned)
+    printers.for_type(hv.core.Dimensioned, partial(_display, theirs))
     return Cells(shell)
 
 
 def prepare_notebook() -> None:
-    """In a notebook, take on the display of plots. It prints and loads nothing."""
+    """In a notebook, take on the display of this package's plots. It prints and loads nothing."""
     if in_notebook():
         cells()
 
@@ -135,13 +132,17 @@ def _is_ours(plot: Any) -> bool:
     return is_fed or any(plot.traverse(has_our_hook, [hv.Element]))
 
 
-def _display(plot: Any) -> None:
+def _display(theirs: Callable[[Any], None] | None, plot: Any) -> None:
+    streams, is_set_up = streams_of(plot), getattr(hv.extension, "_loaded", False)
     needs_widgets = any(plot.traverse(lambda part: bool(part.kdims), [hv.HoloMap]))
-    needs_answers = not all(isinstance(stream, hv.streams.Pipe) for stream in streams_of(plot))
-    is_set_up = getattr(hv.extension, "_loaded", False)
-    if not (needs_widgets or needs_answers) and (_is_ours(plot) or not is_set_up):
+    needs_answers = not all(isinstance(stream, hv.streams.Pipe) for stream in streams)
+    # A user's Buffer may be fed by a Feed's stream. Without a set-up, nothing else would show it.
+    is_ours = _is_ours(plot) or (bool(streams) and not needs_answers and not is_set_up)
+    if is_ours and not (needs_widgets or needs_answers):
         Shown(plot)
         return
-    if not is_set_up:
+    if is_ours and not is_set_up:
         hv.extension("bokeh", inline=True, logo=False)
-    raise NotImplementedError  # This tells IPython to ask HoloViews.
+    if theirs is None:
+        raise NotImplementedError  # This tells IPython to ask HoloViews.
+    theirs(plot)

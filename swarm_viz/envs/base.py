@@ -78,6 +78,9 @@ class Environment(ABC):
         A subclass of your own may ignore `dt`: planners call it one step at a time.
         """
 
+    def _check_snapshots(self, steps: int) -> None:  # noqa: B027
+        """Before a search, try this many steps to see that lines will replay. 0 skips that."""
+
     def render_state(self, state: Any) -> Array | None:
         """Draw one walker's row of `states` as `(height, width, 3)` bytes; None if it cannot."""
         return None

@@ -11,7 +11,7 @@ from swarm_viz.envs.base import Environment
 from swarm_viz.envs.simulated import SimulatorEnv
 from swarm_viz.simulators.batched import BatchedSimulator
 from swarm_viz.simulators.batches import start_at, start_episode
-from swarm_viz.simulators.validation import ensure_exact
+from swarm_viz.simulators.validation import check_snapshots
 
 _SUMMED = ("rewards", "points", "frames")
 
@@ -36,13 +36,15 @@ class BatchedEnv(Environment):
         self.frames_per_restore = world.frames_per_restore
         self.frames_at_start = world.frames_at_start
 
+    def _check_snapshots(self, steps: int) -> None:
+        if steps:
+            check_snapshots(self.simulator, steps, self._seed or 0)
+
     def reset(self, batch_size: int = 1) -> StatesEnv:
-        ensure_exact(self.simulator)
         start_episode(self.simulator, self._seed)
         return self._copies(batch_size)
 
     def reset_to(self, state: Any, batch_size: int = 1) -> StatesEnv:
-        ensure_exact(self.simulator)
         start_at(self.simulator, self._seed, state)
         walkers = self._copies(batch_size).update(rewards=0, frames=0)
         if walkers.oobs.any():
@@ -55,8 +57,13 @@ class BatchedEnv(Environment):
         longest = int(dt.max())
         moves = model_states if longest == 1 else model_states.copy().update(dt=1)
         walkers = self.simulator.step_all(moves, env_states)
+        held_for = np.ones(walkers.n, int)
         for played in range(1, longest):
             holding = (dt > played) & ~walkers.oobs
+            if "action_masks" in walkers:
+                columns = moves.actions - int(getattr(self.action_space, "start", 0))
+                holding &= walkers.action_masks[np.arange(walkers.n), columns].astype(bool)
+            held_for += holding
             if holding.all():
                 walkers = self._hold_on(moves, walkers)
             elif len(rows := np.flatnonzero(holding)):
@@ -64,7 +71,7 @@ class BatchedEnv(Environment):
                 places = np.arange(walkers.n)
                 places[rows] = walkers.n + np.arange(len(rows))
                 walkers = StatesEnv.concat([walkers, held]).take(places)
-        return walkers
+        return walkers.update(steps_held=held_for) if "action_masks" in walkers else walkers
 
     def as_played(self, actions: Array) -> Array:
         return self._world.as_played(actions)

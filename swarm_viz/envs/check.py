@@ -5,6 +5,7 @@ from typing import Any
 from swarm_viz.core.checks import whole_number
 from swarm_viz.envs.base import Environment
 from swarm_viz.envs.batched import as_playable
+from swarm_viz.simulators.batches import borrowed
 from swarm_viz.simulators.registry import as_simulator
 from swarm_viz.simulators.validation import SimulatorError, check_snapshots
 
@@ -20,7 +21,7 @@ def check_simulator(env: Any, *, steps: int = 300, seed: int = 0) -> None:
 
     Args:
         env: Anything that planners take as a simulator, a batched `Environment`, or a function
-            that makes one. It is left in an arbitrary state.
+            that makes one.
         steps: How many steps to record. A fault that shows only late in an episode needs more.
         seed: Seeds the episodes and the actions.
 
@@ -36,4 +37,5 @@ def check_simulator(env: Any, *, steps: int = 300, seed: int = 0) -> None:
         made = as_playable(made)
     is_carrier = type(made).__module__.startswith("swarm_viz.") and hasattr(made, "simulator")
     simulator = made.simulator if is_carrier else None
-    check_snapshots(as_simulator(simulator or made), steps, seed, strict=True)
+    with borrowed(simulator := as_simulator(simulator or made)):
+        check_snapshots(simulator, steps, seed, strict=True)

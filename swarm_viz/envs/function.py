@@ -12,10 +12,11 @@ from swarm_viz.core.checks import whole_number
 from swarm_viz.core.scoring import AT_POINT
 from swarm_viz.core.states import Array, States, StatesEnv
 from swarm_viz.envs.base import Environment
-from swarm_viz.envs.objective import MAX_TRIAL_FRAMES, Objective, as_bounds, as_points
+from swarm_viz.envs.objective import Objective, as_bounds, as_points
 from swarm_viz.executors.lazy_pool import LazyPool
 
 _REDRAWS = 200
+_MOST_CHECKS = 3  # A point that it cannot take, a point alone, and the result.
 _SHARES_PER_WORKER = 4  # So that a worker with cheap points can help the others.
 
 
@@ -35,7 +36,7 @@ class Function(Environment):
         bounds: The box to search: `Bounds`, or a `(low, high)` pair per coordinate. With an
             integer dtype, points are rounded. A coordinate with `low == high` never moves.
         batched: False for a function that takes one `(dims,)` point and gives one number. None
-            finds out by a trial, which usually costs one frame.
+            calls it that way if it can be, and else with batches.
         domain_check: Says which points of the box are allowed: true means inside. It is called
             like `function`, with a batch or with one point.
         start: A point, or `(k, dims)` points, for the first walkers. The others begin at random.
@@ -43,6 +44,9 @@ class Function(Environment):
 
     Attributes:
         bounds: The box, as `Bounds`.
+        exact: Whether each value is known to depend on its point alone. If not, a search checks
+            its first batch and its result.
+        start: The `(k, dims)` points of the first walkers, or None.
         sampler: Draws `n` points to begin at, in place of uniform ones. A model that knows which
             points are legal sets it for one search.
 
@@ -53,6 +57,7 @@ class Function(Environment):
     """
 
     scoring = AT_POINT
+    exact = False
 
     def __init__(
         self,
@@ -68,19 +73,19 @@ class Function(Environment):
         self._domain = (
             None if domain_check is None else Objective(domain_check, batched, "domain_check")
         )
-        self._detects = batched is None
+        self._detects, self.domain_check = batched is None, domain_check
         self._workers = LazyPool(1, None, [])
         self.function, self.bounds, self.name = function, as_bounds(bounds), self._objective.name
         width = self.bounds.high.astype(float) - self.bounds.low
         self._fixed = width == 0
         self.action_space = spaces.Box(-width, width, dtype=np.float64)
         self.sampler: Callable[[int], Array] | None = None
-        self._start = None if start is None else as_points("start", start, self.bounds)
+        self.start = None if start is None else as_points("start", start, self.bounds)
 
     @property
     def frames_to_detect(self) -> int:
-        """The most frames that a reset spends besides one for each walker."""
-        return MAX_TRIAL_FRAMES if self._detects else 0
+        """The most frames that a search spends on checks of the function."""
+        return 0 if self.exact else _MOST_CHECKS
 
     def bind(self, seed: int, random_state: np.random.Generator) -> None:
         if random_state is not self.random_state:  # A search that resumes keeps its sampler.
@@ -98,9 +103,18 @@ class Function(Environment):
         is_real = self.bounds.dtype.kind == "f" and batch.dtype.kind != "f"
         return self._values(batch.astype(self.bounds.dtype) if is_real else batch)
 
+    def value_at(self, point: Array) -> float:
+        """Return the value of one point, also if the function was declared batched by mistake."""
+        try:
+            return float(self.evaluate([point])[0])
+        except Exception:
+            if not self._objective.batched:
+                raise
+            return float(Objective(self.function, None, self.name)(np.array([point]))[0])
+
     def reset(self, batch_size: int = 1) -> StatesEnv:
         """Return `batch_size` points drawn uniformly from the domain."""
-        return self._first_points(self._start, batch_size)
+        return self._first_points(self.start, batch_size)
 
     def reset_to(self, state: Any, batch_size: int = 1) -> StatesEnv:
         """Like `reset`, with the first walkers at a point, or at `(k, dims)` points."""
@@ -108,14 +122,18 @@ class Function(Environment):
 
     def _first_points(self, start: Array | None, batch_size: int) -> StatesEnv:
         n = whole_number("batch_size", batch_size, 1)
-        if self._detects:  # Anew for each search, so that a seed always gives the same one.
-            self._objective.batched, self._objective.trial_frames = None, 0
         points, inside = self.draw(n)
         if start is not None:
             given = start[:n]
-            points[: len(given)], inside[: len(given)] = given, self._allowed(given.copy())
+            points[: len(given)], inside[: len(given)] = given, self.allows(given)
         states = self._visit(points, inside)
-        states.frames[0] += self._objective.trial_frames
+        is_batched = bool(self._objective.batched)
+        states.frames[0] += self._detects and is_batched and inside.any()  # One point was tried.
+        if is_batched and not self.exact and np.count_nonzero(inside) > 1:
+            self._objective.check_rows(points[inside], states.rewards[inside])
+            states.frames[0] += 1
+        if self._domain is not None and self._domain.batched:
+            self._domain.check_rows(points, self._domain(points.copy()))
         return states
 
     def draw(self, n: int) -> tuple[Array, Array]:
@@ -125,7 +143,7 @@ class Function(Environment):
         rows = np.arange(n)
         for _ in range(_REDRAWS):
             points[rows] = sample(len(rows))
-            inside[rows] = self._allowed(points[rows])
+            inside[rows] = self.allows(points[rows])
             if len(rows := np.flatnonzero(~inside)) == 0:
                 break
         return points, inside
@@ -147,7 +165,7 @@ class Function(Environment):
         with np.errstate(invalid="ignore", over="ignore"):  # Only dead points can be too large.
             points = points.astype(bounds.dtype, copy=False)
         if self._domain is not None:
-            inside[inside] = self._allowed(points[inside])
+            inside[inside] = self.allows(points[inside])
         moved = self._visit(points, inside)
         return moved.update(invalid=moved.invalid | ~is_number)
 
@@ -178,10 +196,11 @@ class Function(Environment):
         close = _each(np.abs(strays - clipped) <= slack)
         points[rows[close]], inside[rows[close]] = clipped[close], True
 
-    def _allowed(self, points: Array) -> Array:
+    def allows(self, points: Array) -> Array:
+        """Say which of `(n, dims)` points in the box pass the `domain_check`."""
         if self._domain is None:
             return np.ones(len(points), bool)
-        return np.asarray(self._domain(points) > 0)
+        return np.asarray(self._domain(points.copy()) > 0)
 
     def _visit(self, points: Array, inside: Array) -> StatesEnv:
         values = np.full(len(points), np.nan)

@@ -42,6 +42,7 @@ class Landscape(Function):
             bounds = Bounds(low=self._box[0] + self.shift, high=self._box[1] + self.shift)
         shifted = partial(_shifted, self.formula, self.shift)
         super().__init__(shifted if self.shift.any() else self.formula, bounds, name=tag_of(self))
+        self.exact = type(self) in LANDSCAPES.values()  # A subclass may compute anything.
         if self.bounds.shape != (self.dims,):
             raise ValueError(f"Expected bounds of shape {(self.dims,)}, found {self.bounds.shape}.")
 
@@ -51,8 +52,8 @@ class Landscape(Function):
         """Return the `(n,)` values of `(n, dims)` points, before any shift."""
 
     def spec(self) -> dict[str, Any] | None:
-        if type(self) not in LANDSCAPES.values() or self.bounds.dtype != np.float64:
-            return None  # A subclass may compute anything.
+        if not self.exact or self.bounds.dtype != np.float64:
+            return None
         return {
             "kind": "function",
             "name": tag_of(self),

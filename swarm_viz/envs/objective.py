@@ -1,5 +1,6 @@
 """Calling a user's objective safely, and reading the box that comes with it."""
 
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -10,7 +11,7 @@ from swarm_viz.core.bounds import Bounds
 from swarm_viz.core.checks import describe, flag
 from swarm_viz.core.states import Array
 
-MAX_TRIAL_FRAMES = 4
+_PICK_ONE = "Return only the number to optimise, as in `lambda x: f(x)[0]`."
 # What a function raises when it is handed an array with an axis too many or too few.
 _SHAPE_ERRORS = (IndexError, TypeError, ValueError)
 
@@ -33,13 +34,14 @@ def as_bounds(source: Any) -> Bounds:
 
 def _from_pairs(source: Any) -> Bounds:
     try:
-        pairs = np.atleast_2d(np.array(list(source), dtype=float))
+        given = np.array(list(source), dtype=float)
     except (TypeError, ValueError):
-        pairs = np.zeros((0, 0))
+        given = np.zeros((0, 0))
+    pairs = np.atleast_2d(given)
     if pairs.ndim != 2 or pairs.shape[1] != 2:
         raise TypeError(
             "bounds must be Bounds(high=..., low=...) or one (low, high) pair per coordinate, "
-            f"like [(-5, 5), (0, 1)]; got {source!r}."
+            f"like [(-5, 5), (0, 1)]; got {source!r}. A first guess goes in `start`."
         )
     for index, (low, high) in enumerate(pairs.tolist()):
         if not low <= high:
@@ -47,6 +49,13 @@ def _from_pairs(source: Any) -> Bounds:
                 f"bounds[{index}] is {(low, high)}. Write each pair as (low, high): two finite "
                 "numbers with low <= high."
             )
+    if given.ndim == 1 or (len(pairs) == 2 and (pairs[:, 0] == pairs[:, 1]).all()):
+        warnings.warn(
+            f"bounds={source!r} is read as {[tuple(pair) for pair in pairs.tolist()]}: a (low, "
+            "high) pair for each coordinate. To be clear, write a list of such pairs, or "
+            "Bounds(low=..., high=...). A first guess goes in `start`.",
+            stacklevel=2,
+        )
     return Bounds(high=pairs[:, 1], low=pairs[:, 0])
 
 
@@ -70,11 +79,9 @@ class Objective:
 
     Args:
         function: The function. It may change the points that it is given.
-        batched: Whether it takes all points at once. None finds out at the first call.
+        batched: Whether it takes all points at once. With None, it gets one point at a time if
+            it can take that, since then no point can affect the value of another.
         name: What messages call it.
-
-    Attributes:
-        trial_frames: The evaluations that finding out took, at most `MAX_TRIAL_FRAMES`.
     """
 
     def __init__(
@@ -84,48 +91,40 @@ class Objective:
             raise TypeError(f"{name or 'The objective'} must be a function, got {function!r}.")
         self.function, self.name = function, name or describe(function)
         self.batched = None if batched is None else flag("batched", batched)
-        self.trial_frames = 0
 
     def __call__(self, points: Array) -> Array:
         """Return the `(n,)` values of `(n, ...)` points, which the function may overwrite."""
         if len(points) == 0:
             return np.zeros(0)
         if self.batched is None:
-            return self._detect(points)
+            return self._either(points)
         return self._all_at_once(points) if self.batched else self._one_by_one(points)
 
-    def _detect(self, points: Array) -> Array:
-        """Return the points' values, and set `batched` and `trial_frames` by trying."""
-        # With as many points as coordinates, x[0] + x[1] would pass for a batch of values.
-        few = 3 if points.shape[1] == 2 else 2
-        self.trial_frames = 0
-        if len(points) < few:
-            return self._either(points)
-        try:
-            self.trial_frames = 1
-            values = self._all_at_once(points[:few].copy())
-        except Exception as error:
-            return self._either(points, batch_error=error)
-        # x @ w + (x**2).sum() gives a value for each row too, but one that depends on the others.
-        with suppress(Exception):
-            alone = self._all_at_once(points[:1].copy())
-            self.batched = np.allclose(alone, values[0], rtol=1e-5, atol=0, equal_nan=True)
-        if self.batched:
-            return np.concatenate([values, self(points[few:])])
-        self.trial_frames = few + 1
-        return self._either(points)
+    def check_rows(self, points: Array, values: Array) -> None:
+        """Raise a ValueError if a point of a batch has another value on its own."""
+        row = int(np.argmax(np.isfinite(values)))
+        alone = self(points[[row]])
+        if is_close(alone[0], values[row], values):
+            return
+        again = np.append(self(points.copy()), self(points[[row]]))
+        if np.array_equal(again, np.append(values, alone), equal_nan=True):  # So it is no noise.
+            raise ValueError(
+                f"{self.name} gives {values[row]:.10g} for {points[row].tolist()!r:.80} in a "
+                f"batch, but {alone[0]:.10g} for that point alone. Each value must depend on its "
+                "own row only: give sums and norms `axis=-1`, or take one point and pass "
+                "batched=False."
+            )
 
-    def _either(self, points: Array, batch_error: Exception | None = None) -> Array:
-        """Evaluate one point at a time if the function can, and else the batch."""
+    def _either(self, points: Array) -> Array:
         try:
             first = self._one_by_one(points[:1].copy())
-        except Exception:
-            if batch_error is None:
-                self.batched = True
-                return self(points)
-            if isinstance(batch_error, _SHAPE_ERRORS):
-                raise  # Its traceback shows both attempts.
-            raise batch_error from None
+        except Exception as error:
+            try:
+                values = self._all_at_once(points)
+            except _SHAPE_ERRORS:
+                raise error  # noqa: B904  Its traceback shows both attempts.
+            self.batched = True
+            return values
         self.batched = False
         return np.concatenate([first, self(points[1:])])
 
@@ -143,17 +142,36 @@ class Objective:
     def _one_by_one(self, points: Array) -> Array:
         values = np.empty(len(points))
         for row, point in enumerate(points):
-            value = self._numbers(self.function(point))
-            if value.size != 1:
-                raise ValueError(
-                    f"{self.name} must give one number for a point of shape {point.shape}: "
-                    f"expected shape (), found {value.shape}."
-                )
-            values[row] = value.item()
+            value = self.function(point)
+            if not isinstance(value, float):
+                if (numbers := self._numbers(value)).size != 1:
+                    raise ValueError(
+                        f"{self.name} must give one number for a point of shape {point.shape}: "
+                        f"expected shape (), found {numbers.shape} in {value!r:.80}. {_PICK_ONE}"
+                    )
+                value = numbers.item()
+            values[row] = value
         return values
 
     def _numbers(self, result: Any) -> Array:
-        if result is None or isinstance(result, str) or np.iscomplexobj(result):
-            raise TypeError(f"{self.name} must return real numbers, got {result!r}.")
-        # A copy, as the function may answer with a buffer that it will use again.
-        return np.asarray(result, dtype=float).copy()
+        """Return a copy, as the function may use its buffer again. Masked values become NaN."""
+        if type(result) is np.ndarray and result.dtype.kind in "biuf":
+            return result.astype(float)
+        with suppress(TypeError, ValueError):
+            values = np.ma.asarray(result)
+            if result is not None and values.dtype.kind in "biufO":
+                return np.array(np.ma.filled(values.astype(float), np.nan))
+        raise TypeError(f"{self.name} must return real numbers, got {result!r:.80}. {_PICK_ONE}")
+
+
+def is_close(first: float, second: float, others: Array) -> bool:
+    """Whether two values of a function differ only by rounding, given `others` that it takes.
+
+    A matrix product in single precision depends a little on the size of its batch. The values'
+    own size is not enough of a measure, as a large offset would hide any difference.
+    """
+    finite = others[np.isfinite(others)]
+    spread = float(np.ptp(finite)) if len(finite) else 0.0
+    size = abs(second) if np.isfinite(second) else 0.0
+    slack = 1e-4 * min(size, spread or size) + 1e-9 * spread
+    return bool(np.isclose(first, second, rtol=1e-14, atol=slack, equal_nan=True))

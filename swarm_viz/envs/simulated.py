@@ -11,7 +11,7 @@ from swarm_viz.core.states import Array, States, StatesEnv, object_array
 from swarm_viz.envs.base import Environment
 from swarm_viz.executors.lazy_pool import LazyPool
 from swarm_viz.simulators.atari.game import AtariEnvironment
-from swarm_viz.simulators.base import Simulator, Step
+from swarm_viz.simulators.base import Simulator, Step, mask_of
 from swarm_viz.simulators.batches import (
     Move,
     detached,
@@ -23,7 +23,9 @@ from swarm_viz.simulators.batches import (
 )
 from swarm_viz.simulators.parallel import ParallelEnvironment
 from swarm_viz.simulators.registry import as_simulator
-from swarm_viz.simulators.validation import check_state, ensure_exact
+from swarm_viz.simulators.validation import MOST_STEPS, check_snapshots, check_state, gives_masks
+
+_NOTHING = np.zeros(1)  # Stands for an empty observation.
 
 
 class SimulatorEnv(Environment):
@@ -43,7 +45,7 @@ class SimulatorEnv(Environment):
         parallel = self._env if isinstance(self._env, ParallelEnvironment) else None
         self.simulator: Simulator = parallel.simulator if parallel else self._env
         self._own_workers = parallel.n_workers if parallel else None
-        self._workers = LazyPool(1, None, [])
+        self._workers, self._is_checked = LazyPool(1, None, []), False
         self.name, self.action_space = self.simulator.name, self.simulator.action_space
         self.frames_per_step = self.simulator.frames_per_step
         self.frames_per_restore = self.simulator.frames_per_restore
@@ -58,10 +60,16 @@ class SimulatorEnv(Environment):
     def reset(self, batch_size: int = 1) -> StatesEnv:
         """Begin one episode and return `batch_size` copies of its start."""
         simulator = self.simulator
-        ensure_exact(simulator)
+        if not self._is_checked:
+            self._check_snapshots(MOST_STEPS)
         state, observation = start_episode(simulator, self._seed)
         self.frames_at_start = simulator.frames_at_start  # No-op starts make it depend on the seed.
         return self._first_walkers(state, observation, simulator.start_info, batch_size)
+
+    def _check_snapshots(self, steps: int) -> None:
+        if steps and not self.simulator.exact:
+            check_snapshots(self.simulator, steps, self._seed or 0)
+        self._is_checked = True
 
     def _draws_noise(self, states: StatesEnv) -> bool:
         return "noise" in states
@@ -69,12 +77,13 @@ class SimulatorEnv(Environment):
     def reset_to(self, state: Any, batch_size: int = 1) -> StatesEnv:
         """Return `batch_size` walkers at one of the simulator's snapshots."""
         simulator = self.simulator
-        ensure_exact(simulator)
+        if not self._is_checked:
+            self._check_snapshots(MOST_STEPS)
         check_state(simulator, state)
         # Walkers are compared only after a move, so any observation of the right shape will do.
         stand_in = start_episode(simulator, self._seed)[1], simulator.start_info
         seen = start_at(simulator, self._seed, state)
-        if seen is None and self._gives_masks():
+        if seen is None and gives_masks(simulator):
             raise ValueError(
                 f"{self.name} masks its actions, so to start at a state it must say which are "
                 "allowed there: write its observation_and_info()."
@@ -98,7 +107,11 @@ class SimulatorEnv(Environment):
             steps = play_moves_beside(pool, self.simulator, moves)
         else:
             steps = play_moves_on(pool, moves, encode=True)
-        moved = self._collect(steps)
+        moved = self._collect(steps, env_states.observs.shape[1:])
+        if "action_masks" in moved:
+            moved.update(
+                steps_held=[s.info.get("steps_held", d) for s, d in zip(steps, dt, strict=True)]
+            )
         return moved if foreseen else moved.update(noise=noise)
 
     def as_played(self, actions: Array) -> Array:
@@ -140,28 +153,26 @@ class SimulatorEnv(Environment):
     def _first_walkers(
         self, state: Any, observation: Any, info: Mapping[str, Any], batch_size: int
     ) -> StatesEnv:
-        seen = self.simulator.encode(observation)
+        seen = np.array(self.simulator.encode(observation))
         start = Step(state, seen, 0.0, False, False, {**info, **self._at_start()})
         return self._collect([start]).take(np.zeros(whole_number("batch_size", batch_size, 1), int))
 
     def _at_start(self) -> dict[str, Any]:
         return {"frames": 0, "points": 0.0}
 
-    def _collect(self, steps: list[Step]) -> StatesEnv:
+    def _collect(self, steps: list[Step], shape: tuple[int, ...] | None = None) -> StatesEnv:
         states, observs, rewards, terminated, truncated, infos = zip(*steps, strict=True)
         ended = np.logical_or(terminated, truncated)
-        try:
-            stacked = np.array(observs)
-        except ValueError:
-            shapes = sorted({np.shape(observation) for observation in observs})
+        observs = tuple(seen if seen.size else _NOTHING for seen in observs)
+        if len(shapes := {seen.shape for seen in observs} | ({shape} - {None})) > 1:
             raise ValueError(
-                f"The observations of {self.name} must have one shape, found {shapes}. Pad them, "
-                "or write the simulator's `encode`."
-            ) from None
+                f"The observations of {self.name} must have one shape, found "
+                f"{' and '.join(sorted(map(str, shapes)))}. Pad them to the largest."
+            )
         return StatesEnv(
             len(steps),
             states=object_array(states),
-            observs=stacked if stacked.size else np.zeros((len(steps), 1)),  # Nothing to see.
+            observs=np.array(observs),
             rewards=rewards,
             oobs=ended,
             terminals=ended,
@@ -172,24 +183,14 @@ class SimulatorEnv(Environment):
             **self._masks(infos),
         )
 
-    def _gives_masks(self) -> bool:
-        return self.simulator._masks_seen or "action_mask" in self.simulator.start_info
-
     def _masks(self, infos: Sequence[dict[str, Any]]) -> dict[str, Any]:
         """Return the field `action_masks`, if the simulator gives masks."""
         space = self.action_space
-        if not self._gives_masks() or not isinstance(space, spaces.Discrete):
+        has_any = gives_masks(self.simulator) or any("action_mask" in info for info in infos)
+        if not has_any or not isinstance(space, spaces.Discrete):
             return {}
-        masks = np.ones((len(infos), int(space.n)), bool)
-        for row, info in zip(masks, infos, strict=True):
-            if (mask := info.get("action_mask")) is None:
-                continue
-            if np.shape(mask) != row.shape:
-                raise ValueError(
-                    f"Expected an action_mask of shape {row.shape}, found {np.shape(mask)}."
-                )
-            row[:] = mask
-        return {"action_masks": masks}
+        masks, everything = (mask_of(space, info) for info in infos), np.ones(int(space.n), bool)
+        return {"action_masks": [everything if mask is None else mask for mask in masks]}
 
 
 def _simulator_of(made: Any) -> Simulator:
@@ -230,8 +231,8 @@ class AtariEnv(DiscreteEnv):
     def _at_start(self) -> dict[str, Any]:
         return {**super()._at_start(), "lives": self._game.ale.lives()}
 
-    def _collect(self, steps: list[Step]) -> StatesEnv:
-        return super()._collect(steps).update(lives=[step.info["lives"] for step in steps])
+    def _collect(self, steps: list[Step], shape: tuple[int, ...] | None = None) -> StatesEnv:
+        return super()._collect(steps, shape).update(lives=[step.info["lives"] for step in steps])
 
 
 class ContinuousEnv(SimulatorEnv):

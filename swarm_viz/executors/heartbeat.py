@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_listener: ContextVar[Callable[[], None] | None] = ContextVar("listener", default=None)
+_listener: ContextVar[Callable[[], object] | None] = ContextVar("listener", default=None)
 
 
 def heartbeat() -> None:
@@ -15,7 +15,7 @@ def heartbeat() -> None:
 
 
 @contextmanager
-def listening(listener: Callable[[], None]) -> Iterator[None]:
+def listening(listener: Callable[[], object]) -> Iterator[None]:
     """Call `listener` at each `heartbeat` of this thread."""
     token = _listener.set(listener)
     try:

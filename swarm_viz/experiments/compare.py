@@ -1,40 +1,41 @@
 """Planners against each other: every planner on every game with every seed, at one budget."""
 
-import hashlib
-import json
+import copy
 import os
-import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from itertools import islice, product
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from swarm_viz.core.checks import describe, flag, whole_number
 from swarm_viz.core.settings import plain_setting
-from swarm_viz.core.stored import tag_of
-from swarm_viz.core.version import __version__
 from swarm_viz.envs.base import Environment
 from swarm_viz.envs.batched import as_playable
-from swarm_viz.envs.function import Function
 from swarm_viz.envs.registry import as_environment, copy_environment, is_factory
 from swarm_viz.executors.base import check_client, make_executor
 from swarm_viz.executors.heartbeat import heartbeat
+from swarm_viz.experiments.folder import Entry, Folder
 from swarm_viz.planners.base import Planner
 from swarm_viz.planners.choose import as_planner
-from swarm_viz.runs.paths import as_path
 from swarm_viz.runs.progress import progress_bar
 from swarm_viz.runs.record import portable
-from swarm_viz.runs.run import Run, load
+from swarm_viz.runs.run import Run
 from swarm_viz.runs.tables import seconds_of
+from swarm_viz.search.identity import Marks, sample_marks
 from swarm_viz.search.options import MAX_SEED, Options
 from swarm_viz.search.start import as_start
 from swarm_viz.simulators.base import Simulator
-from swarm_viz.simulators.validation import adopt_check, check_to_share
+from swarm_viz.simulators.batches import borrowed
+from swarm_viz.simulators.validation import (
+    LEAST_STEPS,
+    adopt_findings,
+    check_snapshots,
+    findings_of,
+)
 
 MAX_RUNS = 1_000_000
 COLUMNS = {
@@ -51,50 +52,75 @@ COLUMNS = {
 }
 
 
-class Entry(NamedTuple):
-    """One run of a comparison, by its labels."""
-
-    planner: str
-    game: str
-    seed: int
-
-
 class Comparison:
     """Makes the planners of a comparison. Each process loads a game once."""
 
     def __init__(
-        self,
-        planners: dict[str, Any],
-        games: dict[str, Any],
-        options: dict[str, Any],
-        starts: dict[str, Any],
+        self, planners: dict[str, Any], games: dict[str, Any], options: dict[str, Any]
     ) -> None:
-        self._starts = starts
         self._planners, self._games, self._options = planners, games, options
+        self._findings: dict[str, dict[str, Any]] = {}
+        self._turned: set[tuple[str, str]] = set()
         self.envs: dict[str, Environment] = {}
 
     def planner(self, entry: Entry) -> Planner:
         """Return a new planner that searches in this process alone."""
         if entry.game not in self.envs:
             self.envs[entry.game] = as_environment(self._games[entry.game])
-            if entry.game in self._starts:
-                adopt_check(self.simulator(entry.game), self._starts[entry.game])
+            adopt_findings(self.simulator(entry.game), self._findings.get(entry.game, {}))
         options = self._options | {"seed": entry.seed, "workers": 1}
+        if entry[:2] in self._turned:
+            options["minimize"] = True
         made = as_planner(self.envs[entry.game], self._planners[entry.planner], **options)
         if not isinstance(made, Planner):
             raise TypeError(f"The function for {entry.planner!r} gave {made!r}, not a planner.")
         return made
 
+    def examples(self, entries: list[Entry]) -> dict[tuple[str, str], Planner]:
+        """Make each entry's planner, so that all seek one direction on each function."""
+        made = {entry[:2]: self.planner(entry) for entry in entries}
+        minimised = {game for (_, game), planner in made.items() if planner.minimize}
+        for entry in entries:
+            if entry.game not in minimised or made[entry[:2]].minimize:
+                continue
+            is_told = _says_direction(self._planners[entry.planner])
+            if not (is_told or self.envs[entry.game].scoring.path_matters):
+                self._turned.add(entry[:2])
+                with suppress(TypeError):  # The user's function passes `minimize` itself.
+                    made[entry[:2]] = self.planner(entry)
+            if not made[entry[:2]].minimize:
+                self._turned.discard(entry[:2])
+                warnings.warn(
+                    f"{entry.planner} maximises {entry.game}, which another planner minimises, so "
+                    "their scores cannot be compared. Pass minimize= to compare itself.",
+                    stacklevel=3,
+                )
+        return made
+
+    def fix_starts(self, entries: list[Entry]) -> None:
+        """Find the seeds that a simulator ignores, so that all workers use one start for each."""
+        for game, seed in dict.fromkeys(entry[1:] for entry in entries):
+            if (simulator := self.simulator(game)) is not None and not simulator.exact:
+                with borrowed(simulator):
+                    check_snapshots(simulator, LEAST_STEPS, seed)
+                self._findings[game] = findings_of(simulator)
+
+    def for_worker(self) -> Callable[[], "Comparison"]:
+        """Return a function that gives this comparison before it has loaded any game."""
+        blank = copy.copy(self)
+        blank.envs = {}
+        return lambda: blank
+
     def simulator(self, game: str) -> Simulator | None:
         """Return the simulator of a game that has been loaded; None for a function."""
         return as_playable(self.envs[game]).simulator
 
-    def play(self, entry: Entry) -> Run:
-        """Return an entry's Run, without what only this process can use."""
+    def play(self, entry: Entry) -> tuple[Run, Marks]:
+        """Return an entry's Run, without what only this process can use, and its first points."""
         planner = self.planner(entry)
         for _ in planner:  # Not `run`, which would pass an interrupted search off as a result.
             heartbeat()
-        return portable(planner.result())
+        return portable(planner.result()), sample_marks(planner.search.sample)
 
     def replayable(self, run: Run, entry: Entry) -> Run:
         """Return `run` with a way to make its game, if it carries no description of that."""
@@ -117,8 +143,9 @@ def compare(
 ) -> pd.DataFrame:
     """Run every planner on every game with every seed, at the same budget and in parallel.
 
-    Each run equals `plan(game, planner=planner, seed=seed, **options)`. An interrupt returns the
-    runs that have ended; after an error, they are in the exception's `results`.
+    Each run equals `plan(game, planner=planner, seed=seed, **options)`, except that all
+    planners minimise a function if one does. An interrupt returns the runs that have ended; after
+    an error, they are in the exception's `results`.
 
     Args:
         planners: Names, classes, or functions that take `(env, **options)` and give a planner:
@@ -127,7 +154,7 @@ def compare(
         seeds: A list of seeds, or how many to use, counting from 0.
         workers: How many runs go on at once; by default one per usable core.
         client: A Dask client or a scheduler's address, to spread the runs over a cluster.
-        folder: Save each run here as it ends, and skip those that are here already.
+        folder: Save each run here as it ends, and skip those that are here for the same task.
         progress: Show a progress bar.
         on_result: Called with each row, as a dict, as soon as its run ends or is loaded.
         **options: The limits and other options of every planner. With no budget, `max_frames`
@@ -153,10 +180,10 @@ def compare(
     seeds = _checked_seeds(seeds, MAX_RUNS // (len(planners) * len(games)))
     entries = [Entry(*labels) for labels in product(planners, games, seeds)]
 
-    comparison = Comparison(planners, games, options, starts={})
+    comparison = Comparison(planners, games, options)
     # Making each planner once finds bad names and options before any frame is spent.
-    marks = {e[:2]: _fingerprint(comparison.planner(e)) for e in entries[:: len(seeds)]}
-    files = {} if folder is None else _files(folder, entries, marks)
+    examples = comparison.examples(entries[:: len(seeds)])
+    store = None if folder is None else Folder(folder, examples)
     rows: dict[Entry, dict[str, Any]] = {}
 
     def table() -> pd.DataFrame:
@@ -173,32 +200,33 @@ def compare(
 
     try:
         with progress_bar("compare", len(entries), "runs", show) as bar:
-            for entry, file in files.items():
-                if (saved := _saved_run(file)) is not None:
+            for entry in entries:
+                if store is not None and (saved := store.find(entry)) is not None:
                     record(entry, saved)
             # Seed by seed, so that an unfinished comparison is already a fair one.
             to_do = [entry for entry in entries if entry not in rows]
             to_do.sort(key=lambda entry: seeds.index(entry.seed))
             if not to_do:
                 return table()
-            simulators = {game: comparison.simulator(game) for game in games}
-            starts = {game: check_to_share(simulator) for game, simulator in simulators.items()}
+            comparison.fix_starts(to_do)
             executor = make_executor(
-                partial(Comparison, planners, games, options, starts),
+                comparison.for_worker(),
                 len(to_do),
                 workers=executor_options.workers,
                 timeout=executor_options.worker_timeout,
                 client=client,
-                roms=[rom for each in simulators.values() if each for rom in each.roms],
+                roms=[
+                    rom for each in map(comparison.simulator, games) if each for rom in each.roms
+                ],
             )
             tasks = [(entry,) for entry in to_do]
             with (
                 closing(executor),
                 closing(executor.as_completed(Comparison.play, tasks)) as results,
             ):
-                for index, run in results:
-                    if files:
-                        run.save(files[to_do[index]])
+                for index, (run, sample) in results:
+                    if store is not None:
+                        store.keep(to_do[index], run, sample)
                     record(to_do[index], run)
     except KeyboardInterrupt:
         warnings.warn(f"Interrupted after {len(rows)} of {len(entries)} runs.", stacklevel=2)
@@ -231,6 +259,10 @@ def _labelled(name: str, given: Any) -> dict[str, Any]:
     return labelled
 
 
+def _says_direction(planner: Any) -> bool:
+    return isinstance(planner, partial) and "minimize" in planner.keywords
+
+
 def _is_set(items: Any) -> bool:
     return isinstance(items, set | frozenset)
 
@@ -253,52 +285,6 @@ def _checked_seeds(seeds: Any, most: int) -> list[int]:
             f"got {seeds!r:.80}."
         )
     return list(dict.fromkeys(checked))
-
-
-def _fingerprint(planner: Planner) -> str:
-    """Tell planners apart by all that can change their result, except the seed."""
-    ignored = ("seed", "workers", "worker_timeout")
-    settings = {name: value for name, value in planner.settings.items() if name not in ignored}
-    world = planner.env.spec() or _outline(planner.env)
-    text = json.dumps([__version__, tag_of(planner), settings, world], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _outline(env: Environment) -> list[Any]:
-    """Return what can be known of an environment that holds a user's own code."""
-    outline: list[Any] = [env.name, str(env.action_space)]
-    if isinstance(env, Function):
-        outline.append(repr(env.bounds))
-    simulator = as_playable(env).simulator
-    return outline + (simulator.outline_spec() if simulator else [])
-
-
-def _files(
-    folder: str | os.PathLike[str], entries: list[Entry], marks: dict[tuple[str, str], str]
-) -> dict[Entry, Path]:
-    home = as_path(folder, "folder")
-    if home.exists() and not home.is_dir():
-        raise NotADirectoryError(f"folder={str(home)!r} is a file; name a folder for the runs.")
-    home.mkdir(parents=True, exist_ok=True)
-    if not os.access(home, os.W_OK):
-        raise PermissionError(f"Cannot write to folder={str(home)!r}; name another.")
-
-    def file(entry: Entry) -> Path:
-        labels = "-".join(re.sub(r"[^A-Za-z0-9]+", "_", label)[:60] for label in entry[:2])
-        mark = hashlib.sha256(json.dumps([*entry[:2], marks[entry[:2]]]).encode()).hexdigest()
-        return home / f"{labels}-{entry.seed}-{mark[:10]}.swarm"
-
-    return {entry: file(entry) for entry in entries}
-
-
-def _saved_run(file: Path) -> Run | None:
-    if not file.exists():
-        return None
-    try:
-        return load(file)
-    except (ValueError, OSError) as error:
-        warnings.warn(f"{file} cannot be read ({error}), so it is run again.", stacklevel=3)
-        return None
 
 
 def _row(entry: Entry, run: Run) -> dict[str, Any]:

@@ -37,7 +37,7 @@ from swarm_viz.islands.task import (
 from swarm_viz.planners.base import Planner
 from swarm_viz.runs.record import portable
 from swarm_viz.search.options import BUDGETS, GIVEN_ONLY, Options, PlannerOptions
-from swarm_viz.simulators.validation import check_to_share
+from swarm_viz.simulators.validation import findings_of
 
 MAX_SWARMS = 10_000
 # About a second of Atari, against which a Dask task's 30 ms hardly count.
@@ -320,7 +320,7 @@ class DistributedSwarm(Planner):
         simulator, options = self.search.env.simulator, self.options
         shared = {name: getattr(options, name) for name in GIVEN_ONLY}
         self._executor = make_executor(
-            partial(IslandHost, self._factory, check_to_share(simulator), shared),
+            partial(IslandHost, self._factory, findings_of(simulator), shared),
             self.n_swarms,
             workers=options.workers,
             timeout=options.worker_timeout,

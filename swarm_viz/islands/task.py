@@ -19,7 +19,7 @@ from swarm_viz.models.base import Model
 from swarm_viz.planners.base import Planner
 from swarm_viz.runs.record import Record
 from swarm_viz.search.options import Options
-from swarm_viz.simulators.validation import adopt_check
+from swarm_viz.simulators.validation import adopt_findings
 
 _SAMPLE_BYTES = 32_768
 
@@ -115,14 +115,12 @@ class IslandHost:
 
     Args:
         factory: Makes an island's planner.
-        fixed_start: The outcome of the simulator's check in the coordinator.
+        findings: The outcome of the simulator's check in the coordinator.
         shared: The options that are the same in every task.
     """
 
-    def __init__(
-        self, factory: Callable[[], Any], fixed_start: Any, shared: dict[str, Any]
-    ) -> None:
-        self._factory, self._fixed_start, self._shared = factory, fixed_start, shared
+    def __init__(self, factory: Callable[[], Any], findings: Any, shared: dict[str, Any]) -> None:
+        self._factory, self._findings, self._shared = factory, findings, shared
         self._unused = self._new_swarm()
         self._begun: Planner | None = None
 
@@ -188,7 +186,7 @@ class IslandHost:
 
     def _new_swarm(self) -> Planner:
         swarm = make_swarm(self._factory)
-        adopt_check(as_playable(swarm.env).simulator, self._fixed_start)
+        adopt_findings(as_playable(swarm.env).simulator, self._findings)
         return swarm
 
     @staticmethod

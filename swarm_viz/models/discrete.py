@@ -98,11 +98,13 @@ class DiscreteUniform(Model):
         if self.mask is None and isinstance(space, spaces.MultiBinary):
             actions = random_state.integers(2, size=(batch_size, *space.shape))
         elif self.mask is None and isinstance(space, spaces.MultiDiscrete):
-            actions = random_state.integers(space.nvec, size=(batch_size, *space.shape))
-            actions += space.start
+            actions = random_state.integers(
+                space.nvec.astype(np.int64), size=(batch_size, *space.shape)
+            )
+            actions += space.start.astype(np.int64)
         elif (allowed := allowed_actions(self.mask, env_states, self.n_actions)) is None:
             actions = random_state.integers(self.n_actions, size=batch_size)
-            actions += self.env.action_space.start
+            actions += int(self.env.action_space.start)
         else:
-            actions = draw_weighted(allowed, random_state) + self.env.action_space.start
+            actions = draw_weighted(allowed, random_state) + int(self.env.action_space.start)
         return StatesModel(batch_size, actions=actions)

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self, Unpack
 
 from swarm_viz.checkpoints.store import Checkpoint, checkpointing
@@ -16,18 +16,20 @@ from swarm_viz.core.reports import Phase, Report, StopReason
 from swarm_viz.core.settings import derived_attributes, keywords_of, own_arguments, plain_setting
 from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.states import Array
-from swarm_viz.core.stored import stored, tag_of
-from swarm_viz.envs.registry import as_environment, copy_environment, is_factory
+from swarm_viz.core.stored import stored
+from swarm_viz.envs.registry import as_environment, is_factory
 from swarm_viz.planners.earlier_names import give_both_names
 from swarm_viz.planners.interrupts import gentle_interrupts
-from swarm_viz.planners.proof import warn_unless_it_replays
+from swarm_viz.planners.proof import Proof
+from swarm_viz.planners.results import run_of, stored_run
 from swarm_viz.runs.record import Record
 from swarm_viz.runs.run import Run
-from swarm_viz.runs.tables import History, changes_table, seconds_of
+from swarm_viz.runs.tables import History, seconds_of
 from swarm_viz.search.options import Options, PlannerOptions, Stopwatch
-from swarm_viz.search.reporting import SearchBar, make_report
+from swarm_viz.search.reporting import SearchBar, check_env, ends_well, make_report, showing_checks
 from swarm_viz.search.search import OutOfFramesError, Search
 from swarm_viz.search.start import Start, generator_for
+from swarm_viz.simulators.batches import borrowed
 
 # Moves of the dead, or out of a function's domain, cost nothing, so `max_frames` would never come.
 _MAX_FUTILE_MOVES = 1_000
@@ -67,11 +69,13 @@ class Planner(Stateful, ABC):
             "_is_running",
             "_last_report",
             "_checkpoint",
+            "_stored_run",
             "env_factory",
             "_derived_attributes",
         }
     )
     _checkpoint: Checkpoint | None = None
+    _stored_run: Run | None = None
     _accumulate_rewards = True
     _goes_back_to_kept_walkers = True
     _starts_again = False
@@ -182,16 +186,22 @@ class Planner(Stateful, ABC):
             progress: Show a progress bar.
             on_report: Called with each epoch's report.
         """
-        with (
-            SearchBar(self.env.name, self.options, flag("progress", progress)) as bar,
-            suppress(KeyboardInterrupt),
-            gentle_interrupts(self.stop),
-            closing(iter(self)) as reports,
-        ):
-            for report in reports:
-                bar.show(report)
-                if on_report is not None:
-                    on_report(report)
+        try:
+            with (
+                SearchBar(self.env.name, self.options, flag("progress", progress)) as bar,
+                showing_checks(progress),
+                gentle_interrupts(self.stop) as interrupts,
+                closing(iter(self)) as reports,
+            ):
+                for report in reports:
+                    bar.show(report)
+                    if on_report is not None:
+                        on_report(report)
+                    if interrupts.came:  # Perhaps before the search began.
+                        self.stop()
+        except KeyboardInterrupt:
+            if not (self._stored_run or hasattr(getattr(self, "search", None), "best")):
+                raise
         return self.result()
 
     def __iter__(self) -> Generator[Report, None, None]:
@@ -203,14 +213,22 @@ class Planner(Stateful, ABC):
         if self._is_running:
             raise RuntimeError("This planner is already searching; stop it, or make another.")
         self._is_running, self._asked_to_stop = True, False
+        self._stored_run, has_resumed = None, False
         try:
-            self.start_search()
-            with checkpointing(self) as self._checkpoint:
-                self._warn_of_an_ended_start()
-                self._start_workers()
-                events = self.continue_search()
-                yield from self._checkpoint.follow(events) if self._checkpoint else events
-            warn_unless_it_replays(self.search, type(self))
+            with borrowed(getattr(self.env, "simulator", None)):
+                self.start_search()
+                proof = Proof(self.search, type(self))
+                # A search that its consumer leaves has a result too, which is checked as well.
+                with suppress(GeneratorExit), checkpointing(self) as self._checkpoint:
+                    has_resumed = True
+                    self._warn_of_the_start()
+                    self._start_workers()
+                    events = self.continue_search()
+                    yield from self._checkpoint.follow(events) if self._checkpoint else events
+                proof.check(self.search)
+        except KeyboardInterrupt:
+            self._stored_run = None if has_resumed else stored_run(self)
+            raise
         finally:
             self.stop_reason = self.stop_reason or StopReason.INTERRUPTED
             self._is_running, self._checkpoint = False, None
@@ -223,30 +241,10 @@ class Planner(Stateful, ABC):
 
     def result(self) -> Run:
         """Return the best so far as a Run, also during a search or after one that failed."""
-        search = self._begun_search()
-        end = search.best.env_states
-        spec = search.env.spec()
-        return Run(
-            name=self.env.name,
-            planner=tag_of(self),
-            seed=self.seed,
-            settings=self._first_settings | {"seed": self.seed},
-            best_reward=search.best_reward,
-            best_position=search.scoring.position(search.best),
-            frames=search.frames,
-            stop_reason=self.stop_reason or StopReason.INTERRUPTED,
-            terminated=bool(end.terminals[0] and not end.truncations[0]),
-            truncated=bool(end.truncations[0]),
-            history=self.history.table(),
-            trajectory=search.trajectory(),
-            changes=changes_table(self._changes),
-            _spec=spec,
-            _env_maker=None if spec else partial(copy_environment, self.env, self.env_factory),
-            _scoring=search.scoring,
-            _origin=search.origin if search.scoring.path_matters else None,
-            _last_report=self._last_report,
-            _tree=search.tree,
-        )
+        if self._stored_run is not None:
+            return self._stored_run
+        self._begun_search()
+        return run_of(self)
 
     def get_state(self) -> dict[str, Any]:
         return super().get_state() | {"clock": self.clock.seconds}
@@ -288,6 +286,10 @@ class Planner(Stateful, ABC):
             self.env, self.options, self.minimize, self._accumulate_rewards, earlier
         )
         self.search.bind(self.seed, self.random_state)
+        if stream == 1:
+            check_env(self.search)
+        else:  # An island, whose coordinator has done that.
+            self.search.env._check_snapshots(0)
         self.search.tree.skip_to(first_node)
         books = {name: vars(self)[name] for name in _RESERVED}
         self.population = self._walkers_from("begin", self.begin())
@@ -302,7 +304,8 @@ class Planner(Stateful, ABC):
         """Play epochs until there is a reason to stop, yielding their phases and reports."""
         while (reason := self.reason_to_stop()) is None:
             yield from self._reported_epoch()
-        self.stop_reason = reason
+        is_won = reason == StopReason.ALL_DEAD and ends_well(self.search)
+        self.stop_reason = StopReason.FINISHED if is_won else reason
 
     def reason_to_stop(self) -> StopReason | None:
         """Say why the search must end now, or return None if it may go on."""
@@ -357,7 +360,14 @@ class Planner(Stateful, ABC):
             return self.options.seed
         return run.seed if run else secrets.randbits(32)
 
-    def _warn_of_an_ended_start(self) -> None:
+    def _warn_of_the_start(self) -> None:
+        if getattr(self.env.simulator, "_was_under_way", False) and self.options.start is None:
+            warnings.warn(
+                f"This {self.env.name} is in the middle of an episode, but the search starts from "
+                "a reset. To start at a state, step a sv.GymEnvironment there, and pass its "
+                "get_state() as `start`.",
+                stacklevel=2,
+            )
         if self.search.branched_off and self.epoch == 0:
             warnings.warn(
                 "start is a run whose episode is over, so the search branches off shortly before "

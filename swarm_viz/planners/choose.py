@@ -8,6 +8,7 @@ from swarm_viz.core.checks import choice, spelling
 from swarm_viz.envs.function import Function
 from swarm_viz.envs.registry import as_environment, is_factory
 from swarm_viz.planners.base import Planner
+from swarm_viz.search.options import BUDGETS
 
 DEFAULT_FRAMES = 300_000
 
@@ -46,7 +47,7 @@ def as_planner(
     made = task() if is_factory(task) else task
     if isinstance(made, Planner):
         return as_planner(made, planner, **options)
-    if not {"max_frames", "max_epochs", "max_seconds"} & options.keys():
+    if all(options.get(budget) is None for budget in BUDGETS):
         options["max_frames"] = DEFAULT_FRAMES
     is_default = planner is None or (isinstance(planner, str) and spelling(planner) == "default")
     if isinstance(made, Function) and is_default:

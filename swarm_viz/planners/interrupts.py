@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 PATIENCE_SECONDS = 2.0
+_SET_UP_SECONDS = 15.0  # Importing the plots takes a while, and must not be cut short.
 
 
 def _interrupt_main_thread() -> None:
@@ -17,25 +18,49 @@ def _interrupt_main_thread() -> None:
         _thread.interrupt_main()
 
 
-@contextmanager
-def gentle_interrupts(ask_to_stop: Callable[[], None]) -> Iterator[None]:
-    """Turn a first interrupt into a request. A second one, or a long wait, raises as usual."""
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    if not on_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-    insist = threading.Timer(PATIENCE_SECONDS, _interrupt_main_thread)
-    insist.daemon = True
+class Interrupts:
+    """A handler that turns a first interrupt into a request. A second one raises as usual.
 
-    def on_interrupt(*_: object) -> None:
-        if insist.ident is not None:
+    Attributes:
+        came: Whether there has been one.
+    """
+
+    def __init__(self, ask_to_stop: Callable[[], None] | None) -> None:
+        self.came, self._ask_to_stop = False, ask_to_stop
+        patience = PATIENCE_SECONDS if ask_to_stop else _SET_UP_SECONDS
+        self._insist = threading.Timer(patience, _interrupt_main_thread)
+        self._insist.daemon = True
+
+    def __call__(self, *_: object) -> None:
+        if self.came:
             raise KeyboardInterrupt
-        ask_to_stop()
-        insist.start()
+        self.came = True
+        if self._ask_to_stop is not None:
+            self._ask_to_stop()
+        self._insist.start()
 
-    signal.signal(signal.SIGINT, on_interrupt)
+    def cancel(self) -> None:
+        """Stop waiting to insist."""
+        self._insist.cancel()
+
+
+@contextmanager
+def gentle_interrupts(ask_to_stop: Callable[[], None] | None = None) -> Iterator[Interrupts]:
+    """Call `ask_to_stop` at an interrupt, and raise if the block goes on for long after that.
+
+    Without `ask_to_stop`, an interrupt is kept for the search that starts inside the block.
+    """
+    handler, outer = Interrupts(ask_to_stop), signal.getsignal(signal.SIGINT)
+    is_kept = isinstance(outer, Interrupts) and outer._ask_to_stop is None
+    is_free = is_kept or outer is signal.default_int_handler
+    if threading.current_thread() is not threading.main_thread() or not is_free:
+        yield handler
+        return
+    signal.signal(signal.SIGINT, handler)
     try:
-        yield
+        if isinstance(outer, Interrupts) and outer.came and not handler.came:
+            handler()
+        yield handler
     finally:
-        insist.cancel()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        handler.cancel()
+        signal.signal(signal.SIGINT, outer)

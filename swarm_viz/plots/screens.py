@@ -11,13 +11,13 @@ from PIL import Image
 
 from swarm_viz.core.checks import whole_number
 from swarm_viz.core.states import Array
-from swarm_viz.display.film import as_picture
 from swarm_viz.display.sketch import Sketch
 from swarm_viz.display.style import shown_size
 from swarm_viz.plots.sources import Plot, of_scenes, renderer_of
 from swarm_viz.runs.export.footage import picture_of
 from swarm_viz.runs.replay import replay_score
 from swarm_viz.runs.run import Run
+from swarm_viz.simulators.pictures import to_rgb
 from swarm_viz.streams.feed import Feed
 from swarm_viz.streams.scene import NO_PICTURES, Scene
 
@@ -59,7 +59,7 @@ def screen(source: Any, *, title: str = "") -> Plot:
             line; or one grey or RGB picture.
         title: The title.
     """
-    sketch = _sketch(lambda frame: _BLANK if frame is None else as_picture(frame), title)
+    sketch = _sketch(lambda frame: _BLANK if frame is None else to_rgb(frame), title)
     if isinstance(source, Run):
         return sketch(last_picture(source))
     pipe = source.frame_pipe if isinstance(source, Feed) else source
@@ -95,7 +95,7 @@ def _of_screens(
     most, renderer = whole_number("most", most, 1, MAX_SCREENS), renderer_of(source)
     if renderer.simulator is None:
         raise ValueError(NO_PICTURES)
-    blank = np.zeros_like(as_picture(renderer.simulator.render()))
+    blank = np.zeros_like(to_rgb(renderer.simulator.render()))
 
     def picture(scene: Scene | None) -> Array:
         return combine([blank] if scene is None else renderer.pictures(scene.population, most))

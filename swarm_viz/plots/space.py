@@ -112,7 +112,7 @@ class Plane:
         points = points[:, np.argsort(self._dims)].reshape(-1, *bounds.shape).astype(bounds.dtype)
         values = np.full(len(points), np.nan)
 
-        inside = self._function._allowed(points)
+        inside = self._function.allows(points)
         with np.errstate(all="ignore"):
             if inside.any():
                 values[inside] = self._function.evaluate(points[inside])

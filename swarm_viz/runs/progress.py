@@ -18,7 +18,9 @@ class ProgressBar(tqdm):  # type: ignore[type-arg]
     monitor_interval = 0  # tqdm's monitor thread would outlive the bar.
 
 
-def progress_bar(label: str, total: float | None, unit: str, show: bool) -> "tqdm[NoReturn]":
+def progress_bar(
+    label: str, total: float | None, unit: str, show: bool, delay: float = 0
+) -> "tqdm[NoReturn]":
     """Return a progress bar to use in a `with` block; a silent one unless `show`."""
     stream: Any = sys.stdout if in_notebook() else sys.stderr  # Notebooks paint stderr red.
     return ProgressBar(
@@ -30,4 +32,5 @@ def progress_bar(label: str, total: float | None, unit: str, show: bool) -> "tqd
         file=stream,
         mininterval=0.25 if in_notebook() or stream.isatty() else 5,
         miniters=0,
+        delay=delay,
     )

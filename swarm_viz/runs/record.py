@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from swarm_viz.core.reports import Report, StopReason
@@ -19,6 +18,7 @@ from swarm_viz.runs.origin import Origin
 from swarm_viz.runs.replay import ReplayError, confirm, replay_score
 from swarm_viz.runs.task import Task
 from swarm_viz.runs.versions import library_versions
+from swarm_viz.simulators.batches import borrowed
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -77,16 +77,18 @@ class Record:
         if isinstance(world, Function):
             if self.best_position is None:
                 raise ReplayError(f"The search found no point where {self.name} is finite.")
-            score = float(world.evaluate(np.array([self.best_position]))[0])
+            score = world.value_at(self.best_position)
         else:
-            score = replay_score(task.simulator_of(world), self.trajectory, task.origin)
+            with borrowed(world.simulator):
+                score = replay_score(task.simulator_of(world), self.trajectory, task.origin)
         confirm(self.name, score, self.best_reward)
         return self.best_reward
 
     def ale_actions(self) -> list[int]:
         """Return one raw ALE action per frame, counted from `loadROM`.
 
-        A plain `ale.act` loop over them, with sticky actions off, reaches `best_reward`.
+        A plain `ale.act` loop over them, with sticky actions off, reaches `best_reward`, but for
+        the points that ALE takes back where a game's score rolls over.
         """
         simulator, origin = self.task.new_simulator(), self.task.origin
         actions = simulator.log_ale_actions()
@@ -99,10 +101,18 @@ class Record:
         return actions
 
     def __repr__(self) -> str:
+        caveat = unfinished(self)
         return (
             f"Run({self.name!r}, best_reward={self.best_reward:.10g}, frames={self.frames}, "
-            f"stop_reason={self.stop_reason.value!r})"
+            f"stop_reason={self.stop_reason.value!r}{f', {caveat}' if caveat else ''})"
         )
+
+
+def unfinished(run: Record) -> str | None:
+    """Say so if a run's score is that of only a part of an episode."""
+    if run.episode_ended or not run.task.scoring.path_matters:
+        return None
+    return f"episode unfinished after {int(run.trajectory['frames'].sum()):,} frames"
 
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)

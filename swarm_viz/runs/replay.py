@@ -34,16 +34,23 @@ def play_steps(simulator: Simulator, move: Move) -> Iterator[Transition]:
             return
 
 
-def replay_score(simulator: Simulator, trajectory: pd.DataFrame, origin: Origin) -> float:
-    """Play a trajectory from the start and return the game's own score."""
+def replay_line(
+    simulator: Simulator, trajectory: pd.DataFrame, origin: Origin
+) -> tuple[float, bool]:
+    """Play a trajectory from the start. Return the game's own score, and whether it is over."""
     origin.enter(simulator)
     score = 0.0
     for move in moves_of(trajectory):
         steps = list(play_steps(simulator, move))
         score += sum(info["points"] for *_, info in steps)
         if steps[-1][2] or steps[-1][3]:
-            break
-    return score
+            return score, True
+    return score, False
+
+
+def replay_score(simulator: Simulator, trajectory: pd.DataFrame, origin: Origin) -> float:
+    """Play a trajectory from the start and return the game's own score."""
+    return replay_line(simulator, trajectory, origin)[0]
 
 
 def same_score(first: float, second: float) -> bool:

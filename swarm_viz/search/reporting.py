@@ -1,14 +1,21 @@
 """Summing an epoch up: as a report, and on a progress bar."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Self
 
 import numpy as np
 
 from swarm_viz.core.population import Population
 from swarm_viz.core.reports import Report
+from swarm_viz.executors.heartbeat import listening
 from swarm_viz.runs.progress import progress_bar
 from swarm_viz.search.options import Options
 from swarm_viz.search.search import Search
+from swarm_viz.simulators.validation import steps_to_check
+
+_shows_checks = ContextVar("shows_checks", default=False)
 
 
 def make_report(
@@ -37,6 +44,19 @@ def make_report(
     )
 
 
+def ends_well(search: Search) -> bool:
+    """Whether the best line ends its episode with a prize, or ends a running cost."""
+    end = search.best.env_states
+    if not end.terminals[0] or end.truncations[0] or "lives" in end:
+        return False
+    line = search.trajectory()
+    gains = search.sign * (line["reward"] / line["frames"].clip(lower=1)).to_numpy()
+    if len(gains) < 2:
+        return False
+    last, before = gains[-1], gains[:-1].max()
+    return bool(last > before + 1e-9 or last == before < 0)
+
+
 class SearchBar:
     """A progress bar over a search's frames, or over its epochs if only those are limited."""
 
@@ -57,3 +77,22 @@ class SearchBar:
 
     def __exit__(self, *_: object) -> None:
         self._bar.close()
+
+
+@contextmanager
+def showing_checks(show: bool) -> Iterator[None]:
+    """Let the searches in this block show the progress of a slow check of their simulator."""
+    token = _shows_checks.set(show or _shows_checks.get())
+    try:
+        yield
+    finally:
+        _shows_checks.reset(token)
+
+
+def check_env(search: Search) -> None:
+    """Check a search's simulator, at a cost in proportion to the budget."""
+    env = search.env
+    steps = steps_to_check(search.frames_left / env.frames_per_step)
+    bar = progress_bar(f"Checking {env.name}", None, "steps", _shows_checks.get(), delay=1)
+    with bar, nullcontext() if bar.disable else listening(bar.update):
+        env._check_snapshots(steps)

@@ -30,10 +30,12 @@ from swarm_viz.models.choose import as_model
 from swarm_viz.runs.record import Record
 from swarm_viz.runs.replay import moves_of, same_score
 from swarm_viz.runs.tables import trajectory_table
+from swarm_viz.search.identity import OtherTaskError
 from swarm_viz.search.moves import affordable_holds, checked_moves, end_at_cap, possible_holds
 from swarm_viz.search.options import Options
 from swarm_viz.search.quantities import Quantities, bonus_of, unshaped_rewards
-from swarm_viz.search.start import OtherTaskError, Start, check_function, check_same_task
+from swarm_viz.search.start import Start, check_function, check_same_task
+from swarm_viz.simulators.base import action_dtype
 
 # A function's result needs no ancestry, so it is kept only for swarms small enough to draw.
 _MAX_TRACED_POINTS = 2_000
@@ -71,14 +73,16 @@ class Search(Stateful):
         rationed: Whether the end of the budget has cut a move short.
         branched_off: Whether the run that it goes on from had ended its episode.
         has_started: Set by `start`, which tells a planner that can always begin a new line.
+        sample: A function's first points that have a value, and those values.
         tree: Every move that leads to a walker in use.
         best: The walker at the end of the best line, as a population of one.
     """
 
     _not_saved = frozenset(
-        {"rationed", "branched_off", "has_started", "_refused_moves", "_random_model"}
+        {"rationed", "branched_off", "has_started", "sample", "_refused_moves", "_random_model"}
     )
     rationed = branched_off = has_started = False
+    sample: tuple[Array, Array] | None = None
     _refused_moves = 0
 
     def __init__(
@@ -185,6 +189,12 @@ class Search(Stateful):
             self._best_points.append((point, float(best.walkers_states.scores[0])))
         self.best = best
 
+    def correct_best(self, value: float) -> None:
+        """Give a function's best point the value that it has on its own."""
+        self.best = self.best.take([0])
+        self.best.walkers_states.update(scores=value)
+        self._best_points[-1] = self._best_points[-1][0], value
+
     def prune(self, also_in_use: Callable[[], list[Array]]) -> None:
         """If the tree has grown enough, drop the moves that lead to no walker that still exists."""
         if self.tree.is_overgrown and len(self.tree) > count_held_groups():
@@ -216,8 +226,7 @@ class Search(Stateful):
         cap, shortest = self.options.max_episode_frames, frames + self.env.frames_per_step
         if cap is not None and cap < shortest:
             raise ValueError(f"max_episode_frames must be at least {shortest} here, got {cap}.")
-        action_type = np.result_type(space.dtype, np.int64)
-        moves = StatesModel(n, actions=np.zeros((n, *(space.shape or ())), action_type))
+        moves = StatesModel(n, actions=np.zeros((n, *(space.shape or ())), action_dtype(space)))
         rewards = env_states.rewards
         states = StatesWalkers(n, scores=rewards, episode_frames=frames, sources=np.arange(n))
         self.quantities.check_functions(env_states)
@@ -242,6 +251,8 @@ class Search(Stateful):
                     self.sign * (run.trajectory["score"] - states.rewards[0]) < 0
                 ]
                 self._best_points = list(zip(worse["action"], worse["score"], strict=True))
+        if self.sample is None and isinstance(self.env, Function) and not self.env.exact:
+            self.sample = states.states[~states.oobs], states.rewards[~states.oobs]
         self.quantities.check_keys(states)
         walkers = self._first_walkers(states)
         self.consider(walkers, self._kill_invalid(states, walkers.model_states))
@@ -314,6 +325,8 @@ class Search(Stateful):
         is_luck = self.env._draws_noise(after)
         if self.scoring.path_matters or n <= _MAX_TRACED_POINTS:
             held = np.minimum(np.maximum(after.frames, 1), moves.dt)  # An end cuts a hold short.
+            if (steps := pop_field(after, "steps_held")) is not None:  # So does a mask.
+                held = np.minimum(held, steps)
             line = {
                 "action": moves.actions,
                 "dt": held,

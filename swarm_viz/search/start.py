@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 import os
 import zlib
 from dataclasses import dataclass
@@ -17,11 +16,9 @@ from swarm_viz.envs.function import Function
 from swarm_viz.runs.origin import Origin, SavedState
 from swarm_viz.runs.record import Record, portable
 from swarm_viz.runs.run import load
+from swarm_viz.search.identity import OtherTaskError, check_values
 from swarm_viz.simulators.batches import detached
-
-
-class OtherTaskError(ValueError):
-    """A run or a checkpoint was made on another task than the one at hand."""
+from swarm_viz.simulators.specs import with_id_caps
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +81,8 @@ def check_same_task(run: Record, env: Environment) -> None:
             f"{env.name}, or leave out `start`."
         )
     if theirs is not None and mine is not None:
-        found = differences(flattened(theirs), flattened(json.loads(json.dumps(mine))))
+        here = flattened(json.loads(json.dumps(mine)))
+        found = differences(with_id_caps(flattened(theirs), here), here)
         if found:
             raise OtherTaskError(
                 f"start is a run of {run.name} with other settings than this {env.name}: "
@@ -94,16 +92,11 @@ def check_same_task(run: Record, env: Environment) -> None:
 
 def check_function(run: Record, env: Environment) -> None:
     """Raise an OtherTaskError if `env` is not the function of `run`, which names cannot tell."""
-    if isinstance(env, Function) and run.best_position is not None:
-        if run.best_position.shape != env.bounds.shape:
-            raise OtherTaskError(
-                f"The run's best point has the shape {run.best_position.shape}, and the points of "
-                f"this {env.name} have {env.bounds.shape}."
-            )
-        first, second = (float(env.evaluate([run.best_position])[0]) for _ in range(2))
-        is_noisy = first != second
-        if not is_noisy and not math.isclose(first, run.best_reward, rel_tol=1e-6, abs_tol=1e-9):
-            raise OtherTaskError(
-                f"The run's best point gave {run.best_reward!r}, and now gives {first!r}, so this "
-                f"{env.name} is another function. To begin there, pass start=run.best_position."
-            )
+    try:
+        if isinstance(env, Function):
+            check_values(run, env, {})
+    except OtherTaskError as error:
+        raise OtherTaskError(
+            f"start is a run of another task: {error}. To begin at its best point, pass "
+            "start=run.best_position."
+        ) from None

@@ -81,6 +81,9 @@ class SimulatorAdapter(Simulator):
         picture = getattr(self.inner, "render", lambda: None)()
         return picture if isinstance(picture, np.ndarray) else None
 
+    def _own_parts(self) -> list[Any]:
+        return [self.inner]
+
     def close(self) -> None:
         getattr(self.inner, "close", lambda: None)()
 

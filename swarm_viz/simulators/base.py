@@ -6,13 +6,30 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
-from gymnasium.spaces import Space
+import numpy as np
+from gymnasium.spaces import Discrete, Space
 
 from swarm_viz.core.checks import whole_number
 from swarm_viz.core.states import Array, States
 from swarm_viz.simulators.encoding import encoder_for
 
 Transition = tuple[Any, float, bool, bool, dict[str, Any]]
+
+
+def action_dtype(space: Space[Any]) -> type:
+    """Return the type in which walkers keep their actions."""
+    return np.float64 if np.dtype(space.dtype).kind == "f" else np.int64
+
+
+def mask_of(space: Space[Any], info: Mapping[str, Any]) -> Array | None:
+    """Return which discrete actions an info allows; None if it does not say."""
+    if (mask := info.get("action_mask")) is None or not isinstance(space, Discrete):
+        return None
+    if np.shape(mask) != (space.n,):
+        raise ValueError(
+            f"Expected an action_mask of shape {(int(space.n),)}, found {np.shape(mask)}."
+        )
+    return np.array(mask, bool)
 
 
 class Step(NamedTuple):
@@ -52,6 +69,7 @@ class Simulator(ABC):
         frames_per_step: The most frames that one step can play.
         frames_per_restore: The frames that `set_state` itself spends.
         frames_at_start: The frames that have been played when an episode begins.
+        episode_limit: The frames after which it truncates an episode by itself, if it says.
         frames_per_second: The speed of the world, for videos.
         usual_hold: For how many frames an action must be held to have an effect; None if every
             step is a decision.
@@ -60,7 +78,7 @@ class Simulator(ABC):
         start_info: The info of the last restart. An `action_mask` in it, or in the info of a
             step, tells models which discrete actions are allowed.
         exact: Whether its snapshots are known to be right. If not, planners check them before
-            the first search, and never let it see the states that they keep, only copies.
+            each search, and never let it see the states that they keep, only copies.
         crash_proof: Whether it is known never to crash or hang. Any other simulator is kept out
             of the main process when there are workers.
         plain_states: Whether `set_state` checks its argument and runs no code from it, so that
@@ -74,6 +92,7 @@ class Simulator(ABC):
     frames_per_step: int = 1
     frames_per_restore: int = 0
     frames_at_start: int = 0
+    episode_limit: int | None = None
     frames_per_second: float = 30.0
     usual_hold: int | None = None
     flickers: bool = False
@@ -87,9 +106,10 @@ class Simulator(ABC):
         "get_state and set_state must cover all that decides the future, such as counters and "
         "random generators, and steps must not draw from global randomness."
     )
-    _passed_check: bool = False
+    _was_under_way: bool = False
+    # What a check has found, and copies must know too.
     _masks_seen: bool = False
-    _fixed_start: tuple[Any, Any] | None = None
+    _fixed_starts: Mapping[int | None, tuple[Any, Any]] = MappingProxyType({})
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -133,7 +153,10 @@ class Simulator(ABC):
         return self.get_state(), observation
 
     def step(self, action: Any, state: Any = None, dt: int = 1) -> Step:
-        """Hold `action` for `dt` steps or until the episode ends, from `state` if one is given."""
+        """Hold `action` for `dt` steps, from `state` if one is given.
+
+        The end of the episode cuts the hold short, and so does a mask that forbids the action.
+        """
         dt = whole_number("dt", dt, 1)
         if state is not None:
             self.set_state(state)
@@ -142,8 +165,8 @@ class Simulator(ABC):
 
     def hold(self, action: Any, dt: int) -> Transition:
         """Like `step` from the present state, without the cost of a snapshot."""
-        total, points, frames = 0.0, 0.0, 0
-        for _ in range(dt):
+        total, points, frames, cut = 0.0, 0.0, 0, {}
+        for played in range(1, dt + 1):
             transition = self.advance(action)
             if not isinstance(transition, tuple | list) or len(transition) != 5:
                 raise TypeError(
@@ -151,20 +174,33 @@ class Simulator(ABC):
                     f"truncated, info), got {transition!r}."
                 )
             observation, reward, terminated, truncated, info = transition
-            info = info or {}
-            try:
-                total += float(reward)
-                points += float(info.get("points", reward))
-                frames += info.get("frames", 1)
-            except (TypeError, ValueError, AttributeError):
-                raise TypeError(
-                    f"The advance of {self.name} gave the reward {reward!r} and the info {info!r}. "
-                    "Give one number, and a dict whose 'points' and 'frames', if any, are numbers."
-                ) from None
+            if not isinstance(info := info or {}, Mapping):
+                raise TypeError(f"The info of a step of {self.name} must be a dict, got {info!r}.")
+            total += self._one_number("reward", reward)
+            points += self._one_number("info['points']", info.get("points", reward))
+            if type(cost := info.get("frames", 1)) is not int or cost < 0:
+                cost = whole_number(f"info['frames'], the cost of a step of {self.name},", cost)
+            frames += cost
             if terminated or truncated:
                 break
-        totals = {**info, "points": points, "frames": frames}
+            if played < dt and "action_mask" in info and self._forbids(action, info):
+                cut = {"steps_held": played}
+                break
+        totals = {**info, "points": points, "frames": frames, **cut}
         return observation, total, bool(terminated), bool(truncated), totals
+
+    def _one_number(self, what: str, value: Any) -> float:
+        try:
+            return float(value.item() if isinstance(value, np.ndarray) else value)
+        except (TypeError, ValueError):
+            raise TypeError(
+                f"The {what} of {self.name} must be one number, got {value!r:.80}. Combine "
+                "several into one, as `gymnasium.wrappers.TransformReward(env, sum)` does."
+            ) from None
+
+    def _forbids(self, action: Any, info: Mapping[str, Any]) -> bool:
+        mask = mask_of(self.action_space, info)
+        return mask is not None and not mask[action - int(getattr(self.action_space, "start", 0))]
 
     def reseed(self, seed: int) -> None:
         """Seed the randomness that lies outside the state. Needed if `clone_seeds` is False."""
@@ -214,6 +250,14 @@ class Simulator(ABC):
     def spec(self) -> dict[str, Any] | None:
         """Return JSON data from which `simulator_from_spec` rebuilds it, or None if none can."""
         return None
+
+    def _own_parts(self) -> list[Any]:
+        """Return the objects whose code decides how it plays."""
+        return [self]
+
+    def _restore_more_carefully(self) -> bool:
+        """Switch to a slower and surer kind of snapshot. Return whether there was one."""
+        return False
 
     def _further_fault(self, seed: int) -> str | None:
         """Describe a fault that only this kind of simulator can have, if a trial shows one."""

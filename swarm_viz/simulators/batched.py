@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from swarm_viz.core.states import Array, States, StatesEnv, StatesModel, pop_field, unchecked
-from swarm_viz.simulators.base import Simulator, Transition
+from swarm_viz.simulators.base import Simulator, Transition, action_dtype
 from swarm_viz.simulators.batches import detached, start_episode
 from swarm_viz.simulators.validation import action_space_of
 
@@ -60,7 +60,7 @@ class BatchedSimulator(Simulator):
                 setattr(self, name, getattr(self.world, name))
         for name in ("frames_per_step", "frames_per_restore", "frames_at_start"):
             setattr(self, name, getattr(self.world, name))
-        self._action_type = np.result_type(action_space_of(self).dtype, np.int64)
+        self._action_type = action_dtype(action_space_of(self))
 
     def step_all(self, moves: States, walkers: StatesEnv) -> StatesEnv:
         """Play one step for each walker."""
@@ -136,6 +136,9 @@ class BatchedSimulator(Simulator):
     def render(self) -> Array | None:
         return self.world.render_state(detached(self._row.states[0]))
 
+    def _own_parts(self) -> list[Any]:
+        return [self.world]
+
     def _seed_dice(self, seed: int | None) -> None:
         self._dice.bit_generator.state = np.random.PCG64(seed).state
 
@@ -183,6 +186,11 @@ class BatchedSimulator(Simulator):
                     f"{self.name} gives a field {name!r} of shape {fields[name].shape}, but "
                     "planners read that name as one number per walker. Give it another name."
                 )
+        if fields["frames"].min() < 0:
+            raise ValueError(
+                f"The frames of {self.name} are the cost of a step, and must be at least 0; got "
+                f"{fields['frames'].min()}."
+            )
         if "points" in fields:
             fields["points"] = fields["points"].astype(float)
         for name in _MISSPELT.keys() & fields.keys() - self._warned_of:

@@ -1,7 +1,8 @@
 """Playing one move for each of many states, in this process or spread over workers."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -29,13 +30,33 @@ def detached(value: Any) -> Any:
         return value
 
 
+@contextmanager
+def borrowed(simulator: Simulator | None) -> Iterator[None]:
+    """Put a user's simulator back to its present state afterwards."""
+    saved = []
+    with suppress(Exception):  # One that has never been reset may have no state.
+        saved = [] if simulator is None else [detached(simulator.get_state())]
+    try:
+        yield
+    finally:
+        with suppress(Exception):  # That must not hide a result, or the error that broke it.
+            if simulator is not None and saved:
+                simulator.set_state(saved[0])
+        if simulator is not None:
+            vars(simulator).pop("_encoder", None)
+
+
+def episode_seed(simulator: Simulator, seed: int | None) -> int | None:
+    """Return the seed of the reset in a search with this seed."""
+    return seed if simulator.seed is None else simulator.seed
+
+
 def start_episode(simulator: Simulator, seed: int | None) -> tuple[Any, Any]:
     """Begin the episode of a search with this seed. Return `(state, observation)`."""
-    if simulator._fixed_start is None:
-        start = simulator.reset(seed if simulator.seed is None else simulator.seed)
-    else:  # It ignores seeds, so the only start that can be replayed is one that was saved.
-        start = simulator._fixed_start
-        simulator.reset(seed)
+    seed = episode_seed(simulator, seed)
+    start = simulator.reset(seed)
+    if seed in simulator._fixed_starts:  # It ignores this seed, so only a saved start replays.
+        start = simulator._fixed_starts[seed]
         simulator.set_state(detached(start[0]))
     return start if simulator.exact else detached(start)
 

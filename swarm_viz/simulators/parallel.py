@@ -32,7 +32,7 @@ class ParallelEnvironment(Simulator):
         self.simulator = as_simulator(name() if callable(name) else name, **options)
         self._pool: Pool | None = None
         self._moves_played = 0
-        for shared in ("name", *Simulator.__annotations__.keys() - {"start_info"}):
+        for shared in ("name", *Simulator.__annotations__.keys() - {"start_info", "_fixed_starts"}):
             setattr(self, shared, getattr(self.simulator, shared))
 
     @property

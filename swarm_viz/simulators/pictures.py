@@ -1,6 +1,7 @@
 """Resizing and greying pictures of bytes."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -42,7 +43,15 @@ def to_grey(picture: Array) -> Array:
     return np.asarray(Image.fromarray(to_rgb(picture)).convert("L"))
 
 
-def to_rgb(picture: Array) -> Array:
-    """Turn grey, RGB or RGBA bytes into `(h, w, 3)` bytes."""
-    planes = np.atleast_3d(np.asarray(picture, np.uint8))
-    return np.ascontiguousarray(planes[..., :3] if planes.shape[2] >= 3 else planes[..., [0] * 3])
+def to_rgb(picture: Any) -> Array:
+    """Return grey, RGB or RGBA values, in bytes or from 0 to 1, as `(height, width, 3)` bytes."""
+    array = np.asarray(picture)
+    if array.ndim == 2:
+        array = array[..., None]
+    if array.ndim != 3 or array.shape[2] not in (1, 3, 4) or array.size == 0:
+        raise ValueError(f"A frame needs the shape (height, width[, 3]), got {np.shape(picture)}.")
+    if array.dtype != np.uint8:
+        scale = 255 if array.dtype.kind in "fb" and np.nanmax(array) <= 1 else 1
+        array = np.nan_to_num(array * scale).clip(0, 255).astype(np.uint8)
+    # Always a copy, as a simulator may draw over its last picture.
+    return array.repeat(3, axis=2) if array.shape[2] == 1 else array[..., :3].copy()

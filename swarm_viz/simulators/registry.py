@@ -1,5 +1,6 @@
 """Finding the simulator that a name, an object or a saved description stands for."""
 
+import copy
 from typing import Any
 
 import gymnasium
@@ -11,6 +12,7 @@ from swarm_viz.simulators.atari.gym_env import AtariGymEnv, with_exact_atari
 from swarm_viz.simulators.atari.names import list_games
 from swarm_viz.simulators.atari.roms import is_rom_path
 from swarm_viz.simulators.base import Simulator
+from swarm_viz.simulators.gym.given import is_under_way
 from swarm_viz.simulators.gym.ids import find_gym_spec, gym_ids, names_a_game
 from swarm_viz.simulators.gym.layers import layers_of
 from swarm_viz.simulators.gym.simulator import GymEnvironment
@@ -34,12 +36,13 @@ def as_simulator(source: Any, **options: Any) -> Simulator:
             )
         return GymEnvironment(source, **options)
     if isinstance(source, gymnasium.Env):
-        env = with_exact_atari(source)
-        *wrappers, core = layers_of(env)
+        *wrappers, core = layers_of(source)
         is_bare = all(type(wrapper) in _IDLE_WRAPPERS for wrapper in wrappers) and not options
-        return (
-            core.game if is_bare and type(core) is AtariGymEnv else GymEnvironment(env, **options)
-        )
+        if not (is_bare and type(ours := with_exact_atari(core)) is AtariGymEnv):
+            return GymEnvironment(source, **options)
+        game = copy.deepcopy(ours.game) if ours is core else ours.game
+        game._was_under_way = is_under_way(source, None)
+        return game
     if missing := missing_methods(source):
         lacks = f"It lacks {', '.join(missing)}. " if len(missing) < len(METHODS) else ""
         raise TypeError(

@@ -9,11 +9,14 @@ import numpy as np
 from gymnasium import spaces
 
 from swarm_viz.core import pickling
-from swarm_viz.simulators.base import Simulator, Transition
-from swarm_viz.simulators.batches import detached, start_episode
+from swarm_viz.core.states import Array
+from swarm_viz.executors.heartbeat import heartbeat
+from swarm_viz.simulators.base import Simulator, Transition, mask_of
+from swarm_viz.simulators.batches import detached, episode_seed, start_episode
 from swarm_viz.simulators.differences import difference
 
-QUICK_STEPS = 60
+LEAST_STEPS, MOST_STEPS = 3, 60
+_BUDGET_PER_STEP = 12  # A check plays about nine steps for each that it records.
 _LOOK_AHEAD = 8
 _DETOUR = 3
 _OUTCOME = ("the observation", "the reward", "terminated", "truncated")
@@ -36,6 +39,7 @@ def action_space_of(simulator: Simulator) -> spaces.Space[Any]:
 
 class _Record(NamedTuple):
     state: Any
+    mask: Array | None
     action: Any
     noise: int
     outcome: tuple[Any, ...]
@@ -63,12 +67,15 @@ class SnapshotCheck:
         simulator = self.simulator
         while steps > 0:
             start_episode(simulator, self.seed + len(self._episodes))
+            mask = mask_of(self._actions, simulator.start_info)
             episode: list[_Record] = []
             self._episodes.append(episode)
             while len(episode) < steps and not (episode and any(episode[-1].outcome[2:])):
                 state = simulator.get_state()
-                kept, action, noise = detached(state), self._draw_action(), steps + len(episode)
-                episode.append(_Record(kept, action, noise, _play(simulator, action, noise)))
+                kept, action, noise = detached(state), self.draw_action(mask), steps + len(episode)
+                outcome, next_mask = _play(simulator, action, noise)
+                episode.append(_Record(kept, mask, action, noise, outcome))
+                mask = next_mask
                 self._shared.append((state, episode[-1]))
             steps -= len(episode)
 
@@ -83,11 +90,13 @@ class SnapshotCheck:
         """Say how play from the snapshots, taken in random order, differs from unbroken play."""
         places = [(episode, i) for episode in self._episodes for i in range(len(episode))]
         # The first place comes last: the farthest jump back shows slow counters best.
-        for pick in [*self._random.permutation(len(places))[: max(len(places) // 5, 2)], 0]:
+        for pick in [*self._random.permutation(len(places))[: len(places) // 5 + 1], 0]:
             episode, index = places[pick]
             simulator.set_state(prepare(episode[index].state))
-            for _ in range(_DETOUR):
-                if any(_play(simulator, self._draw_action(), 0)[2:]):
+            mask = episode[index].mask
+            for _ in range(min(_DETOUR, len(places) // 2)):
+                outcome, mask = _play(simulator, self.draw_action(mask), 0)
+                if any(outcome[2:]):
                     break
             simulator.set_state(prepare(episode[index].state))
             if found := self._follow(simulator, episode[index:][: _LOOK_AHEAD if pick else None]):
@@ -114,13 +123,14 @@ class SnapshotCheck:
         start_episode(copy, self.seed)
         return found or self._follow(copy, self._episodes[0])
 
-    def _draw_action(self) -> Any:
-        action = self._actions.sample()
+    def draw_action(self, mask: Array | None) -> Any:
+        """Return a random action that the mask allows."""
+        action = self._actions.sample(*([] if mask is None else [mask.astype(np.int8)]))
         return action.item() if isinstance(action, np.generic) else action
 
     def _follow(self, simulator: Simulator, records: list[_Record]) -> str | None:
         for count, record in enumerate(records, 1):
-            outcome = _play(simulator, record.action, record.noise)
+            outcome = _play(simulator, record.action, record.noise)[0]
             for what, first, second in zip(_OUTCOME, record.outcome, outcome, strict=True):
                 if found := difference(what, first, second):
                     return f"at move {count} of the same moves, {found}"
@@ -131,12 +141,15 @@ def _sent(value: Any) -> Any:
     return pickle.loads(pickling.dumps(value))
 
 
-def _play(simulator: Simulator, action: Any, noise: int) -> tuple[Any, ...]:
+def _play(simulator: Simulator, action: Any, noise: int) -> tuple[tuple[Any, ...], Array | None]:
+    """Play a step. Return its outcome, and the mask of the next."""
+    heartbeat()
     if not simulator.clone_seeds:
         simulator.reseed(noise)
     transition: Transition = simulator.hold(detached(action), 1)
-    simulator._masks_seen |= "action_mask" in transition[4]
-    return (detached(transition[0]), *transition[1:4])
+    if (mask := mask_of(simulator.action_space, transition[4])) is not None:
+        simulator._masks_seen = True
+    return (detached(transition[0]), *transition[1:4]), mask
 
 
 def check_snapshots(
@@ -151,6 +164,8 @@ def check_snapshots(
     first_start = start_episode(simulator, seed)
     check.record(steps)
     if found := check.restore_difference(simulator, detached):
+        if simulator._restore_more_carefully():
+            return check_snapshots(simulator, steps, seed, strict=strict)
         raise SimulatorError(f"The snapshots of {name} are not exact: {found}. {remedy}")
     if strict and (found := check.sharing_difference()):
         raise SimulatorError(
@@ -158,18 +173,20 @@ def check_snapshots(
             "a copy, and set_state copy what it gets."
         )
     if unseeded := check.start_difference():
-        simulator._fixed_start = first_start
+        known = dict(simulator._fixed_starts)
+        simulator._fixed_starts = known | {episode_seed(simulator, seed): first_start}
         check = SnapshotCheck(simulator, seed)
         check.record(steps)
         if found := check.start_difference():
-            simulator._fixed_start = None
+            simulator._fixed_starts = known
             raise SimulatorError(
                 f"{name} ignores the seed, and its state leaves out what a reset draws: {found}. "
                 f"{remedy}"
             )
         warnings.warn(
-            f"{name} ignores the seed ({unseeded}), so every search and replay on this object "
-            "begins at its first start. Draw all randomness from the seed that a reset gets.",
+            f"{name} ignores the seed {seed} ({unseeded}), so with that seed every search and "
+            "replay on this object begins at its first start. Draw all randomness from the seed "
+            "that a reset gets.",
             stacklevel=3,
         )
     if found := check.copy_difference():
@@ -179,27 +196,31 @@ def check_snapshots(
         )
     if fault := simulator._further_fault(seed):
         raise SimulatorError(fault)
-    simulator._passed_check = True
+    return None
 
 
-def ensure_exact(simulator: Simulator) -> None:
-    """Check a simulator once, unless it is known to be exact."""
-    if not (simulator.exact or simulator._passed_check):
-        check_snapshots(simulator, QUICK_STEPS)
+def steps_to_check(budget: float) -> int:
+    """Return how many steps a check may record before a search with this budget of steps."""
+    return int(min(max(budget / _BUDGET_PER_STEP, LEAST_STEPS), MOST_STEPS))
 
 
-def check_to_share(simulator: Simulator | None) -> Any:
-    """Check a simulator here, once. If it ignores seeds, return the start that all must use."""
-    if simulator is None:
-        return None
-    ensure_exact(simulator)
-    return simulator._fixed_start
+def gives_masks(simulator: Simulator) -> bool:
+    """Whether a simulator is known to say which actions are allowed."""
+    return simulator._masks_seen or "action_mask" in simulator.start_info
 
 
-def adopt_check(simulator: Simulator | None, start: Any) -> None:
-    """Let a worker's own simulator take over the outcome of `check_to_share`."""
+def findings_of(simulator: Simulator | None) -> dict[str, Any]:
+    """Return what checks have found out, for a worker that makes its own simulator."""
+    names = ("_masks_seen", "_fixed_starts", "snapshots")
+    return {k: v for k, v in vars(simulator).items() if k in names} if simulator else {}
+
+
+def adopt_findings(simulator: Simulator | None, findings: dict[str, Any]) -> None:
+    """Let a worker's own simulator take over `findings_of` the original."""
     if simulator is not None:
-        simulator._passed_check, simulator._fixed_start = True, start
+        if findings.get("snapshots") == "replay":
+            simulator._restore_more_carefully()
+        vars(simulator).update(findings)
 
 
 def check_state(simulator: Simulator, state: Any) -> None:
@@ -213,8 +234,8 @@ def check_state(simulator: Simulator, state: Any) -> None:
         simulator.set_state(detached(state))
         seen = simulator.observation_and_info()
         is_over = seen is not None and seen[1].get("episode_over", False)
-        if not (is_over or simulator.exact or simulator._masks_seen):
-            _play(simulator, SnapshotCheck(simulator)._draw_action(), 0)
+        if not (is_over or simulator.exact or gives_masks(simulator)):
+            _play(simulator, SnapshotCheck(simulator).draw_action(None), 0)
     except Exception as error:
         start_episode(simulator, 0)
         if simulator.name in str(error):

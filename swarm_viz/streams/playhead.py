@@ -9,11 +9,12 @@ import numpy as np
 from swarm_viz.core.population import Population
 from swarm_viz.core.states import Array
 from swarm_viz.core.tree import ROOT, Tree
-from swarm_viz.display.film import PICTURES_PER_SECOND, Shot, as_picture
+from swarm_viz.display.film import PICTURES_PER_SECOND, Shot
 from swarm_viz.runs.origin import Origin
 from swarm_viz.runs.replay import play_steps
 from swarm_viz.simulators.base import Simulator, Transition
 from swarm_viz.simulators.batches import Move, detached
+from swarm_viz.simulators.pictures import to_rgb
 
 # A search can outrun any watchable speed, so the playhead then skips ahead, but not often.
 _SPEEDS = (0.35, 2.0)
@@ -107,7 +108,7 @@ class Playhead:
     def _present(self) -> Shot:
         minutes, seconds = divmod(int(self._frames / self._simulator.frames_per_second), 60)
         caption = f"score {round(self._score, 2):,.10g} after {minutes}:{seconds:02} of play"
-        return Shot(as_picture(self._simulator.render()), caption)
+        return Shot(to_rgb(self._simulator.render()), caption)
 
     def _step(self) -> int:
         """Play one step if the settled line has one, and return its frames."""

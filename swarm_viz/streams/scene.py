@@ -10,10 +10,10 @@ from swarm_viz.core.population import Population
 from swarm_viz.core.reports import Phase, Report
 from swarm_viz.core.states import Array
 from swarm_viz.core.tree import Tree
-from swarm_viz.display.film import as_picture
 from swarm_viz.envs.base import Environment
 from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.batches import detached, start_episode
+from swarm_viz.simulators.pictures import to_rgb
 
 NO_PICTURES = "This task has no pictures: it needs a simulator with `render`."
 
@@ -65,7 +65,7 @@ class Renderer:
         if simulator is None:
             raise ValueError(NO_PICTURES)
         state = simulator.state_of(walkers.env_states, row)
-        return as_picture(simulator.render_state(detached(state)))
+        return to_rgb(simulator.render_state(detached(state)))
 
     def pictures(self, walkers: Population, most: int) -> list[Array]:
         """Return the screens of up to `most` walkers; of living ones, if there are any."""

@@ -199,7 +199,7 @@ def test_a_killed_process_resumes(blow, path):
         ({"n_walkers": 6}, "n_walkers is 5 there and 6 here"),
         ({"max_episode_frames": 9}, "max_episode_frames is None there and 9 here"),
         ({"planner": "step"}, "planner is 'Swarm' there and 'StepSwarm' here"),
-        ({"task": "CartPole-v1"}, "corridor"),
+        ({"task": "CartPole-v1"}, "env.id is None there and 'CartPole-v1' here"),
         ({"max_frames": 50}, "has spent 100, and max_frames is 50"),
         ({"task": Corridor(pay=2)}, "play out differently"),
     ],

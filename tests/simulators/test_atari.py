@@ -291,7 +291,7 @@ def test_frames_count_every_call_of_act():
     emulator.ale = Counting()
     emulator.act = lambda action: emulator.ale.act(action)
     run = sv.Swarm(game, n_walkers=4, max_frames=300, seed=0, workers=1).run()
-    assert calls.count("act") == run.frames + game.frames_per_restore  # The reset's own restore.
+    assert calls.count("act") == run.frames + 2 * game.frames_per_restore  # To start, and go back.
 
 
 @pytest.mark.parametrize("name", ["Qbert", "Qbert-v0"])

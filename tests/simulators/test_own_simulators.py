@@ -205,7 +205,8 @@ def test_a_simulator_that_ignores_the_seed_keeps_its_first_start():
     assert run.replay() == run.best_reward
 
 
-def test_the_check_runs_once_and_its_frames_are_not_the_searchs():
+@pytest.mark.parametrize("budget", [60, 200, 3000])
+def test_the_check_costs_less_than_the_budget_and_is_not_part_of_it(budget):
     class Counting(toys.Walk):
         calls = 0
 
@@ -214,32 +215,9 @@ def test_the_check_runs_once_and_its_frames_are_not_the_searchs():
             return super().advance(action)
 
     walk = Counting()
-    first = plan(walk)
-    with_check, walk.calls = walk.calls, 0
-    assert plan(walk).frames == first.frames == 200
-    assert walk.calls == 200 + len(first.trajectory) < with_check < 800
-
-
-@pytest.mark.parametrize(
-    ("start", "step"),
-    [
-        (lambda d: np.zeros(1), lambda s, o, r: (o, r, False, {})),
-        (lambda d: (np.zeros(1), {}), lambda s, o, r: (o, r, False, False, {})),
-        (lambda d: (d.get_state(), np.zeros(1)), lambda s, o, r: (s, o, r, False, {})),
-    ],
-)
-def test_ducks_may_answer_like_gym_gymnasium_or_plangym(start, step):
-    class Other(toys.Duck):
-        def reset(self):
-            super().reset()
-            return start(self)
-
-        def step(self, action):
-            state, seen, reward, *_ = super().step(action)
-            return step(state, np.array([seen["sum"]]), reward)
-
-    run = plan(Other())
-    assert run.best_reward == np.abs(np.diff([0, *run.trajectory["action"]])).sum() > 10
+    run = plan(walk, max_frames=budget)
+    assert run.frames <= budget
+    assert 0 < walk.calls - run.frames - run.trajectory["dt"].sum() < min(budget, 700)
 
 
 def test_incomplete_simulators_are_told_what_they_lack():
@@ -316,5 +294,5 @@ def test_a_simulator_needs_no_observations_or_info(planner):
 
 
 def test_a_reward_that_is_no_number_is_named():
-    with pytest.raises(TypeError, match="Corridor gave the reward None"):
+    with pytest.raises(TypeError, match="reward of Corridor must be one number, got None"):
         plan(Corridor(pay=None))

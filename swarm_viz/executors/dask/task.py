@@ -8,13 +8,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import ale_py
 from distributed import get_worker
 
 from swarm_viz.core import pickling
+from swarm_viz.core.rom_files import rom_file
 from swarm_viz.core.version import __version__
 from swarm_viz.executors.heartbeat import listening
 from swarm_viz.executors.pool import WorkerError
@@ -50,9 +50,9 @@ def software_in_use(games: list[str]) -> dict[str, str]:
     software = {"swarm_viz": __version__} | ({"ale-py": ale_py.__version__} if games else {})
     for game in games:
         try:
-            rom = Path(str(ale_py.roms.get_rom_path(game))).read_bytes()
+            rom = rom_file(game).read_bytes()
             checksum = hashlib.md5(rom, usedforsecurity=False).hexdigest()
-        except OSError as error:  # ale-py refuses a ROM whose checksum it does not know.
+        except OSError as error:
             checksum = f"({' '.join(str(error).split())})"
         software[f"the {game} ROM"] = checksum
     return software

@@ -145,7 +145,7 @@ class TreeSearch(OnlinePlanner):
     def _expand(self, parents: Array, branches: Array) -> Array:
         walkers = self._tree.nodes.take(parents)
         moves = self._propose(walkers)
-        if self._lists_actions:
-            moves.update(actions=branches + getattr(self.env.action_space, "start", 0))
+        if self._lists_actions and "action_masks" not in walkers.env_states:
+            moves.update(actions=branches + int(getattr(self.env.action_space, "start", 0)))
         moved = self.population = self.search.move(walkers, moves)
         return self._tree.add(parents, branches, moved, *self._gains(walkers, moved))

@@ -40,7 +40,7 @@ class OnlinePlanner(Planner):
         env: An environment, a simulator or a name, or a function that makes one.
         model: Proposes the moves. By default actions are uniform, held for 15 Atari frames.
         search_ratio: The moves simulated for each move played. By default 50, or more if the
-            budget would otherwise outlast `max_episode_frames`.
+            budget would otherwise outlast `max_episode_frames`, or the task's own limit.
         horizon: How many moves a rollout plays.
         minimize: Seek low scores.
         **options: The seed, limits and workers: see `PlannerOptions`.
@@ -81,10 +81,18 @@ class OnlinePlanner(Planner):
         self._root = self.search.start(1)
         self._earlier_roots = deque([self._root], maxlen=_KEPT_ROOTS)
         self._retreats = 0
-        budget, cap = self.options.max_frames, self.options.max_episode_frames
+        budget, cap = self.options.max_frames, self._episode_frames()
         self._ratio = self.search_ratio or max(SEARCH_RATIO, budget / cap if budget and cap else 0)
         self._forget()
         return self._root
+
+    def _episode_frames(self) -> int | None:
+        simulator = self.search.env.simulator
+        limits = (
+            self.options.max_episode_frames,
+            None if simulator is None else simulator.episode_limit,
+        )
+        return min(filter(None, limits), default=None)
 
     def play_epoch(self) -> Iterator[Phase]:
         with self.search.looking_ahead():

@@ -43,13 +43,7 @@ def picture_of(simulator: Simulator) -> Array:
     drawn = simulator.render()
     if drawn is None:
         raise TypeError(f"{simulator.name} has no pictures: its render() gives None.")
-    picture = np.array(drawn)  # A simulator may draw over its last picture.
-    if picture.dtype != np.uint8 or picture.ndim not in (2, 3) or picture.size == 0:
-        raise ValueError(
-            f"The render() of {simulator.name} must give uint8 of shape (height, width, 3), but "
-            f"gave {picture.dtype} of shape {picture.shape}."
-        )
-    return to_rgb(picture)
+    return to_rgb(drawn)
 
 
 def packed(picture: Array) -> Array:

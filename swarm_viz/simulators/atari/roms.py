@@ -9,11 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ale_py import roms
-
+from swarm_viz.core.rom_files import rom_file, rom_folder
 from swarm_viz.simulators.atari.names import UNLOADABLE
 
-_PACKAGE = Path(roms.__file__).parent
 _SUFFIXES = (".bin", ".a26", ".rom")
 _SMALLEST, _LARGEST = 2 * 1024, 64 * 1024
 _TRIAL_SECONDS = 30
@@ -48,15 +46,13 @@ def is_rom_path(name: Any) -> bool:
 @cache
 def checksums() -> dict[str, str]:
     """Return the MD5 of each game's ROM, as ale-py lists them."""
-    listed = json.loads((_PACKAGE / "md5.json").read_bytes())
+    listed = json.loads((rom_folder() / "md5.json").read_bytes())
     return {Path(file).stem: md5 for file, md5 in listed.items()}
 
 
 def bundled_rom(game: str) -> Rom:
     """Return a game's ROM: from the folder `ALE_ROMS_DIR` if it is there, or else from ale-py."""
-    # ale-py's own `get_rom_path` prints to stdout, and fails for what that folder lacks.
-    path = Path(os.environ.get("ALE_ROMS_DIR") or _PACKAGE, f"{game}.bin").absolute()
-    path = path if path.is_file() else _PACKAGE / path.name
+    path = rom_file(game)
     if not path.is_file():
         raise FileNotFoundError(
             f"This ale-py has no ROM {path.name}. Set ALE_ROMS_DIR to a folder that holds it."

@@ -5,11 +5,9 @@ import secrets
 from collections.abc import Callable
 from typing import Any
 
-import gymnasium
-
+from swarm_viz.simulators.gym.copies import Env
 from swarm_viz.simulators.gym.layers import keepers_for
 
-Env = gymnasium.Env[Any, Any]
 # A seed and the actions since, pickled so that arrays can be hashed and compared.
 History = tuple[int, tuple[bytes, ...]]
 

@@ -72,6 +72,17 @@ def maker_of(spec: EnvSpec, options: Mapping[str, Any]) -> Callable[[], gymnasiu
     return partial(gymnasium.make, spec, **{"disable_env_checker": True, **options})
 
 
+def with_drawn_map(spec: EnvSpec, options: dict[str, Any]) -> dict[str, Any]:
+    """Return the options with FrozenLake's random map drawn, so that a file can name it."""
+    given = spec.kwargs | options
+    is_lake = str(spec.entry_point).endswith("toy_text.frozen_lake:FrozenLakeEnv")
+    if not is_lake or given.get("desc") is not None or given.get("map_name") is not None:
+        return options
+    from gymnasium.envs.toy_text.frozen_lake import generate_random_map
+
+    return options | {"desc": generate_random_map()}
+
+
 def _check_options(spec: EnvSpec, options: Mapping[str, Any]) -> None:
     if not callable(spec.entry_point):
         return

@@ -1,19 +1,20 @@
 """Snapshots of a Gymnasium env, one layer (a wrapper, or the env inside) at a time."""
 
 import io
-import pickle
 import struct
 import types
 from collections.abc import Sequence
 from typing import Any
 
-import cloudpickle
 import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import FrameStackObservation
 
+from swarm_viz.core.pickling import SharingUnpickler
 from swarm_viz.simulators.batches import detached
+from swarm_viz.simulators.gym.copies import EnvPickler, holds_drawing_tool
+from swarm_viz.simulators.validation import SimulatorError
 
 # All that changes during an episode in Gymnasium's own classes, besides `np_random`.
 _FIELDS = {
@@ -47,10 +48,16 @@ class Keeper:
 
     def __init__(self, layer: Any, names: Sequence[str] = ()) -> None:
         self.layer, self._names = layer, names
+        if missing := [name for name in names if not hasattr(layer, name)]:
+            raise SimulatorError(
+                f"{type(layer).__name__} of Gymnasium {gymnasium.__version__} has no attribute "
+                f"{missing[0]}, which its snapshots need. Update swarm_viz, or pass "
+                "GymEnvironment(..., snapshots='replay')."
+            )
 
     def save(self) -> Any:
         """Return the layer's part of a snapshot."""
-        return tuple([_copy(getattr(self.layer, name, None)) for name in self._names])
+        return tuple([_copy(getattr(self.layer, name)) for name in self._names])
 
     def load(self, saved: Any) -> None:
         """Return the layer to what `save` gave."""
@@ -116,38 +123,46 @@ class StackKeeper(Keeper):
 class MujocoKeeper(Keeper):
     """Keeps MuJoCo's whole integration state: `qpos` and `qvel` alone are not exact."""
 
-    # Rewards read these before the step that recomputes them.
+    # Gymnasium's rewards read these before the step that recomputes them.
     _POSITIONS = ("xpos", "xipos")
+    # Other tasks read more, and move their goals in the model.
+    _MORE_POSITIONS, _PLACES = ("xquat", "site_xpos", "site_xmat"), ("site_pos", "body_pos")
 
-    def __init__(self, layer: Any) -> None:
+    def __init__(self, layer: Any, is_stock: bool) -> None:
         import mujoco
 
         super().__init__(layer)
         self._mujoco, self._kind = mujoco, mujoco.mjtState.mjSTATE_INTEGRATION
         self._size = mujoco.mj_stateSize(layer.model, self._kind)
+        self._arrays = [getattr(layer.data, name) for name in self._POSITIONS]
+        if not is_stock:
+            self._arrays += [getattr(layer.data, name) for name in self._MORE_POSITIONS]
+            self._arrays += [getattr(layer.model, name) for name in self._PLACES]
 
     def save(self) -> Any:
-        physics, data = np.empty(self._size), self.layer.data
-        self._mujoco.mj_getState(self.layer.model, data, physics, self._kind)
-        return physics, *(getattr(data, name).copy() for name in self._POSITIONS)
+        physics = np.empty(self._size)
+        self._mujoco.mj_getState(self.layer.model, self.layer.data, physics, self._kind)
+        return physics, *(array.copy() for array in self._arrays)
 
     def load(self, saved: Any) -> None:
-        physics, *positions = saved
+        physics, *values = saved
         self._mujoco.mj_setState(self.layer.model, self.layer.data, physics, self._kind)
-        for name, value in zip(self._POSITIONS, positions, strict=True):
-            getattr(self.layer.data, name)[:] = value
+        for array, value in zip(self._arrays, values, strict=True):
+            array[:] = value
 
 
 class PickleKeeper(Keeper):
-    """Pickles every attribute of a layer, except its fixtures and the other layers."""
+    """Pickles every attribute of a layer, except its fixtures and what other keepers keep."""
 
     plain = False
 
     def __init__(self, layer: Any, layers: Sequence[Any]) -> None:
         super().__init__(layer)
         self.exact = type(layer).__module__.startswith("minigrid.envs.")
-        self._layers = layers
-        self._places = {id(each): place for place, each in enumerate(layers)}
+        self._tools = {name for name, value in vars(layer).items() if holds_drawing_tool(value)}
+        # A pickle names these by their place, so that each copy of the env uses its own.
+        self._shared = [*layers, *filter(_is_shared, (v for x in layers for v in vars(x).values()))]
+        self._places = {id(each): place for place, each in enumerate(self._shared)}
 
     def save(self) -> Any:
         file = io.BytesIO()
@@ -157,42 +172,58 @@ class PickleKeeper(Keeper):
         return file.getvalue()
 
     def load(self, saved: Any) -> None:
-        unpickler = _Unpickler(io.BytesIO(saved))
-        unpickler.layers = self._layers
-        attributes = unpickler.load()
+        attributes = SharingUnpickler(saved, self._shared).load()
         for name in self._changing().keys() - attributes.keys():
             del vars(self.layer)[name]
         vars(self.layer).update(attributes)
 
     def _changing(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self.layer).items() if not _is_fixture(k, v)}
+        fields = vars(self.layer).items()
+        return {k: v for k, v in fields if k not in self._tools and not _is_fixture(k, v)}
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _Pickler(EnvPickler):
     places: dict[int, int]
 
     def persistent_id(self, value: Any) -> int | None:
         return self.places.get(id(value))
 
 
-class _Unpickler(pickle.Unpickler):
-    layers: Sequence[Any]
-
-    def persistent_load(self, place: Any) -> Any:
-        return self.layers[place]
-
-
-def is_drawing_tool(value: Any) -> bool:
-    """Whether `value` is one of pygame's windows, pictures or clocks, which cannot be pickled."""
-    return type(value).__module__.startswith("pygame")
+def _is_shared(value: Any) -> bool:
+    # A pickled function would no longer see its globals.
+    is_code = isinstance(value, types.FunctionType) and value.__closure__ is None
+    return is_code or type(value).__name__ in ("MjModel", "MjData", "MujocoRenderer")
 
 
 def _is_fixture(name: str, value: Any) -> bool:
     return (
         name in ("_saved_kwargs", "_cached_spec", "render_mode", "_ezpickle_kwargs")
         or isinstance(value, gymnasium.Space | EnvSpec | types.ModuleType)
-        or is_drawing_tool(value)
+        or holds_drawing_tool(value, depth=0)
     )
+
+
+def mujoco_layers(env: gymnasium.Env[Any, Any]) -> list[Any]:
+    """Return the parts of an env that hold MuJoCo's physics."""
+    return [layer for layer in _all_layers(env) if _has_physics(layer)]
+
+
+def _has_physics(layer: Any) -> bool:
+    return type(vars(layer).get("data")).__name__ == "MjData" and hasattr(layer, "model")
+
+
+def _all_layers(env: gymnasium.Env[Any, Any]) -> list[Any]:
+    """Return an env's layers, and those of any env that they keep in an attribute."""
+    layers = layers_of(env)
+    for layer in layers:
+        for value in () if _keeps_itself(layer) else vars(layer).values():
+            if isinstance(value, gymnasium.Env):
+                layers += [new for new in layers_of(value) if all(new is not x for x in layers)]
+    return layers
+
+
+def _keeps_itself(layer: Any) -> bool:
+    return has_own_snapshots(layer) and not _has_physics(layer)  # MuJoCo's set_state is partial.
 
 
 def layers_of(env: gymnasium.Env[Any, Any]) -> list[Any]:
@@ -207,8 +238,9 @@ def has_own_snapshots(layer: Any) -> bool:
 
 def keepers_for(env: gymnasium.Env[Any, Any]) -> list[Keeper]:
     """Return what saves and restores each layer of `env`."""
-    layers = layers_of(env)
-    return [GeneratorKeeper(layers[-1]), *(k for one in layers for k in _keepers(one, layers))]
+    layers = _all_layers(env)
+    cores = [layer for layer in layers if not isinstance(layer, gymnasium.Wrapper)]
+    return [*map(GeneratorKeeper, cores), *(k for one in layers for k in _keepers(one, layers))]
 
 
 def _keepers(layer: Any, layers: list[Any]) -> list[Keeper]:
@@ -218,11 +250,8 @@ def _keepers(layer: Any, layers: list[Any]) -> list[Keeper]:
     if type(layer) is FrameStackObservation:
         return [StackKeeper(layer)]
     if module.startswith("gymnasium.envs.mujoco."):
-        return [MujocoKeeper(layer)]
-    if any(parent.__name__ == "MujocoEnv" for parent in type(layer).__mro__):
-        # A user's MuJoCo task: the physics, and the numbers that it keeps beside them.
-        own = [k for k, v in vars(layer).items() if isinstance(v, int | float | np.ndarray)]
-        fields = Keeper(layer, own)
-        fields.exact = False
-        return [MujocoKeeper(layer), fields]
-    return [OwnKeeper(layer) if has_own_snapshots(layer) else PickleKeeper(layer, layers)]
+        return [MujocoKeeper(layer, is_stock=True)]
+    if _keeps_itself(layer):
+        return [OwnKeeper(layer)]
+    physics = [MujocoKeeper(layer, is_stock=False)] if _has_physics(layer) else []
+    return [*physics, PickleKeeper(layer, layers)]

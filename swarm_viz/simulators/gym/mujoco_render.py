@@ -1,10 +1,14 @@
-"""Finding an OpenGL back end for MuJoCo. A wrong one can abort the process that tries it."""
+"""What MuJoCo needs to draw. A wrong OpenGL back end can abort the process that tries it."""
 
+import copy
 import os
 import subprocess
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 _TRIAL_SECONDS = 60
 _TRIAL = """
@@ -38,3 +42,21 @@ def working_backend() -> str | None:
         stacklevel=2,
     )
     return None
+
+
+@contextmanager
+def posed(layers: list[Any]) -> Iterator[None]:
+    """Compute where the bodies are, which a restore leaves stale. Rewards must not see that."""
+    if not layers:
+        yield
+        return
+    import mujoco
+
+    saved = [(layer, copy.copy(layer.data)) for layer in layers]
+    try:
+        for layer in layers:
+            mujoco.mj_forward(layer.model, layer.data)
+        yield
+    finally:
+        for layer, data in saved:
+            mujoco.mj_copyData(layer.data, layer.model, data)

@@ -10,7 +10,9 @@ import gymnasium
 import numpy as np
 
 from swarm_viz.core.states import Array
-from swarm_viz.simulators.gym.mujoco_render import working_backend
+from swarm_viz.simulators.gym.copies import Env
+from swarm_viz.simulators.gym.layers import mujoco_layers
+from swarm_viz.simulators.gym.mujoco_render import posed, working_backend
 from swarm_viz.simulators.pictures import to_rgb
 
 # pygame starts SDL, which would otherwise look for a sound card, take over SIGTERM, and complain
@@ -39,26 +41,69 @@ def quiet_pygame() -> AbstractContextManager[None]:
     return _variables(_QUIET_SDL)
 
 
-def draw(env: gymnasium.Env[Any, Any]) -> Array | None:
-    """Return the picture of the innermost env, whatever its `render_mode`; None if it has none."""
-    core = env.unwrapped
-    mode = core.render_mode
-    if mode != "rgb_array" and "rgb_array" not in core.metadata.get("render_modes", ()):
-        return None
-    settings = _QUIET_SDL
-    if hasattr(core, "mujoco_renderer"):
-        if (backend := working_backend()) is None:
+class Artist:
+    """Draws the innermost env, whatever its `render_mode`.
+
+    It keeps the windows and sprites that drawing makes, so that snapshots never meet them.
+    """
+
+    def __init__(self) -> None:
+        self._env: Env | None = None
+        self._tools: dict[str, Any] = {}
+
+    def draw(self, env: Env) -> Array | None:
+        """Return the present picture of `env`; None if it has none."""
+        core = env.unwrapped
+        if "rgb_array" not in (core.render_mode, *core.metadata.get("render_modes", ())):
             return None
-        settings = {"MUJOCO_GL": backend}
-    core.render_mode = "rgb_array"
-    try:
-        with _variables(settings):
+        if core is not self._env:
+            self._env, self._tools = core, {}
+        settings, physics = _QUIET_SDL, mujoco_layers(env)
+        if physics:
+            if (backend := working_backend()) is None:
+                return None
+            settings = {"MUJOCO_GL": backend}
+        try:
+            with _variables(settings), posed(physics):
+                try:
+                    picture = self._render(core)
+                except (AttributeError, TypeError):
+                    if self._tools or core.spec is None:
+                        raise
+                    self._tools = _sprites_of(core)
+                    picture = self._render(core)
+        except gymnasium.error.DependencyNotInstalled as missing:
+            warnings.warn(
+                f"There are no pictures without the 'envs' extra: {missing}", stacklevel=2
+            )
+            return None
+        except NotImplementedError:
+            return None
+        return to_rgb(picture) if isinstance(picture, np.ndarray) else None
+
+    def _render(self, core: Env) -> Any:
+        fields, before = vars(core), dict(vars(core))
+        inner = [layer for layer in mujoco_layers(core) if layer is not core]
+        modes = [layer.render_mode for layer in inner]
+        fields.update(self._tools)
+        for layer in (core, *inner):
+            layer.render_mode = "rgb_array"
+        try:
             picture = core.render()
-    except gymnasium.error.DependencyNotInstalled as missing:
-        warnings.warn(f"There are no pictures without the 'envs' extra: {missing}", stacklevel=2)
-        return None
-    except NotImplementedError:
-        return None
-    finally:
-        core.render_mode = mode
-    return to_rgb(picture) if isinstance(picture, np.ndarray) else None
+            changed = {k: v for k, v in fields.items() if v is not before.get(k)}
+            self._tools = {k: v for k, v in changed.items() if before.get(k) is None}
+            return picture
+        finally:
+            fields.clear()
+            fields.update(before)
+            for layer, mode in zip(inner, modes, strict=True):
+                layer.render_mode = mode
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Artist, ()
+
+
+def _sprites_of(core: Any) -> dict[str, Any]:
+    """Return what an env loads only if it is made with a `render_mode`."""
+    twin = type(core)(**core.spec.kwargs | {"render_mode": "rgb_array"})
+    return {name: value for name, value in vars(twin).items() if vars(core).get(name) is None}

@@ -3,6 +3,7 @@
 import copy
 import secrets
 import struct
+import warnings
 import zlib
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.wrappers import TimeLimit
 
 from swarm_viz.core.checks import choice, did_you_mean, flag, whole_number
 from swarm_viz.core.settings import plain_setting
@@ -19,9 +21,15 @@ from swarm_viz.simulators.atari.game import AtariEnvironment
 from swarm_viz.simulators.atari.gym_env import AtariGymEnv, with_exact_atari
 from swarm_viz.simulators.base import Simulator, Step, Transition
 from swarm_viz.simulators.batches import detached
-from swarm_viz.simulators.gym.copies import copier_of
+from swarm_viz.simulators.gym.copies import (
+    Env,
+    copier_of,
+    plays_alike,
+    portable_copier_of,
+)
 from swarm_viz.simulators.gym.deepmind import recipe_of
-from swarm_viz.simulators.gym.drivers import CopyingDriver, Env, ReplayingDriver
+from swarm_viz.simulators.gym.drivers import CopyingDriver, ReplayingDriver
+from swarm_viz.simulators.gym.given import is_under_way, without_recorders
 from swarm_viz.simulators.gym.ids import (
     BOX2D,
     find_gym_spec,
@@ -29,19 +37,22 @@ from swarm_viz.simulators.gym.ids import (
     is_safe_to_share,
     maker_of,
     names_a_game,
+    with_drawn_map,
 )
 from swarm_viz.simulators.gym.layers import has_own_snapshots, layers_of
-from swarm_viz.simulators.gym.render import draw
-from swarm_viz.simulators.validation import QUICK_STEPS, SnapshotCheck
+from swarm_viz.simulators.gym.render import Artist
+from swarm_viz.simulators.validation import SnapshotCheck
 
 SETTINGS = ("snapshots", "clone_seeds", "autoreset", "seed")
+_TRIAL_STEPS = 4  # Each search checks for longer, and can still switch to replays.
 
 
 class GymEnvironment(Simulator):
     """A Gymnasium env with exact snapshots, wrappers included.
 
     Args:
-        name: An id like `"CartPole-v1"`, an env, or a function that makes one.
+        name: An id like `"CartPole-v1"`, a function that makes an env, or an env, which is
+            copied and stays as it is.
         snapshots: `"copy"` saves each layer's attributes, or calls its own `get_state` if it has
             one. `"replay"` saves the seed and the actions, and plays them again. `"auto"` copies
             where that proves exact, and replays elsewhere.
@@ -69,6 +80,7 @@ class GymEnvironment(Simulator):
         self.autoreset = flag("autoreset", autoreset)
         self.seed = None if seed is None else whole_number("seed", seed)
         self._env_options = env_options if isinstance(name, str) else None
+        self._artist, self._is_lent, self._may_replay = Artist(), False, wish == "auto"
         env = self._obtain(name, env_options)
         self.action_space, self.observation_space = env.action_space, env.observation_space
         self.frames_per_second = float(env.unwrapped.metadata.get("render_fps") or 30)
@@ -78,11 +90,16 @@ class GymEnvironment(Simulator):
         self._choose_snapshots(env, wish)
         if self._atari is not None:
             self._measure_atari(self._atari)
+        steps = [x._max_episode_steps for x in layers_of(env) if isinstance(x, TimeLimit)]
+        own = self._atari and self._atari.game.episode_limit
+        limits = [*(count * self.frames_per_step for count in steps), *([own] if own else [])]
+        self.episode_limit = min(limits, default=None)
         GymEnvironment.restart(self, self.seed)
 
     @property
     def env(self) -> Env:
         """The Gymnasium env that holds the present state."""
+        self._is_lent = True  # Its settings may no longer be those that it was made with.
         return self._driver.env
 
     @property
@@ -124,7 +141,7 @@ class GymEnvironment(Simulator):
         step = super().step(action, state, dt)
         if self.autoreset and (step.terminated or step.truncated):
             step = step._replace(observation=detached(step.observation))
-            self.restart(int(self.env.np_random.integers(2**32)))
+            self.restart(int(self._driver.env.np_random.integers(2**32)))
         return step
 
     def get_state(self) -> Any:
@@ -143,20 +160,22 @@ class GymEnvironment(Simulator):
                 except (TypeError, ValueError, LookupError, struct.error):
                     if not self._driver.exact:  # Then the fault may lie in a user's own code.
                         raise
+            case (int(self._tag), "replay", *_) if self._restore_more_carefully():
+                return GymEnvironment.set_state(self, state)  # This is a copy from before that.
             case (int(), str(), _, _, str(name)) if name != self.name:
                 raise ValueError(f"This is not a state of {self.name}, but of {name}.")
         raise ValueError(f"This is not a state of {self.name}; pass one from its get_state().")
 
     def reseed(self, seed: int) -> None:
         """Seed the env's `np_random`, and an Atari game's dice."""
-        bits = self.env.np_random.bit_generator
+        bits = self._driver.env.np_random.bit_generator
         bits.state = type(bits)(seed).state
         if self._atari is not None:
             self._atari.game.reseed(seed)
 
     def render(self) -> Array | None:
         """Return the present picture as `(height, width, 3)` bytes, or None if there is none."""
-        return draw(self.env)
+        return self._artist.draw(self._driver.env)
 
     def observation_and_info(self) -> tuple[Any, dict[str, Any]] | None:
         if self._seen is None:
@@ -175,12 +194,14 @@ class GymEnvironment(Simulator):
         return self._atari.game.log_ale_actions()
 
     def outline_spec(self) -> list[Any]:
-        if (spec := self.env.spec) is None:
-            return [plain_setting(self)]
-        layers: list[Any] = [spec, *spec.additional_wrappers]
-        names = [layer.name for layer in layers]
-        arguments = [plain_setting(sorted((layer.kwargs or {}).items())) for layer in layers]
-        return [plain_setting(self), spec.max_episode_steps, names, arguments]
+        spec = self._driver.env.spec
+        layers: list[Any] = [] if spec is None else [spec, *spec.additional_wrappers]
+        given = [(layer.kwargs or {}).items() for layer in layers]
+        arguments = [sorted(item for item in items if item[0] != "render_mode") for items in given]
+        return [self.clone_seeds, self.seed, *map(plain_setting, arguments)]
+
+    def _own_parts(self) -> list[Any]:
+        return [self, *layers_of(self._driver.env)]
 
     def spec(self) -> dict[str, Any] | None:
         """Return the settings from which `simulator_from_spec` rebuilds it, if any can."""
@@ -188,10 +209,10 @@ class GymEnvironment(Simulator):
             return None
         options = {key: getattr(self, key) for key in SETTINGS}
         if self._atari is not None:
-            game, recipe = self._atari.game.spec(), recipe_of(self.env)
+            game, recipe = self._atari.game.spec(), recipe_of(self._driver.env)
             spec = {"kind": "wrapped_atari", "game": game, "wrappers": recipe, "options": options}
             return None if game is None or recipe is None else spec
-        if not is_safe_to_share(self.name, given := self._env_options):
+        if not is_safe_to_share(self.name, given := self._env_options) or self._is_changed():
             return None
         return {"kind": "gymnasium", "id": self.name, "env_options": given, "options": options}
 
@@ -200,14 +221,20 @@ class GymEnvironment(Simulator):
         self._driver.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        # Pickling an env loses the state of some and fails on others, so a copy makes its own.
+        # A copy gets an env with the present settings, and then the present state.
         if self._make is None:
             raise TypeError(f"{self.name} cannot be copied faithfully")
-        return {**vars(self), "_driver": GymEnvironment.get_state(self), "_atari": None}
+        make = self._make
+        if make is not self._factory:
+            is_played_on = self.snapshots == "copy" or self._atari is not None
+            make = portable_copier_of(self._driver.env if is_played_on else make())
+        factory = self._factory if make is self._factory or self._env_options is not None else None
+        state = GymEnvironment.get_state(self)
+        return {**vars(self), "_make": make, "_factory": factory, "_driver": state, "_atari": None}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
-        env = saved["_make"]()
+        env = without_recorders(saved["_make"]())
         env.reset(seed=0)  # Envs refuse to step before their first reset.
         self._drive(with_exact_atari(env), self.snapshots)
         GymEnvironment.set_state(self, saved["_driver"])
@@ -231,21 +258,23 @@ class GymEnvironment(Simulator):
 
     def _obtain(self, source: Any, options: dict[str, Any]) -> Env:
         """Return the env that `source` stands for, and note its name and how to make another."""
-        self._make: Callable[[], Env] | None = None
+        self._factory: Callable[[], Env] | None = None
+        is_users = isinstance(source, gymnasium.Env)
         if isinstance(source, str) and names_a_game(source):
             source = AtariGymEnv(AtariEnvironment(source, **options))
         elif isinstance(source, str):
             if (spec := find_gym_spec(source)) is None:
                 hint = did_you_mean(source, gym_ids(source))
                 raise ValueError(f"Unknown Gymnasium id {source!r}.{hint}")
-            source = maker_of(spec, options)
+            self._env_options = with_drawn_map(spec, options)
+            source = maker_of(spec, self._env_options)
         elif options:
             raise TypeError(f"Pass {', '.join(options)} to the env itself, when making it.")
         if callable(source) and not isinstance(source, gymnasium.Env):
-            self._make, source = source, source()
+            self._factory, source = source, source()
         if not isinstance(source, gymnasium.Env):
             raise TypeError(f"Expected a Gymnasium id or a gymnasium.Env, got {source!r}.")
-        env = with_exact_atari(source)
+        env = without_recorders(with_exact_atari(source))
         core = env.unwrapped
         self.name = core.spec.id if core.spec else type(core).__name__
         if isinstance(core, AtariGymEnv):
@@ -255,8 +284,25 @@ class GymEnvironment(Simulator):
                 f"{self.name} has render_mode='human', so a search would draw every step in a "
                 "window. Make it without render_mode; watch() shows the best walker."
             )
-        self._make = self._make or copier_of(env)
-        return env
+        # A constructor may draw by chance, so further envs are copies of this one.
+        copier = copier_of(env)
+        self._make = copier or self._factory
+        if is_users:
+            self._was_under_way = is_under_way(source, copier)
+        if is_users and copier is None:
+            warnings.warn(
+                f"{self.name} cannot be copied, so searches play on this very env and move it. "
+                "To keep it as it is, pass a function that makes one.",
+                stacklevel=3,
+            )
+        return copier() if is_users and copier else env
+
+    def _is_changed(self) -> bool:
+        """Whether the env has been given other settings than those that it was made with."""
+        if not (self._is_lent and self.snapshots == "copy" and self._factory):
+            return False
+        copier = copier_of(self._driver.env)
+        return copier is None or not plays_alike(copier(), without_recorders(self._factory()))
 
     def _drive(self, env: Env, snapshots: str) -> None:
         self.snapshots = snapshots
@@ -270,14 +316,21 @@ class GymEnvironment(Simulator):
         self._drive(env, "replay" if wish == "replay" or (is_box2d and wish == "auto") else "copy")
         # An env's own get_state that lies is a fault to report, not one to work around.
         core_vouches = has_own_snapshots(env.unwrapped) and self._atari is None
-        in_doubt = wish == "auto" and self.snapshots == "copy" and not self._driver.exact
-        if in_doubt and not core_vouches and not self._copies_restore():
+        self._may_replay &= self.snapshots == "copy" and not (self._driver.exact or core_vouches)
+        if self._may_replay and not self._copies_restore():
             self._drive(env, "replay")
         if self.snapshots == "replay" and not self.clone_seeds:
             raise ValueError(f"{self.name} is restored by replay, which needs clone_seeds=True.")
         stock_box2d = is_box2d and self.snapshots == "replay" and self._env_options is not None
         self.exact = self._is_ours() and (self._driver.exact or stock_box2d)
         self.plain_states = self._is_ours() and self._driver.plain
+
+    def _restore_more_carefully(self) -> bool:
+        if not (self._may_replay and self.snapshots == "copy" and self.clone_seeds):
+            return False
+        self._drive(self._driver.env, "replay")
+        self.plain_states = False
+        return True
 
     def _copies_restore(self) -> bool:
         """Whether copies of the layers' attributes bring the env back."""
@@ -287,8 +340,8 @@ class GymEnvironment(Simulator):
             plain.set_state(plain.get_state())
         except Exception:  # It holds something that cannot be pickled.
             return False
-        check = SnapshotCheck(plain)
-        check.record(QUICK_STEPS)
+        check = SnapshotCheck(plain, seed=1)
+        check.record(_TRIAL_STEPS)
         return check.restore_difference(plain, detached) is None
 
     def _measure_atari(self, atari: AtariGymEnv) -> None:

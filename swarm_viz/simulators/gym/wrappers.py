@@ -17,7 +17,7 @@ from swarm_viz.core.states import Array
 from swarm_viz.core.stored import stored
 from swarm_viz.simulators import pictures
 from swarm_viz.simulators.atari.options import MAX_FRAMESKIP
-from swarm_viz.simulators.gym.render import draw
+from swarm_viz.simulators.gym.render import Artist
 
 Env = gymnasium.Env[Any, Any]
 Start = tuple[Any, dict[str, Any]]
@@ -177,7 +177,8 @@ class Rendered(_PictureLayer):
     def __init__(self, env: Env) -> None:
         super().__init__(env)
         env.reset()
-        picture = draw(env)
+        self._artist = Artist()
+        picture = self._artist.draw(env)
         if picture is None:
             raise ValueError(
                 f"wrap_deepmind needs pictures, but this env observes {env.observation_space} and "
@@ -186,7 +187,7 @@ class Rendered(_PictureLayer):
         self.observation_space = spaces.Box(0, 255, picture.shape, np.uint8)
 
     def observation(self, observation: Any) -> Array:
-        return np.asarray(draw(self.env))
+        return np.asarray(self._artist.draw(self.env))
 
 
 @stored("Warp")

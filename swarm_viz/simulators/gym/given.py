@@ -1,0 +1,49 @@
+"""Reading an env as a user hands it over, without changing it."""
+
+import copy
+from collections.abc import Callable
+from contextlib import suppress
+
+import gymnasium
+from gymnasium import wrappers
+
+from swarm_viz.simulators.atari.gym_env import AtariGymEnv
+from swarm_viz.simulators.differences import difference
+from swarm_viz.simulators.gym.copies import Env, plain_fields
+from swarm_viz.simulators.gym.layers import layers_of
+
+_RECORDERS = (wrappers.RenderCollection, wrappers.RecordVideo, wrappers.HumanRendering)
+
+
+def without_recorders(env: Env) -> Env:
+    """Return `env` without the wrappers that draw every step, which a search must not do."""
+    if not isinstance(env, gymnasium.Wrapper):
+        return env
+    inner = without_recorders(env.env)
+    if isinstance(env, _RECORDERS):
+        return inner
+    if inner is not env.env:
+        env = copy.copy(env)
+        env.env = inner
+    return env
+
+
+def is_under_way(env: Env, copier: Callable[[], Env] | None) -> bool:
+    """Whether an env has been stepped since its last reset, as far as can be told."""
+    for layer in layers_of(env):
+        if isinstance(layer, wrappers.TimeLimit):
+            return bool(vars(layer).get("_elapsed_steps"))
+    core = vars(env.unwrapped)
+    if isinstance(env.unwrapped, AtariGymEnv):
+        return env.unwrapped.frames > 0
+    if "ale" in core:
+        return bool(core["ale"].getEpisodeFrameNumber())
+    if copier is not None:
+        with suppress(Exception):  # Its own error will come with the search.
+            twin = copier()
+            before = plain_fields(twin.unwrapped)[0]
+            twin.reset(seed=core.get("_np_random_seed"))
+            after = plain_fields(twin.unwrapped)[0]
+            was_reset = core.get("_np_random") is not None
+            return was_reset and difference("", before, after) is not None
+    return False
