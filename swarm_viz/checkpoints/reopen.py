@@ -76,7 +76,10 @@ class SavedSearch:
 
     def _check_task(self) -> None:
         env = self._planner.search.env
-        if check_task(self._run, self._marks, env, self._here):
+        is_edited = check_task(self._run, self._marks, env, self._here)
+        if self._here:
+            check_line(self._run, env)
+        if is_edited:
             warnings.warn(
                 f"The code of {env.name} has changed since the checkpoint {self._path} was saved. "
                 "It acts the same wherever it was tried, so the search goes on. If it is another "
@@ -149,15 +152,12 @@ class SavedSearch:
         return None
 
     def _replay(self, state: dict[str, Any]) -> None:
-        """Rebuild the walkers' snapshots. A batched world's are saved, so only prove its line."""
-        search, run = self._planner.search, self._run
-        if (simulator := search.env.simulator) is None:
-            return
-        root = search.states_at_origin(1).states[0]
-        if isinstance(search.env, SimulatorEnv):
-            rebuild_states(simulator, root, state)
-        else:
-            check_line(run, search.env)
+        """Rebuild the walkers' snapshots. Those of a batched world are saved."""
+        search = self._planner.search
+        if search.env.simulator is not None:
+            root = search.states_at_origin(1).states[0]
+            if isinstance(search.env, SimulatorEnv):
+                rebuild_states(search.env.simulator, root, state)
 
     def _carry_over(self, change: str) -> None:
         run = self._run

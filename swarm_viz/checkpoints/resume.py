@@ -104,7 +104,8 @@ def _replayed(simulator: Simulator, root: Any, tree: Tree, nodes: Any) -> dict[i
     ):
         step = play_move(simulator, move._replace(state=states[parent]))
         same_points = np.isclose(step.info["points"], points, 1e-9, 1e-12, equal_nan=True)
-        if not same_points or step.info["frames"] != frames:
+        ends_early = (step.terminated or step.truncated) and children[row] > 0
+        if not same_points or step.info["frames"] != frames or ends_early:
             raise OtherTaskError(f"its moves play out differently in this {simulator.name}")
         states[row] = step.state
         children[parent] -= 1

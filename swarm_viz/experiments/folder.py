@@ -86,7 +86,7 @@ class Folder:
         try:
             with borrowed(env.simulator):
                 is_edited = check_task(run, there, env, here)
-                if "setup" in here and run.task.origin.state is None:
+                if "setup" in here:
                     check_line(run, env)
         except OtherTaskError:
             return False

@@ -81,7 +81,7 @@ class PolicyModel(VectorModel):
             actions[invalid] = at_random[invalid]
             actions = self._with_noise(actions) if is_box else self._whole(actions)
             if allowed is not None:
-                explores |= ~allowed[np.arange(n), actions - space.start]
+                explores |= ~allowed[np.arange(n), actions - int(space.start)]
         else:
             logits = self._logits(self._ask(env_states.observs, (n, int(space.n))))
             invalid = ~(logits < np.inf).all(axis=1)
@@ -89,7 +89,7 @@ class PolicyModel(VectorModel):
                 logits[~allowed] = -np.inf
             no_choice = invalid | np.isneginf(logits).all(axis=1)
             logits[no_choice], explores = 0, explores | no_choice
-            actions = draw_weighted(self._softmax(logits), self.random_state) + space.start
+            actions = draw_weighted(self._softmax(logits), self.random_state) + int(space.start)
         actions[explores] = at_random[explores]
         return StatesModel(n, actions=actions, invalid=invalid)
 
@@ -130,7 +130,7 @@ class PolicyModel(VectorModel):
 
     def _whole(self, actions: Array) -> Array:
         space = self.env.action_space
-        first = getattr(space, "start", 0)
+        first = np.asarray(getattr(space, "start", 0), np.int64)
         count = space.n if isinstance(space, spaces.Discrete) else getattr(space, "nvec", 2)
         wrong = (actions != np.rint(actions)) | (actions < first) | (actions >= first + count)
         if wrong.any():

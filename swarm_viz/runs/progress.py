@@ -21,7 +21,10 @@ class ProgressBar(tqdm):  # type: ignore[type-arg]
 def progress_bar(
     label: str, total: float | None, unit: str, show: bool, delay: float = 0
 ) -> "tqdm[NoReturn]":
-    """Return a progress bar to use in a `with` block; a silent one unless `show`."""
+    """Return a progress bar to use in a `with` block; a silent one unless `show`.
+
+    With a `delay`, it appears only if the work takes more seconds than that.
+    """
     stream: Any = sys.stdout if in_notebook() else sys.stderr  # Notebooks paint stderr red.
     return ProgressBar(
         desc=label,
@@ -30,7 +33,8 @@ def progress_bar(
         unit_scale=total is None or total >= 10_000,
         disable=not show,
         file=stream,
-        mininterval=0.25 if in_notebook() or stream.isatty() else 5,
+        mininterval=0.25 if in_notebook() or stream.isatty() else delay or 5,
+        position=0 if delay else None,  # It stands in for the search's bar, which waits for it.
         miniters=0,
         delay=delay,
     )

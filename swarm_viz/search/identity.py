@@ -94,7 +94,8 @@ def check_task(run: Record, there: Marks, env: Environment, here: Marks) -> bool
 
 def check_line(run: Record, env: Environment) -> None:
     """Raise an OtherTaskError unless a run's line has the same score and end in `env`."""
-    if (simulator := env.simulator) is not None:
+    # A state in a file may be a pickle, which is not opened for this.
+    if (simulator := env.simulator) is not None and run.task.origin.state is None:
         score, is_over = replay_line(simulator, run.trajectory, run.task.origin)
         if not same_score(score, run.best_reward) or (
             is_over != run.terminated and not run.truncated

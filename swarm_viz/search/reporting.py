@@ -93,6 +93,6 @@ def check_env(search: Search) -> None:
     """Check a search's simulator, at a cost in proportion to the budget."""
     env = search.env
     steps = steps_to_check(search.frames_left / env.frames_per_step)
-    bar = progress_bar(f"Checking {env.name}", None, "steps", _shows_checks.get(), delay=1)
+    bar = progress_bar(f"Checking {env.name}", None, "steps", _shows_checks.get(), delay=0.5)
     with bar, nullcontext() if bar.disable else listening(bar.update):
         env._check_snapshots(steps)

@@ -174,7 +174,12 @@ def test_a_lying_snapshot_is_found_before_any_plan(liar, finding):
     with pytest.raises(sv.SimulatorError, match=finding):
         sv.check_simulator(liar())
     with pytest.raises(sv.SimulatorError, match=finding):
-        plan(liar())
+        plan(liar(), max_frames=720)
+
+
+def test_a_clock_that_a_short_check_misses_is_found_after_the_plan():
+    with pytest.warns(UserWarning, match=r"does not replay: its episode in .* does not end"):
+        plan(ForgetsItsClock())
 
 
 def test_a_lie_that_the_check_never_meets_is_found_after_the_plan():

@@ -67,7 +67,7 @@ class SiblingModel(VectorModel):
 
         # Siblings draw actions without replacement. Each action gets an exponential waiting time,
         # shorter on average if it has earned credit, and they take the actions in that order.
-        n, start = self.n_actions, self.env.action_space.start
+        n, start = self.n_actions, int(self.env.action_space.start)
         rates = 1 + HABIT * n * self._credit / self._credit.sum()
         clocks = self.random_state.exponential(size=(len(firsts), n)) / rates
         clocks[persists, (last[firsts[persists]] - start) % n] = 0

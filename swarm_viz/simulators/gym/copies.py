@@ -15,6 +15,7 @@ import numpy as np
 from gymnasium.utils import EzPickle
 
 from swarm_viz.core import pickling
+from swarm_viz.core.settings import is_plain
 from swarm_viz.core.states import Array
 from swarm_viz.simulators.batches import detached
 from swarm_viz.simulators.differences import difference
@@ -64,13 +65,17 @@ def portable_copier_of(env: Env) -> Callable[[], Env]:
 
 def holds_drawing_tool(value: Any, depth: int = 2) -> bool:
     """Whether `value` is or holds one of pygame's windows, pictures or clocks."""
-    if type(value).__module__.startswith(("pygame.surface", "pygame.time", "pygame.font")):
+    if _module_of(value).startswith(("pygame.surface", "pygame.time", "pygame.font")):
         return True
     if depth == 0 or isinstance(value, gymnasium.Env) or callable(value):
         return False
     parts = value if isinstance(value, dict | list | tuple) else getattr(value, "__dict__", ())
     items = parts.values() if isinstance(parts, dict) else parts
     return any(holds_drawing_tool(item, depth - 1) for item in items)
+
+
+def _module_of(value: Any) -> str:
+    return str(getattr(type(value), "__module__", ""))  # SWIG's types have none.
 
 
 def _is_pickled_as_usual(env: Env) -> bool:
@@ -119,7 +124,7 @@ def _fill_box2d(env: Any, state: tuple[dict[str, Any], Any]) -> None:
 
 def _reduce_view(view: Array) -> Any:
     base = view.base
-    if type(base).__module__.startswith("mujoco") or type(base).__name__ == "PyCapsule":
+    if _module_of(base).startswith("mujoco") or type(base).__name__ == "PyCapsule":
         raise TypeError("it holds a view of memory that a library owns")
     if type(base) is not np.ndarray:
         return NotImplemented
@@ -131,8 +136,7 @@ def _reduce_view(view: Array) -> Any:
 
 def plain_fields(env: Env) -> list[dict[str, Any]]:
     """Return a copy of the numbers, texts and arrays that each layer keeps."""
-    plain = int | float | str | np.ndarray | np.generic
-    own = {k: detached(v) for k, v in vars(env).items() if isinstance(v, plain)}
+    own = {name: detached(value) for name, value in vars(env).items() if is_plain(value)}
     return [own, *(plain_fields(env.env) if isinstance(env, gymnasium.Wrapper) else [])]
 
 

@@ -1,0 +1,314 @@
+"""Simulators are checked as they will be used, and their limits mean what they do upstream."""
+
+import os
+import signal
+import time
+import warnings
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces
+from PIL import Image
+
+import swarm_viz as sv
+from swarm_viz.cli.app import main
+from swarm_viz.dashboard.replay_viewer import _heading
+from swarm_viz.planners.choose import DEFAULT_FRAMES, PLANNERS, as_planner
+from tests.support import toys
+from tests.support.corridor import Corridor
+from tests.support.saved_runs import plan
+
+
+def plain_score(env, run):
+    env.reset(seed=run.seed)
+    moves = zip(run.trajectory["action"], run.trajectory["dt"], strict=True)
+    return sum(env.step(action)[1] for action, dt in moves for _ in range(dt))
+
+
+def test_a_random_map_replays_on_workers_and_from_a_file(tmp_path):
+    lake = sv.GymEnvironment("FrozenLake-v1", map_name=None, is_slippery=False)
+    run = plan(lake, max_frames=30_000, reward_limit=1, workers=2)
+    assert run.replay() == sv.load(run.save(tmp_path / "run")).replay() == 1
+
+
+class Drawn(toys.Coins):
+    """Its constructor draws what a win is worth."""
+
+    def __init__(self):
+        self.prize = np.random.default_rng().random()
+
+    def step(self, action):
+        observation, reward, *rest = super().step(action)
+        return observation, reward * self.prize, *rest
+
+
+@pytest.mark.parametrize("snapshots", ["copy", "replay"])
+def test_what_a_constructor_draws_is_in_every_copy(snapshots):
+    run = plan(sv.GymEnvironment(Drawn, snapshots=snapshots), max_frames=200)
+    assert run.replay() > 0
+
+
+def test_a_change_to_a_named_env_reaches_workers_and_replays(tmp_path):
+    simulator = sv.GymEnvironment("Pendulum-v1")
+    assert simulator.env.unwrapped.g == 10
+    assert simulator.spec() is not None
+    simulator.env.unwrapped.g = 2.0
+    run = plan(simulator, max_frames=300, workers=2)
+    assert run.replay() == pytest.approx(plain_score(gymnasium.make("Pendulum-v1", g=2.0), run))
+    with pytest.raises(ValueError, match="env="):
+        sv.load(run.save(tmp_path / "run")).replay()
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("LunarLander-v3", lambda core: setattr(core, "gravity", -2.0)),
+        ("BipedalWalker-v3", lambda core: setattr(core.world, "gravity", (0, -2))),
+    ],
+)
+def test_a_change_to_a_box2d_env_is_in_its_copies(name, change):
+    env = gymnasium.make(name)
+    change(env.unwrapped)
+    run = plan(env, max_frames=60)
+    assert run.best_reward == pytest.approx(plain_score(env, run))
+
+
+def test_an_array_stays_a_view_of_another():
+    class Viewing(toys.Coins):
+        def __init__(self):
+            self.table = np.zeros((2, 2))
+            self.column = self.table[:, 1]
+
+        def step(self, action):
+            self.table[0, 1] = action + 1
+            observation, _, *rest = super().step(action)
+            return observation, self.column[0], *rest
+
+    run = plan(Viewing(), max_frames=100)
+    assert run.best_reward == plain_score(Viewing(), run) > 0
+
+
+def test_an_env_that_ignores_only_seed_0_is_played_from_the_runs_seed():
+    class NotZero(toys.Coins):
+        def reset(self, *, seed=None, options=None):
+            return super().reset(seed=seed or None)
+
+    simulator = sv.GymEnvironment(NotZero())
+    with pytest.warns(UserWarning, match="ignores the seed 0"):
+        assert plan(simulator, max_frames=400).replay() > 0
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        run = plan(simulator, max_frames=400, seed=7)
+    assert run.best_reward == plain_score(NotZero(), run)
+
+
+def test_a_fault_that_shows_after_the_first_trial_switches_to_replays():
+    clock = {}
+
+    class Late(toys.Coins):
+        def reset(self, *, seed=None, options=None):
+            clock[id(self)] = 0
+            return super().reset(seed=seed)
+
+        def step(self, action):
+            clock[id(self)] += 1
+            observation, reward, *rest = super().step(action)
+            return observation, reward + (clock[id(self)] > 25), *rest
+
+    simulator = sv.GymEnvironment(Late())
+    assert simulator.snapshots == "copy"
+    run = plan(simulator, max_frames=800)
+    assert (simulator.snapshots, run.best_reward) == ("replay", plain_score(Late(), run))
+
+
+class Strict(Corridor):
+    """Forward is forbidden at every third place, from `first` on, where one must hop."""
+
+    action_space = spaces.Discrete(3)
+
+    def __init__(self, first):
+        super().__init__()
+        self.first = first
+
+    def allowed(self):
+        return np.array([1, self.position < self.first or self.position % 3 > 0, 1], np.int8)
+
+    def restart(self, seed):
+        observation = super().restart(seed)
+        self.start_info = {} if self.first else {"action_mask": self.allowed()}
+        return observation
+
+    def advance(self, action):
+        assert self.allowed()[action], "illegal"
+        *outcome, _ = super().advance(min(action, 1))
+        masks = {"action_mask": self.allowed()} if self.position >= self.first else {}
+        return *outcome, {"frames": 2, **masks}
+
+
+@pytest.mark.parametrize("first", [0, 1, 60])
+@pytest.mark.parametrize("planner", sorted(PLANNERS.keys() - {"minimizer"}))
+def test_masks_bind_in_checks_searches_and_checkpoints(planner, first, tmp_path):
+    strict = Strict(first)
+    strict.frames_per_step = 2
+    sv.check_simulator(strict, steps=20)
+    for budget in (1500, 2000):
+        run = plan(strict, planner=planner, max_frames=budget, checkpoint=tmp_path / "search")
+    assert run.replay() > 0
+
+
+def test_a_mask_cuts_a_held_action_short():
+    model = sv.DiscreteUniform(critic=sv.ConstantDt(5))
+    run = plan(Strict(0), planner="swarm", model=model, n_walkers=8, max_frames=600)
+    assert run.replay() > 0
+    assert set(run.trajectory["dt"]) > {5}
+
+
+def test_an_unknown_env_is_checked_in_proportion_and_shows_progress(capsys):
+    steps = []
+
+    class Slow(toys.Coins):
+        def step(self, action):
+            steps.append(time.sleep(0.025))
+            return super().step(action)
+
+    sv.plan(Slow(), max_frames=72, seed=0, workers=1)
+    assert len(steps) < 2.5 * 72
+    assert "Checking Slow" in capsys.readouterr().err
+
+
+def test_a_renamed_counter_in_gymnasium_is_a_loud_error(monkeypatch):
+    def reset(self, **options):
+        vars(self).pop("_elapsed_steps", None)
+        self.steps_so_far = 0
+        return self.env.reset(**options)
+
+    monkeypatch.setattr(gymnasium.wrappers.TimeLimit, "reset", reset)
+    with pytest.raises(sv.SimulatorError, match=r"TimeLimit.*_elapsed_steps"):
+        plan("CartPole-v1", max_frames=100)
+
+
+def test_physics_kept_in_an_attribute_gets_mujocos_own_snapshot():
+    class Outer(gymnasium.Env):
+        def __init__(self):
+            self.inner = gymnasium.make("InvertedPendulum-v5").unwrapped
+            self.action_space = self.inner.action_space
+            self.observation_space = self.inner.observation_space
+
+        def reset(self, *, seed=None, options=None):
+            return self.inner.reset(seed=seed)
+
+        def step(self, action):
+            return self.inner.step(action)
+
+    simulator = sv.GymEnvironment(Outer())
+    run = plan(simulator, max_frames=300)
+    assert (simulator.snapshots, run.replay()) == ("copy", plain_score(Outer(), run))
+    assert len(repr(simulator.get_state())) < 10_000
+
+
+def test_restored_mujoco_walkers_have_their_own_poses_and_rewards():
+    ant = sv.GymEnvironment("Ant-v5", width=64, height=64)
+    push = np.full(8, 0.5)
+    states = [ant.step(push * (-1) ** k, dt=4).state for k in range(6)]
+    rewards = [ant.step(push, state).reward for state in states]
+    assert len({ant.render_state(state).tobytes() for state in states}) == 6
+    for state, reward in zip(states, rewards, strict=True):
+        ant.render_state(state)
+        assert ant.step(push).reward == reward
+
+
+class Sprites(toys.Coins):
+    """It draws floats, with a sprite that it loads only if it is made with a render_mode."""
+
+    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+
+    def __init__(self, render_mode=None):
+        self.render_mode = render_mode
+        if render_mode is not None:
+            self.sprite = np.full((8, 8, 3), 0.9)
+
+    def render(self):
+        return self.sprite * self.coin
+
+
+def test_a_gif_shows_floats_and_sprites_that_need_a_render_mode(tmp_path):
+    env = gymnasium.make(gymnasium.envs.registration.EnvSpec("Sprites-v0", Sprites))
+    with Image.open(plan(env, max_frames=200).to_gif(tmp_path / "a.gif", progress=False)) as gif:
+        shades = {gif.seek(k) or gif.convert("L").getpixel((0, 0)) for k in range(gif.n_frames)}
+    assert shades == {0, 229}
+
+
+def test_a_list_of_renders_stays_out_of_the_search():
+    env = gymnasium.make("CartPole-v1", render_mode="rgb_array_list")
+    for simulator in (
+        sv.GymEnvironment(env),
+        sv.GymEnvironment("CartPole-v1", render_mode="rgb_array_list"),
+    ):
+        assert plan(simulator, max_frames=200).replay() > 0
+        assert simulator.render().shape == (400, 600, 3)
+        assert len(repr(simulator.get_state())) < 1000
+    assert env.frame_list == []
+
+
+@pytest.mark.parametrize("planner", ["default", "swarm", "uct"])
+@pytest.mark.parametrize(
+    "space",
+    [
+        spaces.MultiDiscrete([2, 3], dtype=np.uint64),
+        spaces.Discrete(3, dtype=np.uint64),
+        spaces.Box(0, 3, (2,), np.uint64),
+    ],
+)
+def test_unsigned_actions_work(space, planner, tmp_path):
+    class Unsigned(toys.Coins):
+        action_space = space
+
+        def step(self, action):
+            assert space.contains(action)
+            return super().step(int(np.sum(action)) % 2 - 1)
+
+    run = plan(Unsigned(), planner=planner, max_frames=300)
+    assert sv.load(run.save(tmp_path / "run"), env=Unsigned()).replay() > 0
+
+
+def test_no_budget_means_the_default_and_infinity_means_none():
+    assert as_planner("CartPole-v1", max_frames=None).options.max_frames == DEFAULT_FRAMES
+    assert as_planner("CartPole-v1", max_frames=np.inf).options.max_frames is None
+
+
+@pytest.mark.parametrize("planner", ["random_shooting", "uct", "rollout_iw"])
+def test_a_baseline_paces_itself_by_the_tasks_own_limit(planner):
+    run = plan(
+        sv.GymEnvironment("Pendulum-v1", max_episode_steps=10), planner=planner, max_frames=2500
+    )
+    assert run.frames > 1400  # Its usual pace would spend 500.
+
+
+def test_summaries_say_that_an_episode_is_unfinished(capsys):
+    run = plan("Pendulum-v1", max_frames=500)
+    words = f"episode unfinished after {run.trajectory['frames'].sum()} frames"
+    assert main(["run", "Pendulum-v1", "--frames", "500", "--seed", "0"]) == 0
+    for summary in (repr(run), _heading(run)[0], capsys.readouterr().out):
+        assert words in summary
+    assert "unfinished" not in repr(plan("Pendulum-v1", max_frames=500, max_episode_frames=5))
+
+
+def test_a_solved_task_has_finished_and_a_lost_one_has_not():
+    assert (
+        plan("Acrobot-v1", planner="swarm", n_walkers=30, max_frames=1e5).stop_reason == "finished"
+    )
+    assert plan("CartPole-v1", planner="swarm", n_walkers=1).stop_reason == "all_dead"
+
+
+@pytest.mark.parametrize("search", [sv.plan, sv.watch])
+def test_an_interrupt_before_the_search_begins_gives_a_run(search):
+    def make():
+        if not made:
+            os.kill(os.getpid(), signal.SIGINT)
+        made.append(True)
+        return Corridor()
+
+    made = []
+    assert search(make, progress=False).stop_reason == "interrupted"
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
