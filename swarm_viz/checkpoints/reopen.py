@@ -76,14 +76,14 @@ class SavedSearch:
 
     def _check_task(self) -> None:
         env = self._planner.search.env
-        is_edited = check_task(self._run, self._marks, env, self._here)
+        edits = check_task(self._run, self._marks, env, self._here)
         if self._here:
             check_line(self._run, env)
-        if is_edited:
+        if edits:
             warnings.warn(
-                f"The code of {env.name} has changed since the checkpoint {self._path} was saved. "
-                "It acts the same wherever it was tried, so the search goes on. If it is another "
-                "task now, name another file.",
+                f"{env.name} has changed since the checkpoint {self._path} was saved: "
+                f"{', '.join(edits[:4])}. It acts the same wherever it was tried, so the search "
+                "goes on. If it is another task now, name another file.",
                 stacklevel=2,
             )
 

@@ -2,17 +2,22 @@
 
 import dis
 import hashlib
+from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import is_dataclass
 from functools import partial
-from types import CodeType, FunctionType, MethodType
+from itertools import islice
+from types import CodeType, FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from swarm_viz.core.settings import is_plain, plain_data, plain_setting
+from swarm_viz.core.settings import is_plain, plain_data
+from swarm_viz.core.stored import is_built_in
 
 _LIBRARIES = ("swarm_viz", "gymnasium", "numpy", "builtins", "abc", "typing", "functools")
+_MOST_KEYS = 200
 
 
 def digest(value: Any) -> str:
@@ -22,82 +27,103 @@ def digest(value: Any) -> str:
 
 def class_digest(kind: type) -> str:
     """Sum up a class's own code, and the constants in capitals that it reads."""
-    return digest(_Reader(variables=False).of_class(kind))
+    reading = Reading()
+    code = reading.of_class(kind)
+    return digest([code, [item for item in reading.data.items() if item[0].isupper()]])
 
 
-def code_digest(*parts: Any) -> str | None:
-    """Sum up users' functions, and the classes of their objects; None if there are none.
+class Reading:
+    """What users' functions and objects are made of.
 
-    That includes the numbers, texts and arrays that they read from outside.
+    Attributes:
+        code: A digest of their code; None if all of it is a library's.
+        data: By name, a digest of each value that they keep or read from outside.
     """
-    reader = _Reader(variables=True)
-    found = [described for part in parts if (described := reader.of_part(part))]
-    return digest(found) if found else None
 
-
-class _Reader:
-    def __init__(self, variables: bool) -> None:
-        self._variables = variables
+    def __init__(self, *parts: Any) -> None:
+        self.data: dict[str, str] = {}
         self._seen: set[int] = set()
+        found = [described for part in parts if (described := self._of_part(part))]
+        self.code = digest(found) if found else None
 
-    def of_part(self, part: Any) -> list[Any]:
+    def of_class(self, kind: type) -> list[Any]:
+        """Describe the methods that a class itself defines."""
+        found = []
+        for name, member in sorted(vars(kind).items()):
+            member = getattr(member, "fget", getattr(member, "__func__", member))
+            if isinstance(member, FunctionType) and member.__module__ == kind.__module__:
+                found.append((name, self._of_function(member)))
+            elif not name.startswith("__"):
+                self._note(name, member)
+        return found
+
+    def _of_part(self, part: Any) -> list[Any]:
         if isinstance(part, partial):
-            given = [*part.args, *part.keywords.items()]
-            return [self.of_part(part.func), *map(self._of_argument, given)]
+            for name, value in [*enumerate(part.args), *part.keywords.items()]:
+                self._note(f"argument {name}", value)
+            return self._of_part(part.func)
         if isinstance(part, MethodType):
-            return self.of_part(part.__func__) + self.of_part(part.__self__)
+            return self._of_part(part.__func__) + self._of_part(part.__self__)
         if isinstance(part, FunctionType):
             return self._of_function(part) if _is_users(part) else []
         kind = part if isinstance(part, type) else type(part)
-        classes = [self.of_class(each) for each in kind.__mro__ if _is_users(each)]
-        kept = {} if part is kind else getattr(part, "__dict__", {})
-        functions = [x for x in kept.values() if isinstance(x, FunctionType) and _is_users(x)]
-        return classes + [self._of_function(function) for function in functions]
-
-    def of_class(self, kind: type) -> list[Any]:
-        members = {
-            name: getattr(x, "fget", getattr(x, "__func__", x)) for name, x in vars(kind).items()
-        }
-        return [
-            (name, self._of_function(member) if callable(member) else plain_data(member))
-            for name, member in sorted(members.items())
-            if (name.isupper() and is_plain(member))
-            or (isinstance(member, FunctionType) and member.__module__ == kind.__module__)
-        ]
-
-    def _of_argument(self, value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            return hashlib.sha256(value.tobytes()).hexdigest()
-        if isinstance(value, tuple):
-            return [self._of_argument(item) for item in value]
-        return self.of_part(value) if callable(value) else plain_setting(value)
+        found = [self.of_class(each) for each in kind.__mro__ if _is_users(each)]
+        for name, value in {} if part is kind else getattr(part, "__dict__", {}).items():
+            if isinstance(value, FunctionType | partial):
+                found += self._of_part(value)
+            elif not is_built_in(kind) and name != "_seed":
+                self._note(name, value)
+        return found
 
     def _of_function(self, function: FunctionType) -> list[Any]:
-        """Describe a function, with the values and the functions beside it that it uses."""
+        """Describe a function, with the functions beside it that it uses."""
         if id(function) in self._seen:
             return ["again"]
         self._seen.add(id(function))
-        codes = list(_codes(function.__code__))
+        codes = _codes(function.__code__)
         parts: list[Any] = [(c.co_code, c.co_names, _literals(c, function.__doc__)) for c in codes]
-        outside = {name: function.__globals__.get(name) for c in codes for name in c.co_names}
-        if self._variables:
-            outside |= _own_variables(function)
-        # What it assigns to is a counter or a cache, and no setting.
-        steps = (step for code in codes for step in dis.get_instructions(code))
-        written = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
-        for name, value in sorted(outside.items()):
-            is_fixed = isinstance(value, int | float | str | tuple | np.ndarray | np.generic)
+        defaults = {"defaults": function.__defaults__, **(function.__kwdefaults__ or {})}
+        for name, value in (globals_of(function) | closure_of(function) | defaults).items():
             if isinstance(value, FunctionType) and value.__module__ == function.__module__:
                 parts.append(self._of_function(value))
-            elif self._variables and is_fixed and name not in written:
-                parts.append(self._of_argument(value))
-            elif not self._variables and name.isupper() and is_plain(value):
-                parts.append((name, plain_data(value)))
+            else:
+                self._note(name, value)
         return parts
 
+    def _note(self, name: str, value: Any, depth: int = 2) -> None:
+        is_record = isinstance(value, SimpleNamespace | Namespace) or (
+            is_dataclass(value) and not isinstance(value, type) and hasattr(value, "__dict__")
+        )
+        if hasattr(value, "__array__") and not isinstance(value, type):
+            with suppress(Exception):  # A tensor may refuse.
+                array = np.asarray(value)
+                content = array.tolist() if array.dtype.hasobject else array.tobytes()
+                if not array.dtype.hasobject or is_plain(content):
+                    self._add(name, content)
+        elif (is_record or isinstance(value, dict)) and depth:
+            fields = vars(value) if is_record else value
+            for key in islice(fields, _MOST_KEYS):
+                self._note(f"{name}.{key}", fields[key], depth - 1)
+        elif value is None or is_plain(value):
+            self._add(name, plain_data(value))
 
-def _own_variables(function: FunctionType) -> dict[str, Any]:
-    variables = {"defaults": function.__defaults__, **(function.__kwdefaults__ or {})}
+    def _add(self, name: str, content: Any) -> None:
+        data = content if isinstance(content, bytes) else repr(content).encode()
+        self.data[name] = digest([self.data.get(name), hashlib.sha256(data).hexdigest()])
+
+
+def globals_of(function: FunctionType) -> dict[str, Any]:
+    """Return the globals that a function reads."""
+    steps = (step for code in _codes(function.__code__) for step in dis.get_instructions(code))
+    names = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
+    return {
+        name: function.__globals__[name] for name in sorted(names & function.__globals__.keys())
+    }
+
+
+def closure_of(function: FunctionType) -> dict[str, Any]:
+    """Return the variables that a function shares with the one that made it."""
+    variables = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # It is not set yet.
             variables[name] = cell.cell_contents
@@ -121,4 +147,4 @@ def _literals(code: CodeType, docstring: str | None) -> list[Any]:
 
 
 def _is_users(code: Any) -> bool:
-    return str(code.__module__).partition(".")[0] not in _LIBRARIES
+    return str(getattr(code, "__module__", "builtins")).partition(".")[0] not in _LIBRARIES

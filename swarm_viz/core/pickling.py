@@ -55,42 +55,52 @@ class Copier(Pickler):
         self.shared: dict[int, Any] = {}
 
     def persistent_id(self, value: Any) -> int | None:
-        is_code = isinstance(value, FunctionType) and not _has_own_data(value)
+        is_code = isinstance(value, FunctionType) and not self._has_own_data(value)
         if is_code or isinstance(value, type | ModuleType):
             self.shared[id(value)] = value
         return id(value) if id(value) in self.shared else None
 
     def reducer_override(self, value: Any) -> Any:
+        # A closure may hold the very object that is being copied, so it is copied along.
+        if isinstance(value, CellType):
+            with suppress(ValueError):  # Its variable is not set yet.
+                return _cell, (), {"cell_contents": value.cell_contents}, None, None, _set_all
+            return _cell, ()
         if not isinstance(value, FunctionType):
             return super().reducer_override(value)
-        # A closure may hold the very object that is being copied, so it is copied along.
-        self.shared[id(value.__globals__)] = value.__globals__
-        cells = value.__closure__ or ()
-        contents = {}
-        for index, cell in enumerate(cells):
-            with suppress(ValueError):  # Its variable is not set yet.
-                contents[index] = cell.cell_contents
+        own, scope = self.own_globals(value), value.__globals__
+        self.shared[id(scope)] = scope
         names = ("__defaults__", "__kwdefaults__", "__dict__", "__name__", "__qualname__")
-        state = {name: getattr(value, name) for name in names}, contents
-        blank = value.__code__, value.__globals__, len(cells)
-        return _blank_function, blank, state, None, None, _fill_function
+        state = {name: getattr(value, name) for name in names}, own
+        parts = value.__code__, scope, value.__closure__, bool(own)
+        return _function, parts, state, None, None, _fill_function
+
+    def own_globals(self, function: FunctionType) -> dict[str, Any]:
+        """Return the globals of a function that must be copied along with it."""
+        return {}
+
+    def _has_own_data(self, function: FunctionType) -> bool:
+        is_local = "<" in function.__qualname__  # A lambda, or defined inside a function.
+        has_variables = is_local and (function.__closure__ or function.__defaults__)
+        return bool(has_variables or self.own_globals(function))
 
 
-def _has_own_data(function: FunctionType) -> bool:
-    is_local = "<" in function.__qualname__  # A lambda, or defined inside a function.
-    return is_local and bool(function.__closure__ or function.__defaults__)
+def _cell() -> CellType:
+    return CellType()
 
 
-def _blank_function(code: Any, scope: dict[str, Any], n_cells: int) -> FunctionType:
-    return FunctionType(code, scope, closure=tuple(CellType() for _ in range(n_cells)))
+def _function(code: Any, scope: dict[str, Any], cells: Any, is_own: bool) -> FunctionType:
+    return FunctionType(code, dict(scope) if is_own else scope, closure=cells)
 
 
-def _fill_function(function: FunctionType, state: tuple[dict[str, Any], dict[int, Any]]) -> None:
-    attributes, contents = state
-    for name, value in attributes.items():
-        setattr(function, name, value)
-    for index, value in contents.items():
-        (function.__closure__ or ())[index].cell_contents = value
+def _set_all(value: Any, attributes: dict[str, Any]) -> None:
+    for name, attribute in attributes.items():
+        setattr(value, name, attribute)
+
+
+def _fill_function(function: FunctionType, state: tuple[dict[str, Any], dict[str, Any]]) -> None:
+    _set_all(function, state[0])
+    function.__globals__.update(state[1])
 
 
 class SharingUnpickler(pickle.Unpickler):

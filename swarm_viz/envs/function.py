@@ -87,6 +87,11 @@ class Function(Environment):
         """The most frames that a search spends on checks of the function."""
         return 0 if self.exact else _MOST_CHECKS
 
+    @property
+    def gets_batches(self) -> bool:
+        """Whether the function is called with many points at once."""
+        return bool(self._objective.batched)
+
     def bind(self, seed: int, random_state: np.random.Generator) -> None:
         if random_state is not self.random_state:  # A search that resumes keeps its sampler.
             self.sampler = None
@@ -127,7 +132,7 @@ class Function(Environment):
             given = start[:n]
             points[: len(given)], inside[: len(given)] = given, self.allows(given)
         states = self._visit(points, inside)
-        is_batched = bool(self._objective.batched)
+        is_batched = self.gets_batches
         states.frames[0] += self._detects and is_batched and inside.any()  # One point was tried.
         if is_batched and not self.exact and np.count_nonzero(inside) > 1:
             self._objective.check_rows(points[inside], states.rewards[inside])

@@ -131,7 +131,7 @@ class Objective:
     def _all_at_once(self, points: Array) -> Array:
         n, shape = len(points), points.shape
         values = self._numbers(self.function(points))
-        if values.shape not in ((n,), (n, 1)):
+        if values.shape not in ((n,), (n, 1)) and (n, values.shape) != (1, ()):  # A squeeze.
             raise ValueError(
                 f"{self.name} must give one value for each of the points in a batch of shape "
                 f"{shape}: expected shape {(n,)}, found {values.shape}. If it takes one point at "

@@ -8,7 +8,7 @@ import warnings
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from swarm_viz.core.digests import code_digest, digest
+from swarm_viz.core.digests import Reading, digest
 from swarm_viz.core.stored import tag_of
 from swarm_viz.core.version import __version__
 from swarm_viz.envs.batched import as_playable
@@ -72,7 +72,9 @@ class Folder:
     def keep(self, entry: Entry, run: Run, sample: Marks) -> None:
         """Save a run, never over that of another task. A failure only warns: the run is in hand."""
         marks = self._marks[entry[:2]] | sample
-        variant = f".{digest([marks, run.best_reward])[:8]}" if marks else ""
+        variant = (
+            f".{digest([json.dumps(marks, sort_keys=True), run.best_reward])[:8]}" if marks else ""
+        )
         file = self._home / f"{self._stem(entry)}{variant}.swarm"
         try:
             write_archive(file, members_of(run) | {MARKS: json.dumps(marks).encode()})
@@ -85,12 +87,12 @@ class Folder:
             return False
         try:
             with borrowed(env.simulator):
-                is_edited = check_task(run, there, env, here)
+                edits = check_task(run, there, env, here)
                 if "setup" in here:
                     check_line(run, env)
         except OtherTaskError:
             return False
-        return not is_edited
+        return not edits
 
     def _stem(self, entry: Entry) -> str:
         labels = "-".join(re.sub(r"[^A-Za-z0-9]+", "_", label)[:60] for label in entry[:2])
@@ -109,8 +111,8 @@ def _code_marks(planner: Planner) -> Marks:
     """Sum up the user's code in a planner, which its settings give only by name."""
     given: list[Any] = [*planner._all_settings().values(), planner.options.shaping]
     tracked = (planner.options.track or {}).values()
-    code = code_digest(type(planner), *given, *tracked)
-    return {} if code is None else {"planner": code}
+    reading = Reading(type(planner), *given, *tracked)
+    return {} if reading.code is None else {"planner": digest([reading.code, reading.data])}
 
 
 def _sha(data: Any) -> str:

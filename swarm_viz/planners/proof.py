@@ -9,6 +9,8 @@ from swarm_viz.runs.replay import replay_line, same_score
 from swarm_viz.search.search import Search
 from swarm_viz.simulators.gym.simulator import GymEnvironment
 
+_DRAWS = 8  # A function that fails now and then may well do so twice.
+
 
 class Proof:
     """The last step of a search. Making it pays in advance for the evaluation that it needs."""
@@ -36,7 +38,8 @@ class Proof:
         if is_close(own, found, search.trajectory()["score"].to_numpy()):
             search.correct_best(own)
             return None
-        if own != function.value_at(point):
+        draws = (function.value_at(point) for _ in range(_DRAWS))
+        if not function.gets_batches or any(draw != own for draw in draws):
             return f"{problem} It is noisy, so the result is its luckiest value. Average it."
         search.correct_best(own)
         return (

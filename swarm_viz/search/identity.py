@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from swarm_viz.core.digests import code_digest, digest
+from swarm_viz.core.digests import Reading, digest
 from swarm_viz.core.settings import differences, flattened, plain_data
 from swarm_viz.core.states import Array
 from swarm_viz.envs.base import Environment
@@ -25,7 +25,8 @@ Marks = dict[str, Any]
 MARKS = "task.json"
 
 _SEED = 20_180_313  # Any will do but 0, which some envs take for none.
-_STEPS, _DOMAIN_POINTS, _POINTS, _REPEATS = 12, 200, 6, 8
+_STEPS, _DOMAIN_POINTS, _POINTS = 12, 200, 5
+_LEAST_DRAWS, _MOST_DRAWS = 4, 9
 _MOST_NUMBERS = 10_000
 _NOISE_WIDTHS = 6  # A run's best values are lucky ones, so they lie far out.
 
@@ -43,20 +44,23 @@ def marks_of(env: Environment) -> Marks:
         dice = np.random.default_rng(_SEED)
         count = max(min(_DOMAIN_POINTS, 100 * _MOST_NUMBERS // env.bounds.low.size), 1)
         allowed = env.allows(env.bounds.sample(count, random_state=dice))
-        marks["code"] = code_digest(env.function, env.domain_check, type(env))
+        reading = _reading(env)
+        marks["code"], marks["data"] = reading.code, reading.data
         marks["setup"] = {
             "bounds": plain_data([env.bounds.low, env.bounds.high]),
             "start": None if env.start is None else plain_data(env.start),
             "domain_check": None if allowed.all() else f"pattern {digest(allowed.tolist())}",
         }
     elif (simulator := env.simulator) is not None:
-        marks["code"] = code_digest(*simulator._own_parts())
         marks["setup"] = {
             "actions": str(env.action_space),
             "episode_limit": simulator.episode_limit,
             "arguments": simulator.outline_spec(),
         }
-        if (play := _trial(simulator)) == _trial(simulator):  # Or else it ignores seeds.
+        (first, play), (second, again) = _trial(simulator), _trial(simulator)
+        # What differs between two equal trials is a counter, or comes from ignoring the seed.
+        marks["code"], marks["data"] = first.code, dict(first.data.items() & second.data.items())
+        if play == again:
             marks["play"] = play
     return dict(json.loads(json.dumps(marks)))
 
@@ -70,26 +74,31 @@ def sample_marks(first: tuple[Array, Array] | None) -> Marks:
     return {"points": points[:count].tolist(), "values": values[:count].tolist()}
 
 
-def check_task(run: Record, there: Marks, env: Environment, here: Marks) -> bool:
+def check_task(run: Record, there: Marks, env: Environment, here: Marks) -> list[str]:
     """Raise an OtherTaskError if `env` behaves otherwise than the task of a stored run.
 
-    Return whether its code has been edited, although no trial shows a difference.
+    Return what else differs, although no trial shows it: its code, or values by their names.
     """
     if "setup" in there and "setup" in here:
         found = differences(flattened(there["setup"]), flattened(here["setup"]))
         if found:
             raise OtherTaskError("; ".join(found.values()))
-    is_edited = there.get("python") == here.get("python") and there.get("code") != here.get("code")
+    is_noisy, steady = False, here.get("data", {})
     if isinstance(env, Function) and not env.exact:
         if run.best_position is not None and not env.allows(run.best_position[None])[0]:
             raise OtherTaskError("this domain_check forbids its best point")
-        if check_values(run, env, there) and is_edited:
-            raise OtherTaskError(f"{env.name} is noisy, and it has been edited")
+        is_noisy = check_values(run, env, there)
+        steady = dict(steady.items() & _reading(env).data.items())  # Not counters or scratch.
     elif "play" in there and "play" in here:
         first, second = there["play"], here["play"]
         if len(first) != len(second) or not np.allclose(first, second, 1e-6, 1e-9):
             raise OtherTaskError(f"the same random moves play out differently in this {env.name}")
-    return is_edited
+    edits = sorted(k for k, value in there.get("data", {}).items() if steady.get(k, value) != value)
+    if there.get("python") == here.get("python") and there.get("code") != here.get("code"):
+        edits.insert(0, "its code")
+    if is_noisy and edits:
+        raise OtherTaskError(f"{env.name} is noisy, and these have changed: {', '.join(edits[:4])}")
+    return edits
 
 
 def check_line(run: Record, env: Environment) -> None:
@@ -125,10 +134,14 @@ def check_values(run: Record, function: Function, marks: Marks) -> bool:
     others = [i for i in range(len(points)) if not is_close(values[i], stored[i], stored)]
     if not others:
         return False
-    if not np.array_equal(values, evaluate(), equal_nan=True):
-        draws = np.array([evaluate() for _ in range(_REPEATS)])
-        is_far = ~(np.abs(stored - draws.mean(axis=0)) <= _NOISE_WIDTHS * draws.std(axis=0, ddof=1))
-        if is_far.mean() < 0.5:
+    draws, is_noisy = [values], False
+    while len(draws) < (_LEAST_DRAWS if is_noisy else _MOST_DRAWS):  # Noise may be rare.
+        draws.append(evaluate())
+        is_noisy = is_noisy or not np.array_equal(values, draws[-1], equal_nan=True)
+    if is_noisy:
+        table = np.ma.masked_invalid(draws)
+        is_far = np.abs(table - stored).min(axis=0) > _NOISE_WIDTHS * table.std(axis=0)
+        if np.ma.filled(is_far, False).mean() <= 0.5:
             return True
     raise OtherTaskError(
         f"the point {points[others[0]].tolist()!r:.80} gave {stored[others[0]]:.15g}, and now "
@@ -136,11 +149,15 @@ def check_values(run: Record, function: Function, marks: Marks) -> bool:
     )
 
 
-def _trial(simulator: Simulator) -> list[float]:
-    """Play a few random steps, and return numbers that sum up what happened."""
+def _reading(function: Function) -> Reading:
+    return Reading(function.function, function.domain_check, type(function))
+
+
+def _trial(simulator: Simulator) -> tuple[Reading, list[float]]:
+    """Return a simulator as it is at a start, and numbers that sum up a few random steps."""
     actions, numbers = SnapshotCheck(simulator, _SEED), []
     start_episode(simulator, _SEED)
-    info = simulator.start_info
+    reading, info = Reading(*simulator._own_parts()), simulator.start_info
     for step in range(_STEPS):
         if not simulator.clone_seeds:
             simulator.reseed(step)
@@ -150,4 +167,4 @@ def _trial(simulator: Simulator) -> list[float]:
         numbers += [reward, info["points"], seen @ np.cos(np.arange(len(seen)))]
         if terminated or truncated:
             break
-    return list(np.nan_to_num(numbers).tolist())
+    return reading, list(np.nan_to_num(numbers).tolist())

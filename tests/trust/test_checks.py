@@ -312,3 +312,102 @@ def test_an_interrupt_before_the_search_begins_gives_a_run(search):
     made = []
     assert search(make, progress=False).stop_reason == "interrupted"
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+GLOBAL_ENV = """
+import gymnasium
+def speed():
+    return abs(env.unwrapped.state[1])
+class Fast(gymnasium.RewardWrapper):
+    def reward(self, reward):
+        return abs(env.unwrapped.state[1])
+env = gymnasium.make("MountainCar-v0")
+env = {}
+"""
+
+
+@pytest.mark.filterwarnings("ignore:.*cannot be copied")
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        "gymnasium.wrappers.TransformReward(env, lambda r: abs(env.unwrapped.state[1]))",
+        "gymnasium.wrappers.TransformReward(env, lambda r: speed())",
+        "Fast(env)",
+    ],
+)
+def test_a_wrapper_that_reads_the_global_env_reads_the_one_that_is_played(wrapped):
+    cell = {"__name__": "__main__"}
+    exec(GLOBAL_ENV.format(wrapped), cell)
+    cell["env"].reset(seed=0)
+    run = plan(cell["env"], max_frames=300)
+    assert run.replay() == pytest.approx(plain_score(cell["env"], run))
+    assert run.best_reward > 0
+
+
+def test_an_object_that_two_layers_share_stays_one():
+    class Peeking(gymnasium.RewardWrapper):
+        def reset(self, **options):
+            start = self.env.reset(**options)
+            self.wins = self.env.wins
+            return start
+
+        def reward(self, reward):
+            return self.wins[0]
+
+    run = plan(Peeking(toys.Coins()), max_frames=300)
+    assert run.replay() == plain_score(Peeking(toys.Coins()), run) > 0
+
+
+@pytest.mark.parametrize("name", ["NormalizeObservation", "NormalizeReward"])
+def test_running_statistics_begin_as_the_user_left_them(name, tmp_path):
+    def make():
+        return getattr(gymnasium.wrappers, name)(gymnasium.make("Pendulum-v1"))
+
+    options = {"max_frames": 300, "workers": 1, "progress": False}
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        run = plan(make(), **options)
+        saved = plan(make(), checkpoint=tmp_path / "search", **options)
+        table = sv.compare("default", {"a": make()}, 1, folder=tmp_path, **options)
+    assert run.replay() == saved.best_reward == table["best_reward"][0]
+    assert run.best_reward == pytest.approx(plain_score(make(), run))
+
+
+def test_a_row_of_a_large_table_makes_a_small_snapshot():
+    table = np.zeros((100_000, 4))
+
+    class Reading(toys.Coins):
+        def toss(self):
+            self.row = table[self.wins[0]]
+            return super().toss()
+
+    assert len(repr(sv.GymEnvironment(Reading()).get_state())) < 10_000
+
+
+def test_a_sprite_that_steps_use_is_copied():
+    pygame = pytest.importorskip("pygame")
+
+    class Moving(toys.Coins):
+        def __init__(self):
+            self.sprite = pygame.Surface((3, 2))
+
+        def step(self, action):
+            observation, reward, *rest = super().step(action)
+            return observation, reward * self.sprite.get_width(), *rest
+
+    run = plan(Moving(), max_frames=100)
+    assert run.replay() == plain_score(Moving(), run) > 0
+
+
+def test_physics_that_a_reset_draws_reaches_the_workers():
+    class Windy(gymnasium.Wrapper):
+        def reset(self, **options):
+            start = self.env.reset(**options)
+            self.unwrapped.model.opt.gravity[0] = self.np_random.uniform(-3, 3)
+            return start
+
+    def make():
+        return Windy(gymnasium.make("Swimmer-v5"))
+
+    run = plan(make(), max_frames=120, seed=5, workers=2)
+    assert run.best_reward == pytest.approx(plain_score(make(), run))

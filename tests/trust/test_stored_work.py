@@ -4,6 +4,7 @@ import errno
 import subprocess
 import sys
 import warnings
+from dataclasses import dataclass
 
 import gymnasium
 import numpy as np
@@ -106,7 +107,7 @@ def test_a_new_name_or_comment_makes_no_other_task(tmp_path):
 def test_an_edit_that_no_trial_meets_is_told(tmp_path):
     edited = function(lambda x: squares(x) - 99 * (squares(x - 4) < 1e-3))
     plan(function(), max_frames=300, checkpoint=tmp_path / "a")
-    with pytest.warns(UserWarning, match="code of f has changed"):
+    with pytest.warns(UserWarning, match=r"f has changed since.*its code"):
         plan(edited, max_frames=400, checkpoint=tmp_path / "a")
     for task in (function(), edited):
         compare(task, tmp_path / "runs")
@@ -117,6 +118,58 @@ def test_a_folder_tells_an_edited_shaping(tmp_path):
     for sign in (1, -1, 1):
         compare(Corridor(), tmp_path, shaping=lambda walkers, k=sign: k * walkers.observs[:, 0])
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@dataclass
+class Well:
+    depth: float
+    calls: int = 0
+
+    def __call__(self, x):
+        self.calls += 1
+        return squares(x) - self.depth * (squares(x - 4) < 1e-3)
+
+
+def configured(depth):
+    config = {"depth": depth, "calls": 0}
+
+    def objective(x):
+        config["calls"] += 1
+        return squares(x) - config["depth"] * (squares(x - 4) < 1e-3)
+
+    return function(objective)
+
+
+def mountain_car(goal):
+    env = gymnasium.make("MountainCar-v0")
+    env.unwrapped.goal_position = 1 + goal
+    return env
+
+
+@pytest.mark.parametrize(
+    "make", [lambda k: function(Well(k)), configured, mountain_car, lambda k: Corridor(900 + k)]
+)
+def test_a_parameter_that_no_trial_meets_is_noticed_and_a_counter_is_not(make, tmp_path):
+    first = make(0)
+    for task in (first, first, make(9), make(0)):
+        compare(task, tmp_path / "runs", max_frames=200)
+    assert len(list((tmp_path / "runs").iterdir())) == 2
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        for budget in (200, 300):
+            plan(first, max_frames=budget, checkpoint=tmp_path / "a")
+    with pytest.warns(UserWarning, match=r"has changed.*(depth|goal_position|length)"):
+        plan(make(9), max_frames=400, checkpoint=tmp_path / "a")
+
+
+@pytest.mark.parametrize("failure", [np.nan, 1000])
+def test_a_function_that_fails_now_and_then_resumes(failure, tmp_path):
+    dice = np.random.default_rng(0)
+    flaky = function(lambda x: np.where(dice.random(len(x)) < 0.3, failure, squares(x)))
+    for seed in range(8):
+        for budget in (200, 300):
+            run = plan(flaky, max_frames=budget, seed=seed, checkpoint=tmp_path / str(seed))
+        assert run.frames == 300
 
 
 OWNER = """

@@ -178,3 +178,19 @@ def test_a_cost_that_would_break_the_budget_is_refused(cost):
 
     with pytest.raises((TypeError, ValueError), match=rf"info\['frames'\].*Costly.*{cost}"):
         plan(Costly(), max_frames=100)
+
+
+def test_a_function_of_batches_may_squeeze_its_values():
+    assert minimize(lambda x: (x**2).sum(axis=1).squeeze(), batched=True).replay() < 0.1
+
+
+@pytest.mark.filterwarnings("ignore:.*It is noisy")
+@pytest.mark.parametrize("batched", [True, False])
+def test_a_function_that_fails_now_and_then_keeps_its_result(batched):
+    dice = np.random.default_rng(0)
+
+    def flaky(x):
+        return np.where(dice.random(x.shape[:-1]) < 0.3, 1000, (x**2).sum(axis=-1))
+
+    runs = [minimize(flaky, batched=batched, max_frames=60, seed=seed) for seed in range(40)]
+    assert max(run.best_reward for run in runs) < 1000

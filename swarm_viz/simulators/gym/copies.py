@@ -8,6 +8,7 @@ import io
 import pickle
 from collections.abc import Callable
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 import gymnasium
@@ -15,6 +16,7 @@ import numpy as np
 from gymnasium.utils import EzPickle
 
 from swarm_viz.core import pickling
+from swarm_viz.core.digests import globals_of
 from swarm_viz.core.settings import is_plain
 from swarm_viz.core.states import Array
 from swarm_viz.simulators.batches import detached
@@ -29,16 +31,41 @@ class EnvPickler(pickling.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         if type(value) is np.ndarray and value.base is not None:
-            return _reduce_view(value)
+            return self.reduce_view(value)
+        if _module_of(value).startswith("pygame") and type(value).__name__ in ("Surface", "Clock"):
+            return _reduce_drawing_tool(value)
         if isinstance(value, gymnasium.Env) and _is_pickled_as_usual(value):
             return _reduce_env(value)
         if type(value).__name__ == "MujocoRenderer":  # Its viewers hold OpenGL contexts.
             return _blank(value, vars(value) | {"viewer": None, "_viewers": {}})
         return super().reducer_override(value)
 
+    def reduce_view(self, view: Array) -> Any:
+        """Pickle an array as a view of its base."""
+        base = view.base
+        if is_view_of_library(view):
+            raise TypeError("it holds a view of memory that a library owns")
+        if type(base) is not np.ndarray or not base.flags.c_contiguous or base.dtype.hasobject:
+            return NotImplemented
+        offset = view.__array_interface__["data"][0] - base.__array_interface__["data"][0]
+        recipe = np.ndarray, (view.shape, view.dtype, base, offset, view.strides)
+        return recipe if view.size else NotImplemented
+
 
 class _EnvCopier(EnvPickler, pickling.Copier):
     """The same for this process."""
+
+    def own_globals(self, function: FunctionType) -> dict[str, Any]:
+        # In `TransformReward(env, lambda r: env.unwrapped.x)`, the copy must read the copy.
+        if function.__module__.startswith("swarm_viz."):
+            return {}
+        return {k: v for k, v in globals_of(function).items() if _is_live(v) or _reads_live(v)}
+
+    def persistent_id(self, value: Any) -> int | None:
+        is_layer = isinstance(value, type) and issubclass(value, gymnasium.Env)
+        if is_layer and id(value) not in self.shared and _has_method_on_global_env(value):
+            raise TypeError("its methods read a global env")
+        return super().persistent_id(value)
 
 
 class _Trial(_EnvCopier):
@@ -87,7 +114,7 @@ def _is_pickled_as_usual(env: Env) -> bool:
 
 
 def _reduce_env(env: Env) -> Any:
-    fields = {k: None if holds_drawing_tool(v) else v for k, v in vars(env).items()}
+    fields = dict(vars(env))
     if not isinstance(env, EzPickle):
         return _blank(env, fields)
     portable = {name: value for name, value in fields.items() if _can_pickle(value)}
@@ -122,16 +149,40 @@ def _fill_box2d(env: Any, state: tuple[dict[str, Any], Any]) -> None:
         env.world.gravity = state[1]
 
 
-def _reduce_view(view: Array) -> Any:
-    base = view.base
-    if _module_of(base).startswith("mujoco") or type(base).__name__ == "PyCapsule":
-        raise TypeError("it holds a view of memory that a library owns")
-    if type(base) is not np.ndarray:
-        return NotImplemented
-    if not base.flags.c_contiguous or base.dtype.hasobject or view.size == 0:
-        return NotImplemented
-    offset = view.__array_interface__["data"][0] - base.__array_interface__["data"][0]
-    return np.ndarray, (view.shape, view.dtype, base, offset, view.strides)
+def is_view_of_library(value: Any) -> bool:
+    """Whether `value` is an array whose memory belongs to MuJoCo or a library like it."""
+    base = value.base if isinstance(value, np.ndarray) else None
+    while isinstance(base, np.ndarray):
+        base = base.base
+    return _module_of(base).startswith("mujoco") or type(base).__name__ == "PyCapsule"
+
+
+def _reduce_drawing_tool(tool: Any) -> Any:
+    import pygame
+
+    if isinstance(tool, pygame.Surface):
+        layout: Any = "RGBA" if tool.get_flags() & pygame.SRCALPHA else "RGB"
+        return _surface, (pygame.image.tobytes(tool, layout), tool.get_size(), layout)
+    return type(tool), ()
+
+
+def _surface(*picture: Any) -> Any:
+    import pygame
+
+    return pygame.image.frombytes(*picture)
+
+
+def _is_live(value: Any) -> bool:
+    return isinstance(value, gymnasium.Env) or type(value).__name__ == "MjData"
+
+
+def _reads_live(function: Any) -> bool:
+    return isinstance(function, FunctionType) and any(map(_is_live, globals_of(function).values()))
+
+
+def _has_method_on_global_env(kind: type) -> bool:
+    own = (each for each in kind.__mro__ if not each.__module__.startswith("gymnasium."))
+    return any(_reads_live(method) for each in own for method in vars(each).values())
 
 
 def plain_fields(env: Env) -> list[dict[str, Any]]:

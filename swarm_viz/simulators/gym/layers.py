@@ -11,9 +11,11 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import FrameStackObservation
 
+from swarm_viz.core.digests import closure_of
 from swarm_viz.core.pickling import SharingUnpickler
+from swarm_viz.core.states import Array
 from swarm_viz.simulators.batches import detached
-from swarm_viz.simulators.gym.copies import EnvPickler, holds_drawing_tool
+from swarm_viz.simulators.gym.copies import EnvPickler, holds_drawing_tool, is_view_of_library
 from swarm_viz.simulators.validation import SimulatorError
 
 # All that changes during an episode in Gymnasium's own classes, besides `np_random`.
@@ -32,6 +34,7 @@ _FIELDS = {
     "TaxiEnv": ("s", "lastaction", "fickle_step"),
     "BlackjackEnv": ("dealer", "player", "dealer_top_card_suit", "dealer_top_card_value_str"),
 }
+_SMALL_BYTES = 4096
 _PCG64 = struct.Struct("<16s16s?I")
 _IMMUTABLE = (int, float, str, type(None), np.generic)
 
@@ -48,16 +51,17 @@ class Keeper:
 
     def __init__(self, layer: Any, names: Sequence[str] = ()) -> None:
         self.layer, self._names = layer, names
-        if missing := [name for name in names if not hasattr(layer, name)]:
-            raise SimulatorError(
-                f"{type(layer).__name__} of Gymnasium {gymnasium.__version__} has no attribute "
-                f"{missing[0]}, which its snapshots need. Update swarm_viz, or pass "
-                "GymEnvironment(..., snapshots='replay')."
-            )
 
     def save(self) -> Any:
         """Return the layer's part of a snapshot."""
-        return tuple([_copy(getattr(self.layer, name)) for name in self._names])
+        try:
+            return tuple([_copy(getattr(self.layer, name)) for name in self._names])
+        except AttributeError as error:
+            raise SimulatorError(
+                f"{type(self.layer).__name__} of Gymnasium {gymnasium.__version__} has no "
+                f"attribute {error.name}, which its snapshots need. Update swarm_viz, or pass "
+                "GymEnvironment(..., snapshots='replay')."
+            ) from None
 
     def load(self, saved: Any) -> None:
         """Return the layer to what `save` gave."""
@@ -152,47 +156,73 @@ class MujocoKeeper(Keeper):
 
 
 class PickleKeeper(Keeper):
-    """Pickles every attribute of a layer, except its fixtures and what other keepers keep."""
+    """Pickles the attributes of some layers, except fixtures and what other keepers keep.
+
+    One pickle holds them all, so that an object which two layers share stays one object.
+    """
 
     plain = False
 
-    def __init__(self, layer: Any, layers: Sequence[Any]) -> None:
-        super().__init__(layer)
-        self.exact = type(layer).__module__.startswith("minigrid.envs.")
-        self._tools = {name for name, value in vars(layer).items() if holds_drawing_tool(value)}
+    def __init__(self, kept: Sequence[Any], layers: Sequence[Any]) -> None:
+        super().__init__(kept)
+        self.exact = all(type(layer).__module__.startswith("minigrid.envs.") for layer in kept)
+        self._tools = [{k for k, v in vars(x).items() if holds_drawing_tool(v)} for x in kept]
         # A pickle names these by their place, so that each copy of the env uses its own.
-        self._shared = [*layers, *filter(_is_shared, (v for x in layers for v in vars(x).values()))]
-        self._places = {id(each): place for place, each in enumerate(self._shared)}
+        self._shared: dict[Any, Any] = dict(enumerate(layers)) | {
+            f"{index}.{name}": value
+            for index, layer in enumerate(layers)
+            for name, value in vars(layer).items()
+            if _is_shared(value)
+        }
+        self._places = {id(each): place for place, each in self._shared.items()}
+        functions = [x for x in self._shared.values() if isinstance(x, types.FunctionType)]
+        self._closures = [function for function in functions if function.__closure__]
 
     def save(self) -> Any:
-        file = io.BytesIO()
+        file, fields = io.BytesIO(), self._changing()
         pickler = _Pickler(file)
         pickler.places = self._places
-        pickler.dump(self._changing())
+        pickler.kept = {id(value) for each in fields for value in each.values()}
+        pickler.dump((fields, list(map(closure_of, self._closures))))
         return file.getvalue()
 
     def load(self, saved: Any) -> None:
-        attributes = SharingUnpickler(saved, self._shared).load()
-        for name in self._changing().keys() - attributes.keys():
-            del vars(self.layer)[name]
-        vars(self.layer).update(attributes)
+        fields, closures = SharingUnpickler(saved, self._shared).load()
+        for layer, present, attributes in zip(self.layer, self._changing(), fields, strict=True):
+            for name in present.keys() - attributes.keys():
+                del vars(layer)[name]
+            vars(layer).update(attributes)
+        for function, variables in zip(self._closures, closures, strict=True):
+            for name, cell in zip(
+                function.__code__.co_freevars, function.__closure__ or (), strict=True
+            ):
+                cell.cell_contents = variables.get(name)
 
-    def _changing(self) -> dict[str, Any]:
-        fields = vars(self.layer).items()
-        return {k: v for k, v in fields if k not in self._tools and not _is_fixture(k, v)}
+    def _changing(self) -> list[dict[str, Any]]:
+        return [
+            {k: v for k, v in vars(layer).items() if k not in tools and not _is_fixture(k, v)}
+            for layer, tools in zip(self.layer, self._tools, strict=True)
+        ]
 
 
 class _Pickler(EnvPickler):
-    places: dict[int, int]
+    places: dict[int, Any]
+    kept: set[int]
 
-    def persistent_id(self, value: Any) -> int | None:
+    def persistent_id(self, value: Any) -> Any:
         return self.places.get(id(value))
+
+    def reduce_view(self, view: Array) -> Any:
+        # A row of a large table from elsewhere must not bring the table into every snapshot.
+        is_tied = id(view.base) in self.kept or getattr(view.base, "nbytes", np.inf) <= _SMALL_BYTES
+        is_ours = is_tied and not is_view_of_library(view)
+        return super().reduce_view(view) if is_ours else NotImplemented
 
 
 def _is_shared(value: Any) -> bool:
     # A pickled function would no longer see its globals.
-    is_code = isinstance(value, types.FunctionType) and value.__closure__ is None
-    return is_code or type(value).__name__ in ("MjModel", "MjData", "MujocoRenderer")
+    is_physics = type(value).__name__ in ("MjModel", "MjData", "MujocoRenderer")
+    return isinstance(value, types.FunctionType) or is_physics or is_view_of_library(value)
 
 
 def _is_fixture(name: str, value: Any) -> bool:
@@ -236,14 +266,27 @@ def has_own_snapshots(layer: Any) -> bool:
     return all(callable(getattr(type(layer), name, None)) for name in ("get_state", "set_state"))
 
 
+def has_unknown_wrapper(env: gymnasium.Env[Any, Any]) -> bool:
+    """Whether a wrapper may keep anything at all."""
+    return any(_keepers(layer) is None for layer in layers_of(env)[:-1])
+
+
 def keepers_for(env: gymnasium.Env[Any, Any]) -> list[Keeper]:
     """Return what saves and restores each layer of `env`."""
     layers = _all_layers(env)
     cores = [layer for layer in layers if not isinstance(layer, gymnasium.Wrapper)]
-    return [*map(GeneratorKeeper, cores), *(k for one in layers for k in _keepers(one, layers))]
+    keepers = {id(layer): _keepers(layer) for layer in layers}
+    others = [layer for layer in layers if keepers[id(layer)] is None]
+    return [
+        *map(GeneratorKeeper, cores),
+        *(keeper for own in keepers.values() for keeper in own or ()),
+        *(MujocoKeeper(layer, is_stock=False) for layer in others if _has_physics(layer)),
+        *([PickleKeeper(others, layers)] if others else []),
+    ]
 
 
-def _keepers(layer: Any, layers: list[Any]) -> list[Keeper]:
+def _keepers(layer: Any) -> list[Keeper] | None:
+    """Return the keepers of a layer whose state is known; None for any other."""
     module, name = type(layer).__module__, type(layer).__name__
     if module.startswith("gymnasium.") and name in _FIELDS:
         return [Keeper(layer, _FIELDS[name])] if _FIELDS[name] else []
@@ -251,7 +294,4 @@ def _keepers(layer: Any, layers: list[Any]) -> list[Keeper]:
         return [StackKeeper(layer)]
     if module.startswith("gymnasium.envs.mujoco."):
         return [MujocoKeeper(layer, is_stock=True)]
-    if _keeps_itself(layer):
-        return [OwnKeeper(layer)]
-    physics = [MujocoKeeper(layer, is_stock=False)] if _has_physics(layer) else []
-    return [*physics, PickleKeeper(layer, layers)]
+    return [OwnKeeper(layer)] if _keeps_itself(layer) else None

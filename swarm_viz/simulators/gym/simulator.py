@@ -39,7 +39,7 @@ from swarm_viz.simulators.gym.ids import (
     names_a_game,
     with_drawn_map,
 )
-from swarm_viz.simulators.gym.layers import has_own_snapshots, layers_of
+from swarm_viz.simulators.gym.layers import has_own_snapshots, has_unknown_wrapper, layers_of
 from swarm_viz.simulators.gym.render import Artist
 from swarm_viz.simulators.validation import SnapshotCheck
 
@@ -81,6 +81,7 @@ class GymEnvironment(Simulator):
         self.seed = None if seed is None else whole_number("seed", seed)
         self._env_options = env_options if isinstance(name, str) else None
         self._artist, self._is_lent, self._may_replay = Artist(), False, wish == "auto"
+        self._starts_afresh = False
         env = self._obtain(name, env_options)
         self.action_space, self.observation_space = env.action_space, env.observation_space
         self.frames_per_second = float(env.unwrapped.metadata.get("render_fps") or 30)
@@ -114,10 +115,11 @@ class GymEnvironment(Simulator):
 
     def restart(self, seed: int | None) -> Any:
         """Begin an episode and return its first observation."""
+        if self._starts_afresh and self._make is not None and not self._is_lent:
+            self._drive(self._make(), self.snapshots)
         # Without a seed, an env that ends episodes at lost lives would play on.
-        observation, self.start_info = self._driver.reset(
-            secrets.randbits(32) if seed is None else seed
-        )
+        self._episode_seed = secrets.randbits(32) if seed is None else seed
+        observation, self.start_info = self._driver.reset(self._episode_seed)
         self._seen = observation, self.start_info.get("action_mask"), False
         if self._atari is not None:
             self.frames_at_start = self._atari.game.frames_at_start + self._atari.frames
@@ -226,8 +228,8 @@ class GymEnvironment(Simulator):
             raise TypeError(f"{self.name} cannot be copied faithfully")
         make = self._make
         if make is not self._factory:
-            is_played_on = self.snapshots == "copy" or self._atari is not None
-            make = portable_copier_of(self._driver.env if is_played_on else make())
+            is_changed = self._is_lent and self.snapshots == "copy"
+            make = portable_copier_of(self._driver.env if is_changed or self._atari else make())
         factory = self._factory if make is self._factory or self._env_options is not None else None
         state = GymEnvironment.get_state(self)
         return {**vars(self), "_make": make, "_factory": factory, "_driver": state, "_atari": None}
@@ -235,7 +237,7 @@ class GymEnvironment(Simulator):
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
         env = without_recorders(saved["_make"]())
-        env.reset(seed=0)  # Envs refuse to step before their first reset.
+        env.reset(seed=self._episode_seed)  # What a reset draws may lie outside the snapshots.
         self._drive(with_exact_atari(env), self.snapshots)
         GymEnvironment.set_state(self, saved["_driver"])
 
@@ -337,11 +339,18 @@ class GymEnvironment(Simulator):
         plain = object.__new__(GymEnvironment)  # A subclass has not finished its __init__ yet.
         vars(plain).update(vars(self))
         try:
-            plain.set_state(plain.get_state())
+            plain.get_state()
         except Exception:  # It holds something that cannot be pickled.
             return False
         check = SnapshotCheck(plain, seed=1)
         check.record(_TRIAL_STEPS)
+        # Wrappers like NormalizeObservation remember earlier episodes, and so would every trial.
+        if (
+            has_unknown_wrapper(self._driver.env)
+            and self._make is not self._factory
+            and not self._atari
+        ):
+            self._starts_afresh = check.start_difference() is not None
         return check.restore_difference(plain, detached) is None
 
     def _measure_atari(self, atari: AtariGymEnv) -> None:
