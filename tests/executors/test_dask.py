@@ -69,7 +69,7 @@ def test_compare_takes_an_address_and_skips_saved_runs(client, tmp_path):
     options = {"client": client.scheduler.address, "folder": tmp_path / "runs"}
     compare(1, **options)
     table = compare(2, on_result=streamed.append, **options)
-    assert len((tmp_path / "steps").read_text()) == 4 * 300
+    assert len((tmp_path / "steps").read_text()) // 300 == 4  # Telling the task takes a few more.
     assert [row["seed"] for row in streamed] == [0, 0, 1, 1]
     pd.testing.assert_frame_equal(table, compare(2, workers=1))
 

@@ -2,12 +2,15 @@
 
 from contextlib import contextmanager
 
+import dask
 from distributed import Client, LocalCluster
 
 
 @contextmanager
 def local_client(n_workers, **cluster_options):
     with (
+        # A timer from one test's lost worker would close its nanny during a later test's restart.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(
             n_workers=n_workers,
             threads_per_worker=1,
