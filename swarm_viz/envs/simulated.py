@@ -1,6 +1,7 @@
 """Environments that step a simulator once for each walker."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,8 +25,6 @@ from swarm_viz.simulators.batches import (
 from swarm_viz.simulators.parallel import ParallelEnvironment
 from swarm_viz.simulators.registry import as_simulator
 from swarm_viz.simulators.validation import MOST_STEPS, check_snapshots, check_state, gives_masks
-
-_NOTHING = np.zeros(1)  # Stands for an empty observation.
 
 
 class SimulatorEnv(Environment):
@@ -163,16 +162,11 @@ class SimulatorEnv(Environment):
     def _collect(self, steps: list[Step], shape: tuple[int, ...] | None = None) -> StatesEnv:
         states, observs, rewards, terminated, truncated, infos = zip(*steps, strict=True)
         ended = np.logical_or(terminated, truncated)
-        observs = tuple(seen if seen.size else _NOTHING for seen in observs)
-        if len(shapes := {seen.shape for seen in observs} | ({shape} - {None})) > 1:
-            raise ValueError(
-                f"The observations of {self.name} must have one shape, found "
-                f"{' and '.join(sorted(map(str, shapes)))}. Pad them to the largest."
-            )
+        stacked = self._stacked(observs, shape)
         return StatesEnv(
             len(steps),
             states=object_array(states),
-            observs=np.array(observs),
+            observs=stacked,
             rewards=rewards,
             oobs=ended,
             terminals=ended,
@@ -183,10 +177,24 @@ class SimulatorEnv(Environment):
             **self._masks(infos),
         )
 
+    def _stacked(self, observs: Sequence[Array], shape: tuple[int, ...] | None) -> Array:
+        """Return the observations as one array. They must have the `shape` of earlier ones."""
+        with suppress(ValueError):
+            stacked = np.array(observs)
+            stacked = stacked if stacked.size else np.zeros((len(observs), 1))  # Nothing to see.
+            if shape in (None, stacked.shape[1:]):
+                return stacked
+        shapes = sorted({str(np.shape(seen)) for seen in observs} | {str(shape)})
+        raise ValueError(
+            f"The observations of {self.name} must have one shape, found {' and '.join(shapes)}. "
+            "Pad them to the largest."
+        )
+
     def _masks(self, infos: Sequence[dict[str, Any]]) -> dict[str, Any]:
         """Return the field `action_masks`, if the simulator gives masks."""
         space = self.action_space
-        has_any = gives_masks(self.simulator) or any("action_mask" in info for info in infos)
+        begins_late = not self.simulator.exact and any("action_mask" in info for info in infos)
+        has_any = gives_masks(self.simulator) or begins_late
         if not has_any or not isinstance(space, spaces.Discrete):
             return {}
         masks, everything = (mask_of(space, info) for info in infos), np.ones(int(space.n), bool)
