@@ -18,7 +18,7 @@ from swarm_viz.runs.archive import SEARCH_FOLDER, RunFileError, open_archive
 from swarm_viz.runs.file_format import members_of, read_fields
 from swarm_viz.runs.record import Record
 from swarm_viz.runs.tables import seconds_of
-from swarm_viz.search.identity import MARKS, Marks, OtherTaskError, check_line, check_task
+from swarm_viz.search.identity import MARKS, Marks, OtherTaskError, check_task
 from swarm_viz.search.options import BUDGETS
 from swarm_viz.simulators.specs import with_id_caps
 
@@ -76,10 +76,7 @@ class SavedSearch:
 
     def _check_task(self) -> None:
         env = self._planner.search.env
-        edits = check_task(self._run, self._marks, env, self._here)
-        if self._here:
-            check_line(self._run, env)
-        if edits:
+        if edits := check_task(self._run, self._marks, env, self._here):
             warnings.warn(
                 f"{env.name} has changed since the checkpoint {self._path} was saved: "
                 f"{', '.join(edits[:4])}. It acts the same wherever it was tried, so the search "

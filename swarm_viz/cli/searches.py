@@ -1,8 +1,6 @@
 """The commands that search."""
 
 import signal
-import tempfile
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -205,8 +203,10 @@ def serve(
 
 def _rescued(result: "Run") -> str:
     """Save a run in the temporary folder, which may be on another disk, and say how that went."""
+    from swarm_viz.runs.paths import spare_file
+
     try:
-        path = result.save(Path(tempfile.gettempdir(), f"swarm_viz-{uuid.uuid4().hex[:8]}.swarm"))
+        path = result.save(spare_file("swarm_viz"))
     except OSError:
         return f"Free some space; --seed {result.seed} gives this run again."
     return f"The run is in {path} instead."

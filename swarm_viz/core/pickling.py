@@ -2,7 +2,7 @@
 
 cloudpickle sends a class from a notebook or a script by value. When such a pickle is loaded in the
 process that defined the class, it overwrites the class's methods with copies that see a frozen copy
-of their globals. So the package pickles only through this module.
+of their globals. So the package uses cloudpickle only through this module.
 """
 
 import io

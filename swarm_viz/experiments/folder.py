@@ -17,7 +17,7 @@ from swarm_viz.runs.archive import open_archive, write_archive
 from swarm_viz.runs.file_format import members_of, read_fields
 from swarm_viz.runs.paths import PathLike, as_path
 from swarm_viz.runs.run import Run
-from swarm_viz.search.identity import MARKS, Marks, OtherTaskError, check_line, check_task, marks_of
+from swarm_viz.search.identity import MARKS, Marks, OtherTaskError, check_task, marks_of
 from swarm_viz.simulators.batches import borrowed
 
 
@@ -87,12 +87,9 @@ class Folder:
             return False
         try:
             with borrowed(env.simulator):
-                edits = check_task(run, there, env, here)
-                if "setup" in here:
-                    check_line(run, env)
+                return not check_task(run, there, env, here)
         except OtherTaskError:
             return False
-        return not edits
 
     def _stem(self, entry: Entry) -> str:
         labels = "-".join(re.sub(r"[^A-Za-z0-9]+", "_", label)[:60] for label in entry[:2])

@@ -1,12 +1,9 @@
 """Swarms on islands, which search on their own and now and then trade walkers."""
 
-import tempfile
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -35,6 +32,7 @@ from swarm_viz.islands.task import (
     unpack,
 )
 from swarm_viz.planners.base import Planner
+from swarm_viz.runs.paths import spare_file
 from swarm_viz.runs.record import portable
 from swarm_viz.search.options import BUDGETS, GIVEN_ONLY, Options, PlannerOptions
 from swarm_viz.simulators.validation import findings_of
@@ -224,9 +222,8 @@ class DistributedSwarm(Planner):
                 return {tasks[i].index: (state, unpack(result)) for i, (state, result) in answers}
         except SchedulerLostError as error:
             # Nobody asked for this stop, so the search is saved even if no checkpoint was named.
-            name = f"swarm_viz-islands-{uuid.uuid4().hex[:8]}.swarm"
             try:
-                path = rescue(self, self._checkpoint, Path(tempfile.gettempdir(), name))
+                path = rescue(self, self._checkpoint, spare_file("swarm_viz-islands"))
             except (TypeError, OSError) as problem:
                 raise SchedulerLostError(f"{error} No checkpoint was saved: {problem}") from error
             remedy = f"To go on, make the same DistributedSwarm with checkpoint={str(path)!r}."

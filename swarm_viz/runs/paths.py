@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import tempfile
 import time
 import zlib
 from collections.abc import Iterator
@@ -37,6 +38,11 @@ def writable_file(path: object) -> Path:
         raise PermissionError(f"Cannot write {file}: it is read-only. Choose another path.")
     _try_folder_of(file)
     return file
+
+
+def spare_file(prefix: str) -> Path:
+    """Return a new name in the temporary folder, for a run that would otherwise be lost."""
+    return Path(tempfile.gettempdir(), f"{prefix}-{secrets.token_hex(4)}.swarm")
 
 
 def writable_folder(path: object) -> Path:

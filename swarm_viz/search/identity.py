@@ -93,6 +93,8 @@ def check_task(run: Record, there: Marks, env: Environment, here: Marks) -> list
         first, second = there["play"], here["play"]
         if len(first) != len(second) or not np.allclose(first, second, 1e-6, 1e-9):
             raise OtherTaskError(f"the same random moves play out differently in this {env.name}")
+    if "setup" in here:
+        _check_line(run, env)
     edits = sorted(k for k, value in there.get("data", {}).items() if steady.get(k, value) != value)
     if there.get("python") == here.get("python") and there.get("code") != here.get("code"):
         edits.insert(0, "its code")
@@ -101,7 +103,7 @@ def check_task(run: Record, there: Marks, env: Environment, here: Marks) -> list
     return edits
 
 
-def check_line(run: Record, env: Environment) -> None:
+def _check_line(run: Record, env: Environment) -> None:
     """Raise an OtherTaskError unless a run's line has the same score and end in `env`."""
     # A state in a file may be a pickle, which is not opened for this.
     if (simulator := env.simulator) is not None and run.task.origin.state is None:

@@ -38,12 +38,10 @@ def is_under_way(env: Env, copier: Callable[[], Env] | None) -> bool:
         return env.unwrapped.frames > 0
     if "ale" in core:
         return bool(core["ale"].getEpisodeFrameNumber())
-    if copier is not None:
+    if copier is not None and core.get("_np_random") is not None:  # It has been reset.
         with suppress(Exception):  # Its own error will come with the search.
             twin = copier()
-            before = plain_fields(twin.unwrapped)[0]
+            before = plain_fields(twin.unwrapped)
             twin.reset(seed=core.get("_np_random_seed"))
-            after = plain_fields(twin.unwrapped)[0]
-            was_reset = core.get("_np_random") is not None
-            return was_reset and difference("", before, after) is not None
+            return difference("", before, plain_fields(twin.unwrapped)) is not None
     return False
