@@ -365,3 +365,25 @@ def test_physics_that_a_reset_draws_reaches_the_workers():
 
     run = plan(make(), max_frames=120, seed=5, workers=2)
     assert run.best_reward == pytest.approx(plain_score(make(), run))
+
+
+def test_an_env_with_mujoco_data_keeps_its_own_snapshots():
+    class Own(toys.Coins):
+        def __init__(self):
+            inner = gymnasium.make("InvertedPendulum-v5").unwrapped
+            self.model, self.data = inner.model, inner.data
+
+        def get_state(self):
+            return "its own", list(self.wins), self.coin
+
+        def set_state(self, state):
+            _, self.wins, self.coin = state
+
+    assert sv.GymEnvironment(Own()).get_state()[2][-1][0] == "its own"
+
+
+def test_a_function_without_a_module_does_not_stop_a_copy():
+    reward = eval("lambda reward: 2 * reward", {})
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        sv.GymEnvironment(gymnasium.wrappers.TransformReward(toys.Coins(), reward))

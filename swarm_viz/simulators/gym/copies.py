@@ -57,7 +57,7 @@ class _EnvCopier(EnvPickler, pickling.Copier):
 
     def own_globals(self, function: FunctionType) -> dict[str, Any]:
         # In `TransformReward(env, lambda r: env.unwrapped.x)`, the copy must read the copy.
-        if function.__module__.startswith("swarm_viz."):
+        if str(function.__module__).startswith("swarm_viz."):
             return {}
         return {k: v for k, v in globals_of(function).items() if _is_live(v) or _reads_live(v)}
 

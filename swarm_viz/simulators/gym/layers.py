@@ -253,7 +253,9 @@ def _all_layers(env: gymnasium.Env[Any, Any]) -> list[Any]:
 
 
 def _keeps_itself(layer: Any) -> bool:
-    return has_own_snapshots(layer) and not _has_physics(layer)  # MuJoCo's set_state is partial.
+    # The set_state of Gymnasium's MujocoEnv takes only positions and speeds.
+    is_mujoco_env = any(parent.__name__ == "MujocoEnv" for parent in type(layer).__mro__)
+    return has_own_snapshots(layer) and not is_mujoco_env
 
 
 def layers_of(env: gymnasium.Env[Any, Any]) -> list[Any]:
