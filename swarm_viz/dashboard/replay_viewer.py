@@ -1,13 +1,8 @@
 """A run in a notebook: its summary, and a timeline that plays without a kernel."""
 
 import base64
-import html
-import json
 import math
 import uuid
-from dataclasses import dataclass, field
-from importlib.resources import files
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -16,12 +11,12 @@ import pandas as pd
 from swarm_viz import plots
 from swarm_viz.core.states import Array
 from swarm_viz.dashboard import status
+from swarm_viz.dashboard.timeline import Timeline, clip_markup
 from swarm_viz.display.board import Board
 from swarm_viz.display.film import (
     PICTURES_PER_SECOND,
     FilmPanel,
     Shot,
-    pack,
     png_url,
     screen_markup,
     script,
@@ -30,7 +25,7 @@ from swarm_viz.display.notebook import LivePipe
 from swarm_viz.display.outputs import still_bundle
 from swarm_viz.display.panel import Panel, PlotPanel
 from swarm_viz.display.picture import Picture
-from swarm_viz.display.style import BLUE, FONT, ORANGE
+from swarm_viz.display.style import FONT
 from swarm_viz.plots.maps import best_path
 from swarm_viz.plots.screens import last_picture
 from swarm_viz.plots.sources import renderer_of
@@ -42,9 +37,7 @@ from swarm_viz.runs.tables import seconds_of
 
 MAX_PICTURES = 3_000
 _MAX_PIXELS = 120_000_000
-_CLIP_LENGTH = 40
 _LONGEST_SUMMARY_REPLAY = 110_000
-_BUTTON = "width:72px;height:28px;border:1px solid #8886;border-radius:6px;background:#8881"
 
 
 def summary_bundle(run: Run) -> dict[str, str]:
@@ -60,14 +53,6 @@ def summary_bundle(run: Run) -> dict[str, str]:
     return still_bundle(board) | {"text/plain": repr(run)}
 
 
-@dataclass
-class _Timeline:
-    captions: list[str]
-    milliseconds: float
-    clips: list[str] = field(default_factory=list)
-    cursors: list[list[list[float]]] = field(default_factory=list)
-
-
 class ReplayViewer:
     """A run's best line, to play and scrub, with a cursor on its curve.
 
@@ -79,23 +64,21 @@ class ReplayViewer:
         self._parts: list[str] = []
         self._timeline = self._of_play() if run.task.scoring.path_matters else self._of_function()
 
+    def markup(self) -> str:
+        """Return the HTML, with its data and no code. `Player.timeline` starts it."""
+        return (
+            f'<div style="font:13px/1.4 {FONT};width:100%;max-width:960px">{_heading(self._run)[0]}'
+            '<div style="display:flex;flex-wrap:wrap;gap:16px;align-items:start;margin-top:10px">'
+            f"{''.join(self._parts)}</div>{self._timeline.controls()}{self._timeline.data()}</div>"
+        )
+
     def _repr_html_(self) -> str:
-        name, line = f"swarm-viz-{uuid.uuid4().hex}", self._timeline
-        data = json.dumps(vars(line) | {"clipLength": _CLIP_LENGTH}).replace("<", "\\u003c")
-        code = script("film.js") + (files(__package__) / "replay_viewer.js").read_text("utf-8")
-        last = len(line.captions) - 1
-        return f"""<div id="{name}" style="font:13px/1.4 {FONT};width:100%;max-width:960px">
-{_heading(self._run)[0]}
-<div style="display:flex;flex-wrap:wrap;gap:16px;align-items:start;margin-top:10px">
-{"".join(self._parts)}</div>
-<div class="timeline" style="display:none;gap:12px;align-items:center">
-<button style="{_BUTTON};color:inherit;cursor:pointer">Play</button>
-<input type="range" aria-label="Time" min="0" max="{last}" value="{last}"
- style="flex:1;accent-color:{BLUE}">
-<output style="min-width:210px;font-variant-numeric:tabular-nums">{html.escape(line.captions[-1])}
-</output></div></div>
-<script>(() => {{\n{code}
-if ({last} > 0) startViewer(document.getElementById("{name}"), {data});\n}})()</script>"""
+        name = f"swarm-viz-{uuid.uuid4().hex}"
+        start = f'Player.timeline(document.getElementById("{name}"));'
+        return (
+            f'<div id="{name}" style="width:100%">{self.markup()}</div>'
+            f"<script>(() => {{\n{script('player.js')}{start}\n}})()</script>"
+        )
 
     def _repr_png_(self) -> bytes:
         return base64.b64decode(summary_bundle(self._run)["image/png"])
@@ -103,27 +86,27 @@ if ({last} > 0) startViewer(document.getElementById("{name}"), {data});\n}})()</
     def __repr__(self) -> str:
         return f"ReplayViewer({self._run!r})"
 
-    def _of_play(self) -> _Timeline:
+    def _of_play(self) -> Timeline:
         run = self._run
         frames = np.append(0, run.trajectory["frames"].cumsum())
         scores = np.append(0, run.trajectory["score"])
         if _has_pictures(run):
-            clips, times, milliseconds = self._film(frames)
+            times, milliseconds = self._film(frames)
         else:
-            clips, times, milliseconds = [], frames[_spread(len(frames))], 100.0
+            times, milliseconds = frames[_spread(len(frames))], 100.0
         shown = scores[np.searchsorted(frames, times, side="right") - 1]
         captions = [f"frame {t:,.0f}, score {s:,.10g}" for t, s in zip(times, shown, strict=True)]
-        line = _Timeline(captions, milliseconds, clips)
+        line = Timeline(captions, milliseconds)
         curve = plots.curve(pd.Series(scores, pd.Index(frames, name="frame"), name="score"))
         self._add_plot(line, curve.opts(height=420), np.column_stack([times, shown]), 560)
         return line
 
-    def _film(self, frames: Array) -> tuple[list[str], Array, float]:
+    def _film(self, frames: Array) -> tuple[Array, float]:
         film, steps = Footage(self._run, 1), np.append(0, self._run.trajectory["dt"].cumsum())
         most = min(MAX_PICTURES, _MAX_PIXELS // film.first[..., 0].size) + 1
         steps_per_second = film.frames_per_second * max(steps[-1], 1) / max(frames[-1], 1)
         every = max(int(steps_per_second / PICTURES_PER_SECOND), math.ceil(steps[-1] / most), 1)
-        taken, clips = [], []
+        taken = []
 
         def pictures() -> Any:
             for step, picture in film.steps(every, "", progress=False):
@@ -133,19 +116,16 @@ if ({last} > 0) startViewer(document.getElementById("{name}"), {data});\n}})()</
                 taken.append(steps[-1])
                 yield film._render()
 
-        coming, last = pictures(), film.first
-        while clip := list(islice(coming, _CLIP_LENGTH)):
-            clips.append(pack(clip, level=6))
-            last = clip[-1]
-        self._parts.append(screen_markup(Shot(last)))
-        return clips, np.interp(taken, steps, frames), min(1000 * every / steps_per_second, 100)
+        self._parts += clip_markup(pictures())
+        self._parts.append(screen_markup(Shot(film._render())))
+        return np.interp(taken, steps, frames), min(1000 * every / steps_per_second, 100)
 
-    def _of_function(self) -> _Timeline:
+    def _of_function(self) -> Timeline:
         run = self._run
         rows = _spread(len(run.trajectory))
         values = run.trajectory["score"].to_numpy()
         captions = [f"improvement {row:,}, value {values[row]:.6g}" for row in rows]
-        line = _Timeline(captions or ["No point has a value"], 200)
+        line = Timeline(captions or ["No point has a value"], 200)
         if len(rows) and renderer_of(run).env is not None:
             plane = Plane(run, (0, 1) if np.size(run.trajectory["action"].iloc[0]) > 2 else None)
             places = plane.place(np.stack(run.trajectory["action"].tolist())[rows], values[rows])
@@ -154,19 +134,13 @@ if ({last} > 0) startViewer(document.getElementById("{name}"), {data});\n}})()</
         self._add_plot(line, curve.opts(height=400), np.column_stack([rows, values[rows]]), 440)
         return line
 
-    def _add_plot(self, line: _Timeline, plot: Any, places: Array, width: int) -> None:
+    def _add_plot(self, line: Timeline, plot: Any, places: Array, width: int) -> None:
         panel = PlotPanel(plot)
         panel.draw()
         picture = Picture([panel], width=width)
         png, cursor = picture.png(), ""
         if picture.axes and len(places):
-            line.cursors.append((100 * picture.shares(places)).round(2).tolist())
-            left, top = line.cursors[-1][-1]
-            cursor = (
-                f'<div class="cursor" style="position:absolute;left:{left}%;top:{top}%;width:12px;'
-                f"height:12px;margin:-6px;border-radius:50%;background:{ORANGE};"
-                'box-shadow:0 0 0 2px #fff, 0 0 0 3px #0006"></div>'
-            )
+            cursor = line.add_cursor(picture.shares(places))
         self._parts.append(
             f'<div style="position:relative;flex:1 1 340px;max-width:{width}px"><img alt="A plot" '
             f'style="width:100%;display:block" src="{png_url(png)}">{cursor}</div>'

@@ -48,7 +48,7 @@ def png_url(png: bytes) -> str:
 
 
 def pack(pictures: Sequence[Array], level: int = 1) -> str:
-    """Return equally large pictures as `unpack` in film.js reads them.
+    """Return equally large pictures as player.js reads them.
 
     Each is stored as its difference from the one before, which is mostly zeros.
     """

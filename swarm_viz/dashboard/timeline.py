@@ -1,0 +1,69 @@
+"""The HTML that `Player.timeline` in player.js plays: clips, cursors, controls and their data."""
+
+import html
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from swarm_viz.core.states import Array
+from swarm_viz.display.film import pack
+from swarm_viz.display.style import BLUE, ORANGE
+
+CLIP_LENGTH = 40
+_CONTROL = (
+    "height:28px;border:1px solid #8886;border-radius:6px;background:#8881;color:inherit;"
+    "font:inherit;cursor:pointer"
+)
+
+
+def clip_markup(pictures: Iterable[Array]) -> Iterator[str]:
+    """Yield the pictures of all moments, packed into elements that a page does not show."""
+    coming = iter(pictures)
+    while clip := list(islice(coming, CLIP_LENGTH)):
+        yield f'<script type="text/plain" class="clip">{pack(clip, level=6)}</script>'
+
+
+@dataclass
+class Timeline:
+    """The moments of a replay.
+
+    Attributes:
+        captions: The words for each moment.
+        milliseconds: How long each moment lasts.
+        autoplay: Whether it starts by itself.
+        cursors: For each cursor and moment, the percentages from its plot's left and top.
+    """
+
+    captions: list[str]
+    milliseconds: float
+    autoplay: bool = False
+    cursors: list[list[list[float]]] = field(default_factory=list)
+
+    def add_cursor(self, shares: Array) -> str:
+        """Return a dot that visits `(moments, 2)` shares of its parent. Keep the dots in order."""
+        self.cursors.append((100 * shares).round(2).tolist())
+        left, top = self.cursors[-1][-1]
+        return (
+            f'<div class="cursor" style="position:absolute;left:{left}%;top:{top}%;width:12px;'
+            f"height:12px;margin:-6px;border-radius:50%;background:{ORANGE};"
+            'box-shadow:0 0 0 2px #fff, 0 0 0 3px #0006"></div>'
+        )
+
+    def controls(self) -> str:
+        """Return the button and the slider, at the last moment. The player makes them visible."""
+        last = len(self.captions) - 1
+        return (
+            '<div class="timeline" style="display:none;flex-wrap:wrap;gap:4px 12px;'
+            f'align-items:center"><button type="button" style="width:72px;{_CONTROL}">Play</button>'
+            f'<input type="range" aria-label="Time" min="0" max="{last}" value="{last}" '
+            f'style="flex:1 1 120px;width:0;accent-color:{BLUE}">'
+            '<output style="flex:0 1 210px;padding:0;font-variant-numeric:tabular-nums">'
+            f"{html.escape(self.captions[-1])}</output></div>"
+        )
+
+    def data(self) -> str:
+        """Return the element that holds the moments. Call it after the last `add_cursor`."""
+        moments = json.dumps(vars(self) | {"clipLength": CLIP_LENGTH}, separators=(",", ":"))
+        safe = moments.replace("<", "\\u003c")
+        return f'<script type="application/json" class="moments">{safe}</script>'
