@@ -1,45 +1,21 @@
 """Streams of table rows, and the bridge from them to HoloViews."""
 
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import streamz
 from streamz.collection import Streaming
-from streamz.dataframe import DataFrame
+from streamz.dataframe import Frames
 
 from swarm_viz.core.checks import choice
 from swarm_viz.core.states import Array
 from swarm_viz.display.notebook import LivePipe, prepare_notebook
+from swarm_viz.streams.frames import DataFrame
+from swarm_viz.streams.source import Source, sources_of
 
 MAX_POINTS = 2_000
 _THINNED_POINTS = 1_600
-
-
-class Source(streamz.Stream):  # type: ignore[misc]
-    """The head of a stream of rows.
-
-    Attributes:
-        runs: Raise this by one to make the plots downstream start afresh.
-        position: The index of the latest row.
-    """
-
-    runs = 0
-    position = 0
-
-    def emit(self, x: Any, asynchronous: bool = False, metadata: Any = None) -> Any:
-        if len(x):
-            self.position = x.index[-1]
-        if self.loop is not None:
-            return super().emit(x, asynchronous, metadata)
-        for branch in list(self.downstreams):
-            try:
-                branch.update(x, who=self, metadata=metadata or [])
-            except Exception as error:  # It must cost neither the search nor the other branches.
-                warnings.warn(f"A branch of the stream failed: {error!r}", RuntimeWarning, 2)
-        return None
 
 
 def row_stream(columns: Mapping[str, type], index: str | None = None) -> DataFrame:
@@ -51,7 +27,7 @@ def row_stream(columns: Mapping[str, type], index: str | None = None) -> DataFra
     """
     prepare_notebook()
     example = pd.DataFrame({name: np.zeros(0, dtype) for name, dtype in columns.items()})
-    return DataFrame(Source(), example=example.rename_axis(index))
+    return DataFrame(Source(index), example=example.rename_axis(index))
 
 
 def frame_pipe() -> LivePipe:
@@ -109,23 +85,32 @@ def pick_columns(table: pd.DataFrame, x: str | None, y: str | Sequence[str] | No
 
 
 def example_of(stream: Streaming) -> pd.DataFrame:
-    """Return a table with the columns that a stream's rows have."""
-    return _as_rows(stream, stream.example, 0)
+    """Return a table with the columns and the index's name that a stream's rows have."""
+    table = _as_rows(stream, stream.example, 0)
+    head = next(sources_of(stream.stream), None)
+    if head is not None and _is_one_row(stream):
+        return table.rename_axis(head.index_name)
+    return table
+
+
+def _is_one_row(stream: Streaming) -> bool:
+    """Whether each batch is an aggregate, such as a window's mean: a number, or one per column."""
+    if isinstance(stream, Frames) and isinstance(stream.example, pd.Series):
+        return len(stream.example) > 0
+    return bool(np.ndim(stream.example) == 0)
+
+
+def _is_whole_table(stream: Streaming) -> bool:
+    """Whether each batch replaces the one before, as the means of groups do."""
+    return isinstance(stream, Frames) and not _is_one_row(stream)
 
 
 def _as_rows(stream: Streaming, batch: Any, position: float) -> pd.DataFrame:
-    if np.ndim(batch) == 0:  # An aggregate, such as a window's mean, is one number a batch.
+    if np.ndim(batch) == 0:
         return pd.DataFrame({"value": [batch]}, index=[position], dtype=float)
-    if isinstance(batch, pd.Series) and stream._stream_type == "updating":
+    if _is_one_row(stream):
         return as_table(batch.to_frame(position).T)
     return as_table(batch)
-
-
-def _sources(node: streamz.Stream) -> Iterator[Source]:
-    if isinstance(node, Source):
-        yield node
-    for upstream in node.upstreams:
-        yield from _sources(upstream)
 
 
 class PointsPipe(LivePipe):
@@ -136,7 +121,11 @@ class PointsPipe(LivePipe):
     def follow(self, stream: Streaming, x: str | None, columns: Sequence[str]) -> "PointsPipe":
         """Take in the rows that `stream` emits from now on, and return self."""
         self._stream, self._x, self._columns = stream, x, columns
-        self._head = next(_sources(stream.stream), None)
+        if x is None and _is_whole_table(stream) and stream.example.index.dtype.kind == "O":
+            raise ValueError("A curve of groups needs one column of numbers to group by.")
+        self._head = next(sources_of(stream.stream), None)
+        if self._head is not None:
+            self.search = self._head.search
         self._restart()
         # A sink would live for ever. A map lives only as long as this pipe holds it.
         self._tap = stream.stream.map(self._take)
@@ -158,7 +147,9 @@ class PointsPipe(LivePipe):
         self.update(data=np.zeros((0, 1 + len(self._columns))))
 
     def _take(self, batch: Any) -> None:
-        if self._head and self._head.runs != self._run:
+        is_whole = _is_whole_table(self._stream)
+        if is_whole or (self._head and self._head.runs != self._run):
             self._restart()
         position = self._head.position if self._head else self._seen
-        self.add(_as_rows(self._stream, batch, position))
+        rows = _as_rows(self._stream, batch, position)
+        self.add(rows.sort_index() if is_whole else rows)
