@@ -100,7 +100,9 @@ class CMAES(VectorModel):
 
     def get_state(self) -> dict[str, Any]:
         numbers = self._optimizer and {
-            name: value for name, value in vars(self._optimizer).items() if name != "_rng"
+            name: value
+            for name, value in vars(self._optimizer).items()
+            if not isinstance(value, np.random.RandomState | np.random.Generator)
         }
         return super().get_state() | {"_optimizer": numbers}
 

@@ -7,6 +7,7 @@ import ale_py
 import gymnasium
 from ale_py.env import AtariEnv as AleEnv
 
+from swarm_viz.core import compat
 from swarm_viz.core.states import Array
 from swarm_viz.core.stored import stored
 from swarm_viz.simulators.atari.game import AtariEnvironment
@@ -53,7 +54,7 @@ class AtariGymEnv(gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        is_first = self._np_random is None
+        is_first = not compat.has_generator(self)
         super().reset(seed=self.game.seed if seed is None and is_first else seed)
         observation = self.game.restart(int(self.np_random.integers(2**32)))
         self.frames, self.points, self._points_taken = 0, 0.0, 0.0
@@ -96,7 +97,7 @@ def with_exact_atari(env: gymnasium.Env[Any, Any]) -> gymnasium.Env[Any, Any]:
     core = env.unwrapped
     if type(core) is not AleEnv:
         return env
-    made_with: dict[str, Any] = core._ezpickle_kwargs
+    _, made_with = compat.env_arguments(core)
     for option in ("continuous", "sound_obs"):
         if made_with.get(option):
             raise ValueError(f"Cannot plan on an Atari env with {option}=True; make it without.")

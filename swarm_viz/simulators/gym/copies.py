@@ -15,7 +15,7 @@ import gymnasium
 import numpy as np
 from gymnasium.utils import EzPickle
 
-from swarm_viz.core import pickling
+from swarm_viz.core import compat, pickling
 from swarm_viz.core.digests import globals_of
 from swarm_viz.core.settings import is_plain
 from swarm_viz.core.states import Array
@@ -36,8 +36,8 @@ class EnvPickler(pickling.Pickler):
             return _reduce_drawing_tool(value)
         if isinstance(value, gymnasium.Env) and _is_pickled_as_usual(value):
             return _reduce_env(value)
-        if type(value).__name__ == "MujocoRenderer":  # Its viewers hold OpenGL contexts.
-            return _blank(value, vars(value) | {"viewer": None, "_viewers": {}})
+        if type(value).__name__ == "MujocoRenderer":
+            return _blank(value, compat.fields_without_viewers(value))
         return super().reducer_override(value)
 
     def reduce_view(self, view: Array) -> Any:
@@ -121,8 +121,8 @@ def _reduce_env(env: Env) -> Any:
     if len(portable) == len(fields) or "data" in fields:  # MuJoCo's parts must stay together.
         return _blank(env, fields)
     # Box2D's bodies are left to the constructor and the next reset.
-    made_with = EzPickle.__getstate__(env)
-    make = partial(type(env), *made_with["_ezpickle_args"], **made_with["_ezpickle_kwargs"])
+    arguments, keywords = compat.env_arguments(env)
+    make = partial(type(env), *arguments, **keywords)
     gravity = getattr(fields.get("world"), "gravity", None)
     return make, (), (portable, gravity and tuple(gravity)), None, None, _fill_box2d
 

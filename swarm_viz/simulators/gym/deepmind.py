@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.wrappers import ClipReward, FrameStackObservation, TimeLimit
 
+from swarm_viz.core import compat
 from swarm_viz.core.checks import flag, number, whole_number
 from swarm_viz.core.stored import stored, tag_of
 from swarm_viz.simulators.atari.game import AtariEnvironment
@@ -149,7 +150,7 @@ def recipe_of(env: Env) -> list[Any] | None:
     layers = layers_of(env)[-2::-1]
     if not all(type(layer) in _REBUILDERS for layer in layers):
         return None
-    recipe: list[Any] = [[tag_of(layer), dict(layer._saved_kwargs)] for layer in layers]
+    recipe: list[Any] = [[tag_of(layer), compat.wrapper_arguments(layer)] for layer in layers]
     values = [value for _, settings in recipe for value in settings.values()]
     return recipe if all(isinstance(v, int | float | str | list | None) for v in values) else None
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 import gymnasium
 from gymnasium import wrappers
 
+from swarm_viz.core import compat
 from swarm_viz.simulators.atari.gym_env import AtariGymEnv
 from swarm_viz.simulators.differences import difference
 from swarm_viz.simulators.gym.copies import Env, plain_fields
@@ -32,16 +33,16 @@ def is_under_way(env: Env, copier: Callable[[], Env] | None) -> bool:
     """Whether an env has been stepped since its last reset, as far as can be told."""
     for layer in layers_of(env):
         if isinstance(layer, wrappers.TimeLimit):
-            return bool(vars(layer).get("_elapsed_steps"))
+            return compat.has_counted_steps(layer)
     core = vars(env.unwrapped)
     if isinstance(env.unwrapped, AtariGymEnv):
         return env.unwrapped.frames > 0
     if "ale" in core:
         return bool(core["ale"].getEpisodeFrameNumber())
-    if copier is not None and core.get("_np_random") is not None:  # It has been reset.
+    if copier is not None and compat.has_generator(env.unwrapped):  # It has been reset.
         with suppress(Exception):  # Its own error will come with the search.
             twin = copier()
             before = plain_fields(twin.unwrapped)
-            twin.reset(seed=core.get("_np_random_seed"))
+            twin.reset(seed=twin.unwrapped.np_random_seed)
             return difference("", before, plain_fields(twin.unwrapped)) is not None
     return False

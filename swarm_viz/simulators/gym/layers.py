@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import FrameStackObservation
 
+from swarm_viz.core import compat
 from swarm_viz.core.digests import closure_of
 from swarm_viz.core.pickling import SharingUnpickler
 from swarm_viz.core.states import Array
@@ -20,7 +21,7 @@ from swarm_viz.simulators.validation import SimulatorError
 
 # All that changes during an episode in Gymnasium's own classes, besides `np_random`.
 _FIELDS = {
-    "TimeLimit": ("_elapsed_steps",),
+    "TimeLimit": (compat.ELAPSED_STEPS,),
     "OrderEnforcing": (),
     "PassiveEnvChecker": (),
     "ClipReward": (),
@@ -227,7 +228,7 @@ def _is_shared(value: Any) -> bool:
 
 def _is_fixture(name: str, value: Any) -> bool:
     return (
-        name in ("_saved_kwargs", "_cached_spec", "render_mode", "_ezpickle_kwargs")
+        name in ("render_mode", *compat.CONSTRUCTION_RECORDS)
         or isinstance(value, gymnasium.Space | EnvSpec | types.ModuleType)
         or holds_drawing_tool(value, depth=0)
     )

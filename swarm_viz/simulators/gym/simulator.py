@@ -13,6 +13,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.wrappers import TimeLimit
 
+from swarm_viz.core import compat
 from swarm_viz.core.checks import choice, did_you_mean, flag, whole_number
 from swarm_viz.core.settings import plain_setting
 from swarm_viz.core.states import Array
@@ -91,7 +92,7 @@ class GymEnvironment(Simulator):
         self._choose_snapshots(env, wish)
         if self._atari is not None:
             self._measure_atari(self._atari)
-        steps = [x._max_episode_steps for x in layers_of(env) if isinstance(x, TimeLimit)]
+        steps = [compat.step_limit(x) for x in layers_of(env) if isinstance(x, TimeLimit)]
         own = self._atari and self._atari.game.episode_limit
         limits = [*(count * self.frames_per_step for count in steps), *([own] if own else [])]
         self.episode_limit = min(limits, default=None)
