@@ -1,20 +1,25 @@
 """A run as one web page that needs no network: its video, its curves and its settings."""
 
-import base64
+import io
 import json
 import math
-import tempfile
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from html import escape
 from importlib import resources
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
+from PIL import Image
 
-from swarm_viz.dashboard.html_report_charts import Curve, chart
+from swarm_viz import plots
+from swarm_viz.core.states import Array
+from swarm_viz.dashboard.timeline import Timeline, clip_markup
+from swarm_viz.display.film import PICTURES_PER_SECOND, Shot, screen_markup, script
+from swarm_viz.display.still import Still
 from swarm_viz.runs.export.footage import Footage
-from swarm_viz.runs.export.gif import write_gif
 from swarm_viz.runs.paths import PathLike, replacing, writable_file
 from swarm_viz.runs.tables import seconds_of
 
@@ -22,9 +27,9 @@ if TYPE_CHECKING:
     from swarm_viz.runs.run import Run
 
 VIDEO_SECONDS = 180
-_FPS = 20
-_SEEK_POINT_EVERY = 100
-_CHUNK_BYTES = 3 * 2**16  # A multiple of 3, so that the chunks' Base64 can be joined.
+_CHART_WIDTH, _CHART_HEIGHT = 540, 240
+_FEW_COLOURS = 256
+_PLAY_TITLE = "Score along the best trajectory"
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
 
 
@@ -34,11 +39,15 @@ def to_html(run: "Run", path: PathLike, speed: float | None, progress: bool) -> 
     film, verdict = _film_of(run)
     with replacing(file) as draft, draft.open("w", encoding="utf-8", errors="replace") as page:
         page.write(_opening(run, verdict))
+        if film is None:
+            page.write(f'<div class="charts">{_charts_without_video(run)}</div>')
+        else:
+            _write_replay(
+                page, run, film, film.speed_for(speed, VIDEO_SECONDS), file.name, progress
+            )
+        page.write(f"</div>{_tables(run)}</main>")
         if film is not None:
-            _write_video(page, film, film.speed_for(speed, VIDEO_SECONDS), file.name, progress)
-        page.write(f'<div class="charts">{_charts(run, film)}</div></div>{_tables(run)}</main>')
-        if film is not None:
-            page.write(f"<script>{_asset('js')}</script>")
+            page.write(f"<script>{script('player.js')}Player.timeline(document.body);</script>")
         page.write("</body></html>\n")
     return file
 
@@ -55,10 +64,6 @@ def _film_of(run: "Run") -> tuple[Footage | None, str]:
         film = None
         run.replay()
     return film, "✓ Score confirmed by replay"
-
-
-def _asset(suffix: str) -> str:
-    return resources.files(__package__).joinpath(f"html_report.{suffix}").read_text("utf-8")
 
 
 def _clock(seconds: float) -> str:
@@ -82,57 +87,101 @@ def _opening(run: "Run", verdict: str) -> str:
             "over" if run.terminated else "at its cap" if run.truncated else "unfinished"
         )
     tiles = "".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in facts.items())
+    style = resources.files(__package__).joinpath("html_report.css").read_text("utf-8")
     about = f"{run.planner} · seed {run.seed} · stopped by {run.stop_reason.value}"
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{escape(run.name)}: {facts[best]}</title><style>{_asset('css')}</style></head>"
+        f"<title>{escape(run.name)}: {facts[best]}</title><style>{style}</style></head>"
         f"<body><main><header><div><h1>{escape(run.name)}</h1><p>{escape(about)}</p></div>"
         f'<p class="verdict">{verdict}</p></header><dl class="facts">{tiles}</dl><div class="show">'
     )
 
 
-def _write_video(page: IO[str], film: Footage, speed: float, label: str, progress: bool) -> None:
-    # The video is a GIF, which plays without scripts. With them it gets a timeline.
-    seconds = film.frames / film.frames_per_second
-    page.write(
-        f'<figure id="player" data-speed="{speed}" data-seconds="{seconds}">'
-        '<img alt="The best trajectory" src="data:image/gif;base64,'
-    )
-    with tempfile.TemporaryFile() as gif:
-        write_gif(gif, film.ticks(_FPS, speed, label, progress), _FPS, 1, _SEEK_POINT_EVERY)
-        gif.seek(0)
-        while chunk := gif.read(_CHUNK_BYTES):
-            page.write(base64.b64encode(chunk).decode())
+def _write_replay(
+    page: IO[str], run: "Run", film: Footage, speed: float, label: str, progress: bool
+) -> None:
+    """Write the video a clip at a time, then its controls and the charts beside it."""
+    length, times, last = film.frames / film.frames_per_second, [], film.first
+    ticks = film.ticks(PICTURES_PER_SECOND, speed, label, progress)
+
+    def pictures() -> Iterator[Array]:
+        nonlocal last
+        for tick, picture in enumerate(_with_fewer_shades(ticks)):
+            last = picture
+            times.append(min(tick * speed / PICTURES_PER_SECOND, length))
+            yield picture
+
+    page.write('<figure id="player">')
+    page.writelines(clip_markup(pictures()))
+    times[-1] = length
+    captions = [f"{_minutes(time)} / {_minutes(length)}" for time in times]
+    line = Timeline(captions, 1000 / PICTURES_PER_SECOND, autoplay=True)
     rates = sorted({1, speed / 2, speed, speed * 2, speed * 4})
-    options = "".join(
-        f'<option value="{rate}"{" selected" * (rate == speed)}>{rate:g}&times;</option>'
-        for rate in rates
-    )
-    page.write(
-        '"><div class="controls" hidden><button type="button">Pause</button>'
-        '<input type="range" min="0" step="any" value="0" aria-label="Time"><output></output>'
-        f'<select aria-label="Speed">{options}</select></div></figure>'
+    paces = {f"{rate:g}\N{MULTIPLICATION SIGN}": rate / speed for rate in rates}
+    page.write(f"{screen_markup(Shot(last), _small_png(last))}{line.controls(paces)}</figure>")
+
+    scores = _scores(run, film.frames_per_second, "seconds of play")
+    still = _still(plots.curve(scores))
+    places = np.column_stack([times, np.interp(times, scores.index, scores)])
+    play = _chart(_PLAY_TITLE, still, line.add_cursor(still, places))
+    page.write(f'<div class="charts">{play}{_search_chart(run, "Score")}</div>{line.data()}')
+
+
+def _with_fewer_shades(pictures: Iterable[Array]) -> Iterator[Array]:
+    """Keep five bits of each colour in shaded scenes, which halves their size. Games stay exact."""
+    is_shaded = False
+    for picture in pictures:
+        is_shaded = is_shaded or Image.fromarray(picture).getcolors(_FEW_COLOURS) is None
+        # The high bits fill the low ones, so that black and white stay as they are.
+        yield (picture & 0b11111000) | (picture >> 5) if is_shaded else picture
+
+
+def _small_png(picture: Array) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(picture).quantize(_FEW_COLOURS).save(file, "PNG")
+    return file.getvalue()
+
+
+def _minutes(seconds: float) -> str:
+    return f"{int(seconds // 60)}:{int(seconds % 60):02}"
+
+
+def _scores(run: "Run", frames_per_unit: float, unit: str) -> "pd.Series[float]":
+    times = np.append(0, run.trajectory["frames"].to_numpy(float).cumsum()) / frames_per_unit
+    scores = np.append(0.0, run.trajectory["score"])
+    return pd.Series(scores, pd.Index(times, name=unit), name="score")
+
+
+def _still(plot: Any) -> Still:
+    return Still([plot.opts(height=_CHART_HEIGHT, backend="bokeh")], width=_CHART_WIDTH)
+
+
+def _chart(title: str, still: Still, cursor: str = "") -> str:
+    svg = re.sub(r' d="[^"]*"', lambda outline: _shortened(outline[0]), still.svg())
+    return (
+        f'<figure><h2>{title}</h2><div class="chart" role="img" aria-label="{title}">'
+        f"{svg}{cursor}</div></figure>"
     )
 
 
-def _charts(run: "Run", film: Footage | None) -> str:
-    history = {name: run.history[name].to_numpy(float) for name in run.history}
-    curves = [
-        Curve("range", "band", history["max_reward"], history["min_reward"]),
-        Curve("walkers' mean", "mean", history["mean_reward"]),
-        Curve("best", "best", history["best_reward"]),
-    ]
-    if not run.task.scoring.path_matters:
-        return chart("Value during the search", "evaluations", history["frames"], curves) + chart(
-            "Best value", "evaluations", history["frames"], curves[-1:]
-        )
-    frames = np.append(0, run.trajectory["frames"].to_numpy(float).cumsum())
-    score = [Curve("score", "best", np.append(0, run.trajectory["score"]))]
-    rate, unit = (1.0, "frames") if film is None else (film.frames_per_second, "seconds")
-    play = chart("Score along the best trajectory", f"{unit} of play", frames / rate, score, True)
-    return play + chart("Score during the search", "frames searched", history["frames"], curves)
+def _shortened(outline: str) -> str:
+    """Matplotlib writes a line for each point, with six decimals where one is enough."""
+    return re.sub(r"(?<=\.\d)\d+|\s*\n", "", outline)
+
+
+def _search_chart(run: "Run", quantity: str) -> str:
+    return _chart(f"{quantity} during the search", _still(plots.curve(run, x="frames")))
+
+
+def _charts_without_video(run: "Run") -> str:
+    if run.task.scoring.path_matters:
+        play = _still(plots.curve(_scores(run, 1, "frames of play")))
+        return _chart(_PLAY_TITLE, play) + _search_chart(run, "Score")
+    evaluations = pd.Index(run.history["frames"], name="evaluations")
+    best = pd.Series(run.history["best_reward"].to_numpy(), evaluations, name="value")
+    return _search_chart(run, "Value") + _chart("Best value", _still(plots.curve(best)))
 
 
 def _shown(value: Any) -> str:

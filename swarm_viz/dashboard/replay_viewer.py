@@ -1,30 +1,23 @@
 """A run in a notebook: its summary, and a timeline that plays without a kernel."""
 
 import base64
+import importlib
 import math
+import textwrap
 import uuid
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from swarm_viz import plots
+from swarm_viz.core.reports import StopReason
 from swarm_viz.core.states import Array
 from swarm_viz.dashboard import status
 from swarm_viz.dashboard.timeline import Timeline, clip_markup
-from swarm_viz.display.board import Board
-from swarm_viz.display.film import (
-    PICTURES_PER_SECOND,
-    FilmPanel,
-    Shot,
-    png_url,
-    screen_markup,
-    script,
-)
-from swarm_viz.display.notebook import LivePipe
-from swarm_viz.display.outputs import still_bundle
-from swarm_viz.display.panel import Panel, PlotPanel
-from swarm_viz.display.picture import Picture
+from swarm_viz.display.film import PICTURES_PER_SECOND, Shot, png_url, screen_markup, script
+from swarm_viz.display.still import Still
 from swarm_viz.display.style import FONT
 from swarm_viz.plots.maps import best_path
 from swarm_viz.plots.screens import last_picture
@@ -38,19 +31,24 @@ from swarm_viz.runs.tables import seconds_of
 MAX_PICTURES = 3_000
 _MAX_PIXELS = 120_000_000
 _LONGEST_SUMMARY_REPLAY = 110_000
+_LINE_LETTERS = 125
+# marimo fits a frame's height only to a page with a doctype, and does not pass on its theme.
+_FRAME_OPENING = (
+    '<!doctype html><meta charset="utf-8"><body style="margin:0"><script>'
+    "document.documentElement.style.colorScheme = getComputedStyle(frameElement).colorScheme"
+    "</script>"
+)
 
 
 def summary_bundle(run: Run) -> dict[str, str]:
     """Return a run's figures, its last screen and its curve, as a notebook displays them."""
-    panels: list[Panel] = [PlotPanel(plots.curve(run, x="frames"))]
+    items = [plots.curve(run, x="frames")]
     if not run.task.scoring.path_matters and last_epoch(run) is not None:
-        panels.insert(0, PlotPanel(plots.walkers(run)))
+        items.insert(0, plots.walkers(run))
     elif _has_pictures(run) and run.trajectory["frames"].sum() <= _LONGEST_SUMMARY_REPLAY:
-        panels.insert(0, FilmPanel(LivePipe([Shot(last_picture(run), "The end of the best line")])))
-    board = Board(panels)
-    board.announce(*_heading(run))
-    board.draw()
-    return still_bundle(board) | {"text/plain": repr(run)}
+        items.insert(0, Shot(last_picture(run), "The end of the best line"))
+    lines = [part for line in _heading(run)[1] for part in textwrap.wrap(line, _LINE_LETTERS)]
+    return Still(items, lines).bundle() | {"text/plain": repr(run)}
 
 
 class ReplayViewer:
@@ -80,6 +78,10 @@ class ReplayViewer:
             f"<script>(() => {{\n{script('player.js')}{start}\n}})()</script>"
         )
 
+    def _display_(self) -> Any:
+        """Only marimo asks for this. It runs scripts only inside a frame."""
+        return importlib.import_module("marimo").iframe(_FRAME_OPENING + self._repr_html_())
+
     def _repr_png_(self) -> bytes:
         return base64.b64decode(summary_bundle(self._run)["image/png"])
 
@@ -98,7 +100,12 @@ class ReplayViewer:
         captions = [f"frame {t:,.0f}, score {s:,.10g}" for t, s in zip(times, shown, strict=True)]
         line = Timeline(captions, milliseconds)
         curve = plots.curve(pd.Series(scores, pd.Index(frames, name="frame"), name="score"))
-        self._add_plot(line, curve.opts(height=420), np.column_stack([times, shown]), 560)
+        self._add_plot(
+            line,
+            curve.opts(height=420),
+            np.column_stack([times, np.interp(times, frames, scores)]),
+            560,
+        )
         return line
 
     def _film(self, frames: Array) -> tuple[Array, float]:
@@ -108,16 +115,16 @@ class ReplayViewer:
         every = max(int(steps_per_second / PICTURES_PER_SECOND), math.ceil(steps[-1] / most), 1)
         taken = []
 
-        def pictures() -> Any:
+        def pictures() -> Iterator[Array]:
             for step, picture in film.steps(every, "", progress=False):
                 taken.append(step)
                 yield picture
             if taken[-1] != steps[-1]:
                 taken.append(steps[-1])
-                yield film._render()
+                yield film.present()
 
         self._parts += clip_markup(pictures())
-        self._parts.append(screen_markup(Shot(film._render())))
+        self._parts.append(screen_markup(Shot(film.present())))
         return np.interp(taken, steps, frames), min(1000 * every / steps_per_second, 100)
 
     def _of_function(self) -> Timeline:
@@ -135,12 +142,8 @@ class ReplayViewer:
         return line
 
     def _add_plot(self, line: Timeline, plot: Any, places: Array, width: int) -> None:
-        panel = PlotPanel(plot)
-        panel.draw()
-        picture = Picture([panel], width=width)
-        png, cursor = picture.png(), ""
-        if picture.axes and len(places):
-            cursor = line.add_cursor(picture.shares(places))
+        still = Still([plot], width=width)
+        png, cursor = still.png(), line.add_cursor(still, places)
         self._parts.append(
             f'<div style="position:relative;flex:1 1 340px;max-width:{width}px"><img alt="A plot" '
             f'style="width:100%;display:block" src="{png_url(png)}">{cursor}</div>'
@@ -160,4 +163,5 @@ def _heading(run: Run) -> tuple[str, list[str]]:
     values = status.figures(run.best_reward, run.frames, seconds, None, run.task.scoring)
     note = f"{run.planner}, seed {run.seed}: {status.STOPS[run.stop_reason]}"
     note = "; ".join(filter(None, [note, unfinished(run)]))
-    return status.heading(run.name, note, values, 1)
+    is_done = run.stop_reason is not StopReason.INTERRUPTED
+    return status.heading(run.name, note, values, 1 if is_done else None)

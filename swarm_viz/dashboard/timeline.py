@@ -2,12 +2,15 @@
 
 import html
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
+
+import numpy as np
 
 from swarm_viz.core.states import Array
 from swarm_viz.display.film import pack
+from swarm_viz.display.still import Still
 from swarm_viz.display.style import BLUE, ORANGE
 
 CLIP_LENGTH = 40
@@ -20,8 +23,9 @@ _CONTROL = (
 def clip_markup(pictures: Iterable[Array]) -> Iterator[str]:
     """Yield the pictures of all moments, packed into elements that a page does not show."""
     coming = iter(pictures)
-    while clip := list(islice(coming, CLIP_LENGTH)):
-        yield f'<script type="text/plain" class="clip">{pack(clip, level=6)}</script>'
+    for first in coming:
+        clip = pack(chain([first], islice(coming, CLIP_LENGTH - 1)), level=6)
+        yield f'<script type="text/plain" class="clip">{clip}</script>'
 
 
 @dataclass
@@ -40,8 +44,14 @@ class Timeline:
     autoplay: bool = False
     cursors: list[list[list[float]]] = field(default_factory=list)
 
-    def add_cursor(self, shares: Array) -> str:
-        """Return a dot that visits `(moments, 2)` shares of its parent. Keep the dots in order."""
+    def add_cursor(self, still: Still, places: Array) -> str:
+        """Return a dot that visits `(moments, 2)` points of a still's plot, if it has one.
+
+        Put it in an element of the still's size, and keep the dots in the order of these calls.
+        """
+        if not (still.axes and len(places)):
+            return ""
+        shares = np.nan_to_num(still.shares(places)).clip(0, 1)  # JSON has no NaN.
         self.cursors.append((100 * shares).round(2).tolist())
         left, top = self.cursors[-1][-1]
         return (
@@ -50,16 +60,25 @@ class Timeline:
             'box-shadow:0 0 0 2px #fff, 0 0 0 3px #0006"></div>'
         )
 
-    def controls(self) -> str:
-        """Return the button and the slider, at the last moment. The player makes them visible."""
-        last = len(self.captions) - 1
+    def controls(self, paces: Mapping[str, float] | None = None) -> str:
+        """Return the button and the slider, at the last moment. The player makes them visible.
+
+        Args:
+            paces: The entries of a speed menu: how many times faster than usual each plays.
+        """
+        last, letters = len(self.captions) - 1, max(map(len, self.captions))
+        options = "".join(
+            f'<option value="{pace}"{" selected" * (pace == 1)}>{html.escape(label)}</option>'
+            for label, pace in (paces or {}).items()
+        )
+        menu = f'<select aria-label="Speed" style="{_CONTROL}">{options}</select>' if paces else ""
         return (
-            '<div class="timeline" style="display:none;flex-wrap:wrap;gap:4px 12px;'
-            f'align-items:center"><button type="button" style="width:72px;{_CONTROL}">Play</button>'
+            '<div class="timeline" style="display:none;flex-wrap:wrap;gap:4px 10px;'
+            f'align-items:center"><button type="button" style="width:64px;{_CONTROL}">Play</button>'
             f'<input type="range" aria-label="Time" min="0" max="{last}" value="{last}" '
-            f'style="flex:1 1 120px;width:0;accent-color:{BLUE}">'
-            '<output style="flex:0 1 210px;padding:0;font-variant-numeric:tabular-nums">'
-            f"{html.escape(self.captions[-1])}</output></div>"
+            f'autocomplete="off" style="flex:1 1 80px;width:0;accent-color:{BLUE}">'
+            f'<output style="flex:0 1 {letters}ch;padding:0;font-variant-numeric:tabular-nums">'
+            f"{html.escape(self.captions[-1])}</output>{menu}</div>"
         )
 
     def data(self) -> str:

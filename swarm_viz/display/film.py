@@ -4,7 +4,7 @@ import base64
 import html
 import io
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -47,12 +47,12 @@ def png_url(png: bytes) -> str:
     return f"data:image/png;base64,{base64.b64encode(png).decode()}"
 
 
-def pack(pictures: Sequence[Array], level: int = 1) -> str:
+def pack(pictures: Iterable[Array], level: int = 1) -> str:
     """Return equally large pictures as player.js reads them.
 
     Each is stored as its difference from the one before, which is mostly zeros.
     """
-    packer, parts, before = zlib.compressobj(level), [], np.zeros_like(pictures[0])
+    packer, parts, before = zlib.compressobj(level), [], np.zeros(3, np.uint8)
     for picture in pictures:
         parts.append(packer.compress((picture ^ before).tobytes()))
         before = picture

@@ -161,6 +161,10 @@ class Run(Record):
             return {}
         return dict(_display("replay_viewer").summary_bundle(self))
 
+    def _mime_(self) -> tuple[str, str]:
+        """Only marimo asks for this."""
+        return "text/html", _display("replay_viewer").summary_bundle(self)["text/html"]
+
 
 def _display(module: str) -> ModuleType:
     """Load a view on first use, as pandas loads its plotting: results must not depend on it."""

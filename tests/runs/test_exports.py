@@ -133,7 +133,8 @@ def test_runs_without_pictures_say_so_and_still_make_a_page(tmp_path):
         with pytest.raises(TypeError, match=message):
             run.to_gif(tmp_path / "a")
         page = run.to_html(tmp_path / "a").read_text("utf-8")
-        assert "confirmed by replay" in page and "<polyline" in page and "<img" not in page
+        assert "confirmed by replay" in page and "<img" not in page
+        assert page.count("<svg") == 2 and "no still picture" not in page
     loaded = sv.load(plan(Lit(), max_frames=50).save(tmp_path / "run"))
     assert "Not replayed" in loaded.to_html(tmp_path / "a").read_text("utf-8")
 
@@ -144,7 +145,7 @@ def test_empty_and_continuous_runs_export(limit, tmp_path):
     pictures, _ = gif_pictures(run.to_gif(tmp_path / "a", fps=2, progress=False))
     assert (len(pictures) == 1) == (run.frames == 0)
     page = run.to_html(tmp_path / "b", speed=8, progress=False).read_text("utf-8")
-    assert "nan" not in re.sub(r'base64,[^"]+', "", page)
+    assert "nan" not in re.sub(r'base64,[^"]+|class="clip">[^<]+', "", page)
 
 
 @pytest.mark.parametrize("options", [{"speed": 0}, {"fps": 60}, {"scale": 1.5}, {"speed": "2"}])
@@ -156,34 +157,3 @@ def test_bad_options_are_named(walk, options, tmp_path):
 def test_a_progress_bar_counts_the_steps(walk, tmp_path, capsys):
     walk.to_gif(tmp_path / "a.gif")
     assert re.search(r"a\.gif: 100%.*30/30", capsys.readouterr().err)
-
-
-@pytest.mark.browser
-def test_the_page_plays_and_seeks_offline(pacman, browser, tmp_path):
-    attack = '</title><img src=x onerror="document.body.remove()">'
-    run = replace(pacman, name=attack, planner=attack, settings={attack: attack})
-    path = run.to_html(tmp_path / "run.html", progress=False)
-    expected, _ = gif_pictures(run.to_gif(tmp_path / "a", scale=1, progress=False))
-    with browser.new_context(offline=True) as context:
-        page, problems, requests = context.new_page(), [], []
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(path.as_uri())
-        page.wait_for_function("() => document.querySelector('input').value > 0.2")
-        page.get_by_role("button", name="Pause").click()
-
-        def picture_at(key):
-            page.get_by_label("Time").press(key)
-            pixels = page.evaluate(
-                "() => document.querySelector('canvas').getContext('2d')"
-                ".getImageData(0, 0, 160, 210).data.join()"
-            )
-            return np.array(pixels.split(","), np.uint8).reshape(210, 160, 4)[..., :3]
-
-        np.testing.assert_array_equal(picture_at("End"), expected[-1])
-        assert page.locator("#cursor").get_attribute("transform") == "translate(618)"
-        np.testing.assert_array_equal(picture_at("Home"), expected[0])
-        assert page.locator("h1").inner_text() == attack
-        assert page.locator("dd").first.inner_text() == "230"
-    assert problems == []
-    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]

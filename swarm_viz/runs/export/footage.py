@@ -100,7 +100,7 @@ class Footage:
         yield 0, self.first
         for step, _ in enumerate(checked_steps(self._run, self._simulator, label, progress), 1):
             if step % every == 0:
-                yield step, self._render()
+                yield step, self.present()
 
     def ticks(self, fps: float, speed: float, label: str, progress: bool) -> Iterator[Array]:
         """Yield the picture for each tick of a video, and the last picture of the play."""
@@ -112,18 +112,19 @@ class Footage:
             frame += transition[4]["frames"]
             if frame < tick * stride and frame < self.frames:
                 is_next = frame + 1 >= min(tick * stride, self.frames)
-                earlier = self._render() if flickers and is_next else None
+                earlier = self.present() if flickers and is_next else None
                 continue
             while (tick + 1) * stride <= frame:  # The video is faster than the simulator.
                 tick += 1
                 yield picture
-            picture = self._render()
+            picture = self.present()
             if earlier is not None:
                 picture = _without_flicker(earlier, picture)
             earlier, tick = None, tick + 1
             yield picture
 
-    def _render(self) -> Array:
+    def present(self) -> Array:
+        """Return the exact picture at the place that the replay has reached."""
         picture = picture_of(self._simulator)
         if picture.shape != self.first.shape:
             raise ValueError(

@@ -17,13 +17,8 @@ _KEEP_PICTURE = 1
 _LAST_PAUSE = 150  # Hundredths of a second in which to read the final score.
 
 
-def write_gif(
-    file: IO[bytes], pictures: Iterable[Array], fps: float, scale: int, whole_every: int = 0
-) -> None:
-    """Write pictures as a looping GIF. Each holds only the pixels that changed.
-
-    Every `whole_every`-th picture is complete instead, so that a player can seek to it.
-    """
+def write_gif(file: IO[bytes], pictures: Iterable[Array], fps: float, scale: int) -> None:
+    """Write pictures as a looping GIF. Each holds only the pixels that changed."""
     patch: tuple[Image.Image, tuple[int, int]] | None = None
     before, shown_at, now = None, 0, 0
     for tick, picture in enumerate(pictures):
@@ -32,9 +27,8 @@ def write_gif(
             height, width = colours.shape
             file.write(b"GIF89a" + struct.pack("<HH3x", width * scale, height * scale))
             file.write(_LOOP_FOR_EVER)
-        is_whole = before is None or (whole_every and tick % whole_every == 0)
         # A delay is 16 bits long, so a still picture is drawn again in time.
-        redraw = is_whole or now - shown_at > 60_000
+        redraw = before is None or now - shown_at > 60_000
         changed = np.ones(colours.shape, bool) if redraw else colours != before
         if changed.any():
             if patch is not None:
