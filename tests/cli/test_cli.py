@@ -42,7 +42,7 @@ def test_run_prints_the_replayed_score_and_writes_its_files(cli):
     assert printed["best_reward"] == printed["replayed_reward"] == expected.best_reward
     assert_same_run(sv.load("é a.swarm"), expected)
     assert Image.open("a.gif").size == (600, 400)
-    assert "data:image/gif" in Path("a.html").read_text("utf-8")
+    assert 'class="clip"' in Path("a.html").read_text("utf-8")
 
 
 def test_run_starts_at_a_run_or_a_state(cli):
