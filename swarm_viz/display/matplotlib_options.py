@@ -11,7 +11,7 @@ from typing import Any
 import holoviews as hv
 from matplotlib.colors import is_color_like
 
-# It makes Bokeh the current back end, before the import below could make it Matplotlib.
+# This loads Bokeh first, as HoloViews makes the first back end the current one.
 from swarm_viz.display.style import INK
 
 # isort: split
@@ -19,13 +19,13 @@ import holoviews.plotting.mpl
 
 POINTS_PER_PIXEL = 0.72  # At 100 pixels to the inch.
 
+# Only filled markers, as HoloViews and Matplotlib together warn of the others.
 _MARKERS = {
     **{"circle": "o", "dot": ".", "square": "s", "diamond": "D", "hex": "h", "star": "*"},
-    **{"triangle": "^", "inverted_triangle": "v", "plus": "P", "cross": "+", "dash": "_"},
-    **{"asterisk": "x", "x": "x", "y": "1"},
-    **{short: short for short in "os^vd*+"},
+    **{"triangle": "^", "inverted_triangle": "v", "plus": "P", "cross": "P", "+": "P"},
+    **{"asterisk": "X", "x": "X", "*": "X"},
+    **{short: short for short in "os^vd"},
 }
-_STROKED_MARKERS = ("+", "_", "x", "1")
 _DASHES = {"solid": "-", "dashed": "--", "dotted": ":", "dashdot": "-.", "dotdash": "-."}
 
 
@@ -100,7 +100,9 @@ def _grid(style: Mapping[str, Any]) -> dict[str, Any]:
         for grid in ("grid", "xgrid", "ygrid")
         for name, (source, convert) in names.items()
     }
-    return _look_up(grids, style)
+    found = _look_up(grids, style)
+    solid = {name.replace("color", "alpha"): 1 for name in found if name.endswith("color")}
+    return solid | found
 
 
 def _box_lines(color: Any) -> dict[str, Any]:
@@ -195,8 +197,6 @@ def for_matplotlib(plot: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     found |= _look_up(_ANY | own, options)
     if _number(options.get("line_alpha")) == 0:
         found |= {"linewidth": 0}
-    if found.get("marker") in _STROKED_MARKERS:  # Such a marker has no edge to colour.
-        found.pop("edgecolors", None)
     return accepted(plot, found)
 
 

@@ -1,11 +1,14 @@
 """A plot as two parts: layers of data, which change, and their look, which does not."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import holoviews as hv
 
+from swarm_viz.display.live_map import DynamicMap
+from swarm_viz.display.matplotlib_options import accepted, for_matplotlib
+from swarm_viz.display.still_plot import write_numbers
 from swarm_viz.display.style import HEIGHT, PLOT_WIDTH, dress
 
 _FRAME = {
@@ -25,7 +28,7 @@ class Sketch:
 
     Attributes:
         layers: Gives the same kinds of elements, in the same order, for any data.
-        styles: The options of each layer.
+        styles: The options of each layer, for Bokeh. Any hooks must be `SharedHook`s.
         frame: The options of the whole plot.
         steady: Whether only the layers' data changes, and no heat map. A panel then sends
             that data alone, which costs far less than a HoloViews refresh.
@@ -35,27 +38,94 @@ class Sketch:
     styles: Sequence[dict[str, Any]]
     frame: dict[str, Any] = field(default_factory=dict)
     steady: bool = True
+    _samples: dict[int, tuple[Any, Any]] = field(default_factory=dict, init=False, repr=False)
 
     def __call__(self, data: Any) -> hv.Element | hv.Overlay:
-        frame = _FRAME | self.frame | {"hooks": [self._finish]}
-        # HoloViews reads braces in a title as fields, and Bokeh reads $$ as mathematics.
-        title = str(frame.get("title", "")).replace("$$", "$\u200b$")
-        frame["title"] = title.replace("{", "{{").replace("}", "}}")
+        layers = self.layers(data)
+        frame = self._frame_of(layers)
         # Every layer has the frame's options too, so that they outlast an overlay with `*`.
-        layers = [
-            layer.opts(**(frame | style), framewise=True, backend="bokeh", clone=True)
-            for layer, style in zip(self.layers(data), self.styles, strict=True)
+        styled = [
+            self._styled(place, layer.clone(), frame | style | {"framewise": True})
+            for place, (layer, style) in enumerate(zip(layers, self.styles, strict=True))
         ]
-        if len(layers) == 1:
-            return layers[0]
-        return hv.Overlay(layers).opts(**frame, legend_position="top", backend="bokeh")
+        if len(styled) == 1:
+            return styled[0]
+        return self._styled(len(styled), hv.Overlay(styled), frame | {"legend_position": "top"})
+
+    def _frame_of(self, _layers: Sequence[hv.Element]) -> dict[str, Any]:
+        # HoloViews reads braces in a title as fields, and Bokeh reads $$ as mathematics.
+        title = str(self.frame.get("title", "")).replace("$$", "$\u200b$")
+        return _FRAME | self.frame | {"title": title.replace("{", "{{").replace("}", "}}")}
+
+    def _styled(self, place: int, plot: Any, options: dict[str, Any]) -> Any:
+        """Give a new layer or overlay these options for Bokeh, and their matches for Matplotlib.
+
+        Setting options is slow, so it shares them, by its id, with the last one in its place.
+        """
+        known, sample = self._samples.get(place, (None, None))
+        if known == options:
+            plot.id = sample.id
+            return plot
+        hooks = options.get("hooks", [])
+        for_paper = for_matplotlib(plot, options) | accepted(plot, _on_paper(options))
+        plot.opts(**options | {"hooks": [self._finish, *hooks]}, backend="bokeh")
+        plot.opts(**for_paper | {"hooks": [self._finish_paper, *hooks]}, backend="matplotlib")
+        self._samples[place] = options, plot.clone()
+        return plot
 
     def _finish(self, plot: Any, _element: Any) -> None:
-        if "sketch" not in plot.state.tags:
-            plot.state.tags = [*plot.state.tags, "sketch"]
-        if not plot.overlaid:
-            dress(plot.state)
+        figure = plot.state
+        if "sketch" not in figure.tags:
+            figure.tags = [*figure.tags, "sketch"]
+            if plot.dynamic:
+                _keep_axes_apart(figure)
+        dress(figure)
+
+    def _finish_paper(self, plot: Any, _element: Any) -> None:
+        axes = plot.handles["axis"]
+        axes.set_axisbelow(True)
+        for axis in (axes.xaxis, axes.yaxis):
+            if axis.get_scale() == "linear":
+                write_numbers(axis)
 
     def live(self, pipe: hv.streams.Pipe) -> hv.DynamicMap:
         """Return a plot that follows a pipe."""
-        return hv.DynamicMap(self, streams=[pipe], cache_size=1)
+        # HoloViews never moves the axes of an overlay that does not share them.
+        frame = self.frame | ({"shared_axes": True} if len(self.styles) > 1 else {})
+        return DynamicMap(replace(self, frame=frame), streams=[pipe], cache_size=1)
+
+
+def is_ours(plot: Any) -> bool:
+    """Whether a Sketch made, or will make, any element of a HoloViews object."""
+
+    def is_sketched(part: Any) -> bool:
+        if isinstance(part, hv.DynamicMap):
+            callback = part.callback
+            return isinstance(callback.callable, Sketch) or any(map(is_ours, callback.inputs))
+        # A user's own hooks replace ours in one back end only.
+        options = [part.opts.get("plot", backend).kwargs for backend in ("bokeh", "matplotlib")]
+        hooks = [hook for found in options for hook in found.get("hooks", [])]
+        return any(isinstance(getattr(hook, "__self__", None), Sketch) for hook in hooks)
+
+    kinds = [hv.DynamicMap, hv.Element]
+    return isinstance(plot, hv.core.Dimensioned) and any(plot.traverse(is_sketched, kinds))
+
+
+def _on_paper(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the size, the text and the look that a plot has in Matplotlib alone."""
+    width, height = (options.get(f"frame_{side}") or options[side] for side in ("width", "height"))
+    # Matplotlib reads what stands between dollar signs as mathematics.
+    texts = {name: options.get(name) for name in ("title", "xlabel", "ylabel")}
+    return {
+        **{name: text.replace("$", r"\$") for name, text in texts.items() if text},
+        **{"aspect": width / height, "fig_size": 140, "axiswise": True},
+        "gridstyle": {"grid_alpha": 0.35},
+        # A map that fills its limits has no empty corner.
+        "legend_position": "right" if "xlim" in options and "ylim" in options else "best",
+    }
+
+
+def _keep_axes_apart(figure: Any) -> None:
+    """HoloViews and Panel link axes whose first tags match, and live plots would fight."""
+    for limits in (figure.x_range, figure.y_range):
+        limits.tags = [((limits.id, limits.id, None),), *limits.tags[1:]]

@@ -10,6 +10,7 @@ from matplotlib.legend import Legend
 from matplotlib.ticker import (
     AutoLocator,
     LogFormatter,
+    LogLocator,
     MaxNLocator,
     NullFormatter,
     ScalarFormatter,
@@ -95,7 +96,7 @@ def draw(plot: Any, key: str, axes: Any, box: Bbox, styled: bool = True) -> None
         _fit_table(drawn.handles["artist"], axes, box)
         return
     for axis in (axes.xaxis, axes.yaxis):
-        _write_numbers(axis)
+        write_numbers(axis)
     if size := picture_size(plot):
         top = box.y1 - _TITLE_HEIGHT * bool(axes.get_title())
         axes.title.set(x=0, ha="left")
@@ -124,6 +125,11 @@ def _restyled(plot: Any, own: dict[str, Any], styled: bool) -> Any:
     if "title" in options:
         options["title"] = _safe_title(options["title"])
     if isinstance(plot, hv.Overlay | hv.NdOverlay) and len(plot):
+        # In Matplotlib, it is the layers that draw the grid, and some draw a legend.
+        passed = {name: value for name, value in options.items() if "grid" in name}
+        own = own | for_matplotlib(plot, passed)
+        if options.get("show_legend") is False:
+            own["show_legend"] = False
         copy = plot.clone([(key, _restyled(part, own, styled)) for key, part in plot.data.items()])
     elif isinstance(plot, hv.Dataset) and not isinstance(plot, _TABLES) and not len(plot):
         # Many of the back end's plots fail without data. This leaves the labelled axes.
@@ -151,12 +157,15 @@ def _safe_title(title: str) -> str:
     return title
 
 
-def _write_numbers(axis: Any) -> None:
+def write_numbers(axis: Any) -> None:
+    """Give a Matplotlib axis few ticks and plain numbers, unless it has ticks of its own."""
     if isinstance(axis.get_major_locator(), AutoDateLocator):
         dates: Any = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
         axis.set_major_locator(dates)
         axis.set_major_formatter(ConciseDateFormatter(dates))  # type: ignore[no-untyped-call]
-    if type(axis.get_major_locator()) is AutoLocator:
+    low, high = sorted(axis.get_view_interval())
+    lacks_powers = isinstance(axis.get_major_locator(), LogLocator) and high < 20 * low
+    if type(axis.get_major_locator()) is AutoLocator or lacks_powers:
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     if isinstance(axis.get_major_formatter(), ScalarFormatter | LogFormatter):
         axis.set_major_formatter(StrMethodFormatter(_NUMBERS))
@@ -165,16 +174,19 @@ def _write_numbers(axis: Any) -> None:
 
 def _add_color_bar(plot: Any, drawn: Any, axes: Any) -> Any:
     """Add a bar for the first layer that maps values to colours, if one is asked for."""
-    artists = [part.handles.get("artist") for part in drawn.traverse()]
-    mapped = [one for one in artists if hasattr(one, "cmap") and one.get_array() is not None]
+    layers = [part.handles for part in drawn.traverse() if "color_dim" in part.handles]
+    mapped = [layer for layer in layers if hasattr(layer.get("artist"), "cmap")]
     if not (mapped and option_of(plot, "colorbar")):
         return None
-    strip = axes.inset_axes((1, 0, 0.03, 1))
-    bar = axes.figure.colorbar(mapped[0], cax=strip, label=option_of(plot, "clabel") or "")
+    label, strip = option_of(plot, "clabel"), axes.inset_axes((1, 0, 0.03, 1))
+    if label is None:  # The values come from a dimension, or from an expression of one.
+        values = mapped[0]["color_dim"]
+        label = getattr(values, "dimension", values).pprint_label
+    bar = axes.figure.colorbar(mapped[0]["artist"], cax=strip, label=label)
     bar.outline.set_visible(False)
     bar.minorticks_off()
     strip.set_axes_locator(lambda *_: _beside(axes))
-    _write_numbers(strip.yaxis)
+    write_numbers(strip.yaxis)
     return strip
 
 
@@ -196,7 +208,7 @@ def _fit(axes: Any, bar: Any, box: Bbox, legend_position: str | None) -> None:
     whole = Bbox.union([box, *(extent for extent in extents if extent is not None)])
     # The least margins keep the frame steady while the numbers on the axes grow.
     left = min(max(box.x0 - whole.x0 + 4, 60 if axes.yaxis.get_visible() else 16), box.width / 2)
-    right = min(max(whole.x1 - box.x1 + 4, 22), box.width / 3)
+    right = min(max(whole.x1 - box.x1 + 4, 28), box.width / 3)
     bottom = min(box.y0 - whole.y0 + 4, box.height / 2)
     top = _legend_above(axes, box.width - left, legend_position)
     title = axes.title
@@ -223,10 +235,8 @@ def _legend_above(axes: Any, width: float, position: str | None) -> float:
         legend.set_visible(False)
     if not entries:
         return 0
-    look = {
-        "title": old[-1].get_title().get_text(),
-        "fontsize": old[-1].get_texts()[0].get_fontsize(),
-    }
+    look: dict[str, Any] = {"title": old[-1].get_title().get_text()}
+    look["fontsize"] = old[-1].get_texts()[0].get_fontsize()
     handles, labels = list(entries.values()), list(entries)
     if position and "_" in position:
         corner = position.replace("top", "upper").replace("bottom", "lower").replace("_", " ")

@@ -48,9 +48,8 @@ def comparison(table: pd.DataFrame, *, columns: int = 2) -> Plot:
     if len(panels) == 1:
         return panels[0]
     layout = hv.Layout(panels).cols(columns)
-    return layout.opts(
-        shared_axes=False, sizing_mode="stretch_width", toolbar=None, backend="bokeh"
-    )
+    layout.opts(shared_axes=False, sizing_mode="stretch_width", toolbar=None, backend="bokeh")
+    return layout.opts(sublabel_format="", backend="matplotlib")
 
 
 def _panel(game: str, rows: pd.DataFrame, look_of: dict[Any, tuple[str, str]]) -> Plot:

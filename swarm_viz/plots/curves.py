@@ -15,11 +15,15 @@ from swarm_viz.display.notebook import prepare_notebook
 from swarm_viz.display.sketch import Sketch
 from swarm_viz.display.style import BLUE, GREEN, INK, ORANGE, PALETTE, RED
 from swarm_viz.plots.human_scores import HUMAN_SCORES
+from swarm_viz.plots.overlays import OfRun
 from swarm_viz.plots.sources import Plot, checked, scoring_of, tracked_by
 from swarm_viz.runs.run import Run
 from swarm_viz.simulators.atari.names import parse_game_id
 from swarm_viz.streams import rows
 from swarm_viz.streams.feed import Feed
+
+# A column's name, or its name and the words that an axis and the hover box show for it.
+_Column = str | tuple[str, str]
 
 
 def curve(
@@ -49,7 +53,7 @@ def curve(
             return _spread(source, "reward", x, title)
         if isinstance(y, str) and spelling(y) in map(spelling, tracked):
             return _spread(source, choice("y", y, tracked), x, title)
-        return _lines(_history(source), y, x, title)
+        return _lines(source, y, x, title)
     if not (rows.is_stream(source) or isinstance(source, pd.DataFrame | pd.Series)):
         raise TypeError(
             "curve needs a Feed, a Run, or a streamz or pandas DataFrame or Series; "
@@ -115,54 +119,68 @@ def _spread(source: Feed | Run, quantity: str, x: str, title: str | None) -> Plo
     if quantity != "reward":
         human, y = None, quantity.replace("_", " ")
     of_best, of_mean, *of_range = columns
+    across = (x, {"frames": scoring.budget_label}.get(x, x))
+    names = ["spread", "mean", "best" if quantity == "reward" else "best line"]
 
     def layers(points: Array) -> list[Any]:
         along, best, mean, low, high = points.T
         band = dict(zip([x, *of_range], [along, low, high], strict=True))
         drawn = [
-            hv.Area(band, x, of_range, label="spread", datatype=["dictionary"]),
-            _line(along, mean, x, of_mean, "mean"),
-            _line(along, best, x, of_best, "best" if quantity == "reward" else "best line"),
+            hv.Area(band, [across], of_range, label="spread", datatype=["dictionary"]),
+            _line(along, mean, across, (of_mean, y), "mean"),
+            _line(along, best, across, (of_best, y), names[2]),
         ]
         if human is not None:
             ends = along[[0, -1]] if len(along) else along
-            drawn.append(_line(ends, np.full(len(ends), human), x, "human", "human"))
+            drawn.append(_line(ends, np.full(len(ends), human), across, ("human", y), "human"))
         return drawn
 
     styles: list[dict[str, Any]] = [
         {"color": ORANGE, "fill_alpha": 0.22, "line_alpha": 0},
         {"color": ORANGE, "line_width": 1.5},
         {"color": BLUE, "line_width": 2.5, "tools": ["hover"]},
-        *([{"color": INK, "line_width": 1.5, "line_dash": "dashed"}] * (human is not None)),
     ]
-    xlabel = {"frames": scoring.budget_label}.get(x, x)
-    frame = {"title": title or "", "xlabel": xlabel, "ylabel": y}
+    for name, style in zip(names, styles, strict=True):
+        style["hooks"] = [OfRun(source, name, color=style["color"])]
+    if human is not None:
+        dashes = {"color": INK, "line_width": 1.5, "line_dash": "dashed"}
+        styles.append(dashes | {"hooks": [OfRun(source, "human", entry="human")]})
+    frame = {"title": title or "", "xlabel": across[1], "ylabel": y}
     return _draw(source, Sketch(layers, styles, frame), x, columns)
 
 
 def _lines(source: Any, y: str | Sequence[str] | None, x: str | None, title: str | None) -> Plot:
-    example = rows.example_of(source) if rows.is_stream(source) else rows.as_table(source)
+    table = _history(source)
+    example = rows.example_of(table) if rows.is_stream(table) else rows.as_table(table)
     x = None if x is None else choice("x", x, example.columns)
     if y is None and HISTORY_COLUMNS.keys() <= set(example):
         y = ["best_reward", "mean_reward"]
     names = rows.pick_columns(example, x, y)
     along, is_single = x or str(example.index.name or "epoch"), len(names) == 1
+    ylabel = names[0].replace("_", " ") if is_single else "value"
+    lines = [((names[0], ylabel), "")] if is_single else [((name, name), name) for name in names]
 
     def layers(points: Array) -> list[Any]:
         return [
-            _line(points[:, 0], values, along, name, "" if is_single else name)
-            for name, values in zip(names, points.T[1:], strict=True)
+            _line(points[:, 0], values, along, column, label)
+            for (column, label), values in zip(lines, points.T[1:], strict=True)
         ]
 
     # With a cycle, curves that are overlaid with `*` differ in colour.
-    styles = [{"color": hv.Cycle(PALETTE), "line_width": 2, "tools": ["hover"]}] * len(names)
-    frame = {"title": title or "", "ylabel": names[0].replace("_", " ") if is_single else "value"}
+    styles = [{"color": hv.Cycle(PALETTE), "line_width": 2, "tools": ["hover"]} for _ in names]
+    if isinstance(source, Feed | Run):
+        for (column, label), style in zip(lines, styles, strict=True):
+            style["hooks"] = [OfRun(source, label, column=column[0])]
+    frame = {"title": title or "", "ylabel": ylabel}
     return _draw(source, Sketch(layers, styles, frame), x, names)
 
 
-def _line(xs: Array, ys: Array, x: str, y: str, label: str) -> Any:
-    y = y if y != x else f"{y} value"
-    return hv.Curve({x: xs, y: ys}, x, y, label=label, datatype=["dictionary"])
+def _line(xs: Array, ys: Array, x: _Column, y: _Column, label: str) -> Any:
+    across, up = hv.Dimension(x), hv.Dimension(y)
+    if across.name == up.name or across.label == up.label:
+        up = hv.Dimension(f"{up.name} value")
+    points = {across.name: xs, up.name: ys}
+    return hv.Curve(points, [across], [up], label=label, datatype=["dictionary"])
 
 
 def _history(source: Any) -> Any:

@@ -10,7 +10,7 @@ from swarm_viz.core.checks import whole_number
 from swarm_viz.core.states import Array
 from swarm_viz.display.sketch import Sketch
 from swarm_viz.display.style import BLUE, INK, ORANGE
-from swarm_viz.plots.sources import Plot, of_scenes, scoring_of
+from swarm_viz.plots.sources import Plot, checked, of_scenes, scoring_of
 from swarm_viz.runs.run import Run
 from swarm_viz.streams.feed import Feed
 from swarm_viz.streams.scene import Scene
@@ -28,14 +28,16 @@ def tree(source: Feed | Run, *, generations: int = 30, title: str = "Family tree
         title: The title.
     """
     depth = whole_number("generations", generations, 1, 1_000)
+    xlabel = "frame of the episode" if scoring_of(checked(source)).path_matters else "moves"
+    axes = [hv.Dimension("x", label=xlabel), hv.Dimension("y", label="lane")]
 
     def layers(scene: Scene | None) -> list[Any]:
         lines: dict[str, Array] = dict.fromkeys(["pruned", "living", "best"], np.zeros((0, 4)))
         tips = np.zeros((0, 2))
         if scene is not None and len(scene.tree) > 1:
             lines, tips = _branches(scene, depth)
-        edges = [hv.Segments(v, ["x", "y", "x1", "y1"], label=k) for k, v in lines.items()]
-        return [*edges, hv.Points(tips, label="walkers")]
+        edges = [hv.Segments(v, [*axes, "x1", "y1"], label=k) for k, v in lines.items()]
+        return [*edges, hv.Points(tips, axes, label="walkers")]
 
     styles: list[dict[str, Any]] = [
         {"color": INK, "alpha": 0.45, "line_width": 0.8},
@@ -43,7 +45,6 @@ def tree(source: Feed | Run, *, generations: int = 30, title: str = "Family tree
         {"color": ORANGE, "line_width": 3},
         {"color": BLUE, "size": 4.5},
     ]
-    xlabel = "frame of the episode" if scoring_of(source).path_matters else "moves"
     frame = {"title": title, "xlabel": xlabel, "yaxis": None, "show_grid": False}
     return of_scenes(source, Sketch(layers, styles, frame))
 

@@ -27,8 +27,6 @@ Dims = Sequence[int] | None
 _MAX_ARROWS = 30
 _CELLS = 48
 _NOWHERE = np.zeros((0, 2))
-_HEAT = {"cmap": "viridis", "colorbar": True, "tools": ["hover"], "show_grid": False}
-_HEAT |= {"clipping_colors": {"NaN": "transparent"}}
 
 
 def walkers(source: Feed | Run, *, dims: Dims = None, title: str = "Walkers") -> Plot:
@@ -102,7 +100,7 @@ def landscape(
 
     dots = {"color": "white", "size": 4, "line_color": "#333", "line_width": 0.5}
     frame = plane.frame(f"{name.capitalize()} landscape" if title is None else title)
-    return of_scenes(source, Sketch(layers, [_HEAT, dots], frame, steady=False))
+    return of_scenes(source, Sketch(layers, [_heat(name, plane.labels), dots], frame, steady=False))
 
 
 def density(source: Feed | Run, *, dims: Dims = None, title: str = "Density") -> Plot:
@@ -115,7 +113,8 @@ def density(source: Feed | Run, *, dims: Dims = None, title: str = "Density") ->
         counts = _count(places, box, _CELLS // 2)
         return [_image(box, np.where(counts > 0, counts, np.nan), "walkers")]
 
-    return of_scenes(source, Sketch(layers, [_HEAT], plane.frame(title), steady=False))
+    style = _heat("walkers", plane.labels)
+    return of_scenes(source, Sketch(layers, [style], plane.frame(title), steady=False))
 
 
 def visits(source: Feed, *, dims: Dims = None, title: str = "Visits") -> Plot:
@@ -130,9 +129,10 @@ def visits(source: Feed, *, dims: Dims = None, title: str = "Visits") -> Plot:
 
     def layers(_scene: Scene | None) -> list[Any]:
         tally.count()
-        return [_image(tally.box, np.where(tally.counts > 0, tally.counts, np.nan), "visits")]
+        counts = np.where(tally.counts > 0, tally.counts, np.nan)
+        return [_image(tally.box, counts, "visits")]
 
-    style = _HEAT | {"logz": True}
+    style = _heat("visits", plane.labels) | {"logz": True}
     return of_scenes(source, Sketch(layers, [style], plane.frame(title), steady=False))
 
 
@@ -175,7 +175,7 @@ def value_map(
 
     prepare_notebook()
     frame = {"title": "Value" if title is None else title, "xlabel": labels[0], "ylabel": labels[1]}
-    sketch = Sketch(layers, [_HEAT], frame, steady=False)
+    sketch = Sketch(layers, [_heat("value", labels)], frame, steady=False)
     return sketch(None) if pipe is None else sketch.live(pipe)
 
 
@@ -291,7 +291,16 @@ def _count(places: Array, box: Array, cells: int) -> Array:
 def _image(box: Array, grid: Array, name: str) -> Any:
     if np.isnan(grid).all():  # HoloViews warns of a picture that has no value at all.
         grid = np.where(np.arange(grid.size).reshape(grid.shape), np.nan, 1)
-    image = hv.Image(grid[::-1].astype(np.float32), vdims=name, bounds=tuple(box.T.ravel()))
-    # In an overlay, HoloViews would keep the colours' range of the first, empty picture.
-    low, high = map(float, image.range(name))
-    return image.opts(clim=(low, high if high > low else low + 1), backend="bokeh")
+    values = grid[::-1].astype(np.float32)
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    colors = hv.Dimension(name, range=(low, high if high > low else low + 1))
+    return hv.Image(values, vdims=[colors], bounds=tuple(box.T.ravel()))
+
+
+def _heat(name: str, labels: Sequence[str]) -> dict[str, Any]:
+    """Return the style of a heat map of `name`, whose axes have these labels."""
+    return {
+        **{"cmap": "viridis", "colorbar": True, "clipping_colors": {"NaN": "transparent"}},
+        **{"show_grid": False, "tools": ["hover"]},
+        "hover_tooltips": [(labels[0], "$x"), (labels[1], "$y"), (name, "@image")],
+    }

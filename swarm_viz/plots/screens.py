@@ -1,7 +1,7 @@
 """What the walkers see."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,12 +34,12 @@ class PictureSketch(Sketch):
         if "picture" not in plot.state.tags:
             plot.state.tags = [*plot.state.tags, "picture"]
             plot.state.min_border = 0
+        if plot.state.sizing_mode == "fixed":  # Bokeh would warn that only the frame has a size.
+            plot.state.sizing_mode = None
 
-    def __call__(self, data: Any) -> Any:
-        layer = self.layers(data)[0]
-        width, height = shown_size(layer.data)
-        size = {"frame_width": width, "frame_height": height}
-        return Sketch.__call__(PictureSketch(lambda _: [layer], [{}], self.frame | size), data)
+    def _frame_of(self, layers: Sequence[Any]) -> dict[str, Any]:
+        width, height = shown_size(layers[0].data)
+        return super()._frame_of(layers) | {"frame_width": width, "frame_height": height}
 
 
 def _sketch(picture: Callable[[Any], Array], title: str) -> Sketch:

@@ -11,7 +11,7 @@ from swarm_viz.core.checks import choice
 from swarm_viz.core.population import Population
 from swarm_viz.core.states import Array
 from swarm_viz.display.sketch import Sketch
-from swarm_viz.display.style import BLUE, GREEN, ORANGE
+from swarm_viz.display.style import BLUE, GREEN, ORANGE, dress
 from swarm_viz.plots.sources import Plot, checked, of_scenes, tracked_by
 from swarm_viz.runs.run import Run
 from swarm_viz.streams.feed import Feed
@@ -63,11 +63,11 @@ class TableSketch(Sketch):
     """A sketch of one table, which has none of a figure's options."""
 
     def __call__(self, data: Any) -> Any:
-        table = self.layers(data)[0]
-        return table.opts(**self.frame, hooks=[self._finish], backend="bokeh")
+        return self._styled(0, self.layers(data)[0], self.frame)
 
     def _finish(self, plot: Any, _element: Any) -> None:
         plot.handles["table"].update(index_position=None, sortable=False, selectable=False)
+        dress(plot.handles["table"])
 
 
 def summary(source: Feed | Run) -> Plot:
