@@ -17,7 +17,7 @@ PYTEST = PYTHONDONTWRITEBYTECODE= PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest 
 test: $(VENV)/.dev  ## Run the tests and the docs' examples
 	$(PYTEST) -m "not browser" tests swarm_viz
 
-test-front-ends: $(VENV)/.dev  ## Run the notebooks, and the tests that drive Chromium
+test-front-ends: $(VENV)/.dev $(VENV)/.bare-lab  ## Run the notebooks, and the tests that drive Chromium
 	$(PYTEST) notebooks
 	$(PYTEST) -m browser tests
 
@@ -38,6 +38,12 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"swarm_viz needs Python 3.11 or newer: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
+
+# A JupyterLab that shares nothing with its kernel, as most people's does.
+$(VENV)/.bare-lab: | $(BIN)/python
+	$(BIN)/python -m venv $(VENV)/bare-lab
+	$(VENV)/bare-lab/bin/pip install --quiet jupyterlab
+	@touch $@
 
 $(VENV)/.base: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .

@@ -32,11 +32,10 @@ COUNT_PAINTS = """() => {
 # Clicks Pause, and times how long the kernel's answer takes to show.
 TIME_PAUSE = """(button) => new Promise((done) => {
   const started = performance.now();
-  const heading = [...Bokeh.index.all_views()].find(
-    (view) => view.el?.isConnected && view.shadow_el?.querySelector(".note"));
+  const heading = document.querySelector(".sv-heading");
   button.click();
   const timer = setInterval(() => {
-    if (!heading.shadow_el.textContent.includes("Paused")) return;
+    if (!heading.textContent.includes("Paused")) return;
     clearInterval(timer);
     done((performance.now() - started) / 1000);
   }, 5);

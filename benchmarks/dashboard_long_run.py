@@ -57,7 +57,8 @@ def timed(is_waiting):
 
 board.feed.listeners.append(pace)
 board.start()
-draw, board._driver.on_news = board._driver.on_news, timed
+driver = board._session.driver
+draw, driver.on_news = driver.on_news, timed
 """
 
 

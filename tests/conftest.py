@@ -59,6 +59,6 @@ def notebook(shared_notebook):
     shared_notebook.page.errors.clear()
     yield shared_notebook
     shared_notebook.command("kernelmenu:interrupt", wait=True)
-    stop_all = "for d in list(swarm_viz.dashboard.dashboard._running.values()): d.abort()"
+    stop_all = "for d in list(swarm_viz.dashboard.session.running.values()): d.abort()"
     shared_notebook.evaluate("0", f"import swarm_viz\n{stop_all}")
     assert shared_notebook.page.errors == []

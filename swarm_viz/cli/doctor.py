@@ -11,12 +11,11 @@ import typer
 
 from swarm_viz.cli.output import one_line
 
-_PLOT_LIBRARIES = ("holoviews", "panel", "bokeh", "streamz", "jupyter_bokeh", "ipywidgets")
-# The browser's half of each library, and the package that brings it.
+_PLOT_LIBRARIES = ("holoviews", "panel", "bokeh", "streamz", "anywidget")
+# The browser's half of what a dashboard's buttons need, and the package that brings it.
 _LAB_EXTENSIONS = {
-    "@bokeh/jupyter_bokeh": "jupyter_bokeh",
+    "anywidget": "anywidget",
     "@jupyter-widgets/jupyterlab-manager": "jupyterlab_widgets",
-    "@pyviz/jupyterlab_pyviz": "pyviz_comms",
 }
 _EXTRAS = {"mp4": "imageio-ffmpeg", "parquet": "pyarrow", "minari": "minari"}
 _HINTS = """
@@ -102,7 +101,7 @@ _CHECKS: dict[str, Callable[[], str]] = {
     "Emulator": _emulator,
     "Plot libraries": _libraries,
     "JupyterLab": _jupyterlab,
-    "Lab extensions": _extensions,
+    "Lab extensions, for buttons": _extensions,
     "Kernel": _kernel,
 }
 

@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from functools import partial
+from typing import Any, Self
 
 import holoviews as hv
 
@@ -10,35 +11,37 @@ from swarm_viz.core.checks import choice, flag, whole_number
 from swarm_viz.core.pickling import copier_of
 from swarm_viz.core.reports import Report
 from swarm_viz.dashboard import server
-from swarm_viz.dashboard.controls import Controls
 from swarm_viz.dashboard.driver import Driver
+from swarm_viz.dashboard.session import Session
 from swarm_viz.dashboard.view import PlotSource, View, checked_plots
+from swarm_viz.display import front_end
 from swarm_viz.display.notebook import cells
-from swarm_viz.display.panel import streams_of
-from swarm_viz.planners.base import Planner
+from swarm_viz.display.plot_pane import streams_of
+from swarm_viz.display.transport import Transport
 from swarm_viz.planners.interrupts import gentle_interrupts
-from swarm_viz.planners.swarm_base import SwarmBase
 from swarm_viz.runs.progress import in_notebook
 from swarm_viz.runs.run import Run
 from swarm_viz.search.reporting import showing_checks
 from swarm_viz.streams.feed import Feed
 
-if TYPE_CHECKING:
-    from swarm_viz.display.outputs import Output
-
-# The event loop holds its tasks only weakly.
-_running: dict[Planner, Driver] = {}
+_OUTSIDE_A_NOTEBOOK = (
+    "For a live view, run this in a Jupyter or marimo notebook, put an sv.Dashboard(...) into a "
+    "Panel layout, or use sv.Dashboard(...).serve() or `swarm-viz serve`."
+)
+_IN_VOILA = "Voila shows a cell once it has ended. For a live view, use sv.Dashboard(...).start()."
 
 
 class Dashboard:
     """A live view of a search, in a notebook or as a web page. It never changes the result.
+
+    It is a component: display it in Jupyter, marimo or Voila, or put it into a Panel layout.
 
     Args:
         planner: A planner, a Feed, or anything else that `plan` takes.
         plots: What to show; by default, what suits the task. Each is the name of a function of
             `plots`, a function that takes a Feed and gives a HoloViews object, or such an object.
         title: The heading; by default the task's name.
-        mode: "widget" for real plots, or "image" for front ends without widgets.
+        mode: "widget" for real plots, or "image" for Jupyter front ends that run no script.
         **options: As for `plan`.
 
     Attributes:
@@ -64,8 +67,9 @@ class Dashboard:
         self.planner = self.feed.planner
         self._recipe = (self.planner if isinstance(planner, Feed) else planner, options)
         self._title = self.planner.env.name if title is None else str(title)
-        self._driver: Driver | None = None
-        self._controls: Controls | None = None
+        self._session = Session(self.feed, self._plots, self._title)
+        self._own_output: Transport | None = None  # The one that `start` made.
+        self._shown_by: object = None
 
     def run(self, *, progress: bool = True) -> Run:
         """Search while showing the view, and return the result. An interrupt returns it early.
@@ -78,21 +82,20 @@ class Dashboard:
 
     def _run(self, progress: bool) -> Run:
         self._take_over()
-        if not in_notebook():
+        if not front_end.has_front_end():
             if flag("progress", progress):
-                print(
-                    "For a live view, run this in a Jupyter notebook, or use "
-                    "sv.Dashboard(...).serve() or `swarm-viz serve`.",
-                    file=sys.stderr,
-                )
+                print(_OUTSIDE_A_NOTEBOOK, file=sys.stderr)
             return self.planner.run(progress=progress)
+        if front_end.in_voila():
+            print(_IN_VOILA)
         self.feed.begin()
         view = View(self.feed, self._plots, self._title)
-        output, note = self._open(view, expects_answers=False), None
+        view.layout.state = "running"
+        output, note = front_end.show(view.layout, is_plain=self._mode == "image"), None
 
         def show(report: Report) -> None:
             if self.feed.take(report):
-                view.draw()
+                view.report()
                 output.update()
 
         try:
@@ -105,10 +108,10 @@ class Dashboard:
             try:
                 self.feed.finish()
                 view.report(note)
-                output.settle()
+                view.layout.state = "ended"
+                output.end()
             finally:
                 view.close()
-                output.close()
 
     def start(self, *, paused: bool = False) -> Self:
         """Search in the background, with buttons and sliders, and return at once.
@@ -120,13 +123,11 @@ class Dashboard:
         """
         if not server.has_event_loop():
             raise RuntimeError("start() needs a notebook. In a script, use run() or serve().")
+        paused = flag("paused", paused)
         self._take_over()
-        driver = self._driver = Driver(self.feed, flag("paused", paused))
-        _running[self.planner] = driver
-        driver.start()
-        driver.on_end = self._forget
-        if in_notebook():
-            self._show_with_controls(driver)
+        self._session.start(paused, is_shown=front_end.has_front_end())
+        if front_end.has_front_end():
+            self._own_output = self._show(owns_search=True)
         return self
 
     def serve(
@@ -181,11 +182,7 @@ class Dashboard:
 
     def steer(self, **settings: float) -> None:
         """Change `reward_scale`, `distance_scale` or `n_walkers`, and move their sliders."""
-        if not isinstance(self.planner, SwarmBase):
-            raise TypeError(f"{type(self.planner).__name__} has no settings to steer.")
-        self.planner.steer(**settings)
-        if self._controls is not None:
-            self._controls.show(settings)
+        self._session.steer(**settings)
 
     def stop(self) -> None:
         """End the search that `start` began."""
@@ -193,8 +190,8 @@ class Dashboard:
 
     def result(self) -> Run:
         """Return the best so far. If the search failed, raise its error."""
-        if self._driver is not None and self._driver.error is not None:
-            raise self._driver.error
+        if (driver := self._session.driver) is not None and driver.error is not None:
+            raise driver.error
         return self.planner.result()
 
     async def wait(self) -> Run:
@@ -202,52 +199,38 @@ class Dashboard:
         await self._started().wait()
         return self.result()
 
+    # How Jupyter, marimo and Panel show it.
+
     def _ipython_display_(self) -> None:
-        if self._driver is None:
-            print(f"A dashboard of {self._title}. Call its run(), start() or serve().")
+        if not in_notebook():
+            print(f"A dashboard of {self._title}. Call its run() or serve().")
+        elif self._shown_by != cells().execution:  # `start()` has shown it already.
+            self._show()
+
+    def _display_(self) -> Any:
+        output: Any = self._own_output  # A cell often ends with `start()`.
+        if output is None or output.is_closed:
+            output = self._session.show(partial(front_end.marimo_output, has_controls=True))
+        return output.widget
+
+    def __panel__(self) -> Any:
+        return server.component_of(self._session)
 
     def _started(self) -> Driver:
-        if self._driver is None:
+        if self._session.driver is None:
             raise RuntimeError("This dashboard is not running; call start() first.")
-        return self._driver
+        return self._session.driver
 
     def _take_over(self) -> None:
-        if self.planner in _running:
-            _running[self.planner].abort()
-        self._driver = self._controls = None
+        self._session.reset()
+        if self._own_output is not None:  # It keeps what it shows of its own search.
+            self._session.release(self._own_output)
+        self._own_output = self._shown_by = None
 
-    def _forget(self) -> None:
-        _running.pop(self.planner, None)
-
-    def _open(self, view: View, expects_answers: bool) -> "Output":
-        from swarm_viz.display.outputs import Output, WidgetOutput
-
-        is_plain = self._mode == "image"
-        output = Output(view.board) if is_plain else WidgetOutput(view.board, expects_answers)
-        output.update()
+    def _show(self, owns_search: bool = False) -> Transport:
+        make = partial(front_end.show, is_plain=self._mode == "image", has_controls=True)
+        output = self._session.show(make, owns_search)
+        if in_notebook():
+            self._shown_by = cells().execution
+            cells().own(output.close)
         return output
-
-    def _show_with_controls(self, driver: Driver) -> None:
-        controls = self._controls = Controls(driver)
-        view = View(self.feed, self._plots, self._title, controls.row)
-        output = self._open(view, expects_answers=True)
-
-        def show(is_waiting: bool) -> None:
-            if is_waiting or output.is_heard:
-                view.draw(controls.refresh(), everything=is_waiting)
-                output.update()
-
-        def end() -> None:
-            self._forget()
-            try:
-                view.report(controls.refresh())
-                output.settle()
-            finally:
-                view.close()
-
-        def replace() -> None:
-            driver.abort()
-            output.close()
-
-        driver.on_news, driver.on_end = show, end
-        cells().own(replace)

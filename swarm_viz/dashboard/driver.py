@@ -39,9 +39,21 @@ class Driver:
         self._task: asyncio.Task[None] | None = None
 
     def start(self) -> None:
-        """Begin, on the running event loop."""
-        self.feed.begin()
+        """Begin, on the running event loop. The feed must have begun."""
         self._task = asyncio.get_running_loop().create_task(self._drive())
+        if self.is_paused:  # A swarm that has not moved has nothing to show, so it moves at once.
+            self._steps.append("phase" if hasattr(self.feed.planner, "steer") else "epoch")
+            try:
+                if self._advance():
+                    self._hold()
+                else:
+                    self.abort()
+            except Exception as error:
+                self.error = error
+                self.abort()
+            except KeyboardInterrupt:
+                self.abort()
+                raise
 
     def pause(self) -> None:
         """Wait at the end of the present epoch."""
@@ -75,11 +87,10 @@ class Driver:
     async def _drive(self) -> None:
         rested_at = time.monotonic()
         try:
-            if self.is_paused:  # A swarm that has not moved yet has nothing to show.
-                self._steps.append("phase" if hasattr(self.feed.planner, "steer") else "epoch")
             while not (self._is_stopping and self.phase is None and self._has_begun):
                 if self.is_paused and not self._is_stopping and not self._steps:
-                    await self._rest()
+                    self._hold()
+                    await asyncio.sleep(_POLL_SECONDS)
                 elif not self._advance():
                     break
                 elif time.monotonic() - rested_at > _WORK_SECONDS:
@@ -106,13 +117,12 @@ class Driver:
                 return True
         return False
 
-    async def _rest(self) -> None:
+    def _hold(self) -> None:
         if not self._is_waiting:
             self._is_waiting = True
             self.feed.planner.clock.pause()
             self.feed.hold(self.phase)
             self.on_news(True)
-        await asyncio.sleep(_POLL_SECONDS)
 
     def _end(self) -> None:
         if not self.is_done:

@@ -5,6 +5,7 @@ import tempfile
 import time
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from gymnasium.utils import RecordConstructorArgs
 
 from swarm_viz.core.checks import whole_number
 from swarm_viz.core.states import Array
+from swarm_viz.display.front_end import marimo_output
+from swarm_viz.display.notebook import Shown
 from swarm_viz.plots.curves import curve
 from swarm_viz.plots.screens import screen
 from swarm_viz.runs.export.gif import MAX_FPS, write_gif
@@ -121,6 +124,11 @@ class Monitor(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         from IPython.display import display
 
         display(self.view())
+
+    def _display_(self) -> Any:
+        """Show `view()` in marimo."""
+        output: Any = Shown(self.view(), partial(marimo_output, has_controls=False)).output
+        return output.widget
 
     def _table(self, first: int) -> pd.DataFrame:
         episodes = pd.RangeIndex(first + 1, len(self._rows) + 1, name="episode")

@@ -3,18 +3,18 @@
 import asyncio
 import errno
 import html
+import signal
+import socket
+import threading
 import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from bokeh.document import Document
-from bokeh.models import Div
-from bokeh.server.server import Server
+import panel as pn
+from panel.io.server import get_server
 
-from swarm_viz.dashboard.controls import Controls
-from swarm_viz.dashboard.driver import Driver
-from swarm_viz.dashboard.view import View
+from swarm_viz.dashboard.session import Session
 from swarm_viz.streams.feed import Feed
 
 MAX_SEARCHES = 32
@@ -25,44 +25,14 @@ body { display: block; max-width: 1080px; margin: 0 auto; padding: 20px; box-siz
 </style>{% endblock %}"""
 
 
-class Visit:
-    """One visitor's search and page."""
+def component_of(session: Session) -> Any:
+    """Return a Panel component that shows a session, and starts it for the first page."""
+    from swarm_viz.display.component import PanelOutput
 
-    def __init__(self, document: Document, feed: Feed, plots: list[Any] | None, title: str) -> None:
-        self._document, self._is_drawing, self._is_waiting = document, False, False
-        self.driver = Driver(feed)
-        self._controls = Controls(self.driver)
-        self._view = View(feed, plots, title, self._controls.row)
-        self.driver.on_news, self.driver.on_end = self._ask_to_draw, self._ask_to_draw
-        document.add_root(self._view.board.root)
-        # A request alone, such as a link's preview, is no reason to start a search.
-        document.on_event("document_ready", lambda _event: self._start())
-        document.on_session_destroyed(lambda _context: self.close())
-        self.is_started = False
-
-    def close(self) -> None:
-        """End the search."""
-        self._is_drawing = True
-        self.driver.abort()
-        self._view.close()
-
-    def _start(self) -> None:
-        if not self.is_started:
-            self.is_started = True
-            self.driver.start()
-
-    def _ask_to_draw(self, is_waiting: bool = False) -> None:
-        # With at most one draw in the queue, a slow page gets fewer and holds nothing up.
-        self._is_waiting = is_waiting
-        if not self._is_drawing:
-            self._is_drawing = True
-            self._document.add_next_tick_callback(self._draw)
-
-    def _draw(self) -> None:
-        self._is_drawing = False
-        self._view.draw(self._controls.refresh(), everything=self._is_waiting)
-        if self.driver.is_done:
-            self._view.board.settle()
+    output: Any = session.show(PanelOutput)
+    # A request alone, such as a link's preview, is no reason to start a search.
+    output.on_hello = session.start_once
+    return output.component
 
 
 class Site:
@@ -81,41 +51,63 @@ class Site:
         port: int,
     ) -> None:
         self._new_feed, self._plots, self._title = new_feed, plots, title
-        self._visits: list[Visit] = []
+        self._sessions: list[Session] = []
         try:
-            self._server = Server(
-                {"/": self._welcome},
-                address=address,
-                port=port,
-                check_unused_sessions_milliseconds=1_000,
-                unused_session_lifetime_milliseconds=10_000,
-            )
+            self._server = _panel_server(self._welcome, title, address, port)
         except OSError as error:
             remedy = "; port=0 takes a free one" if error.errno == errno.EADDRINUSE else ""
             raise OSError(f"Cannot serve on {address}:{port} ({error.strerror}){remedy}.") from None
-        hosts = {address, "127.0.0.1", "localhost"}
-        self._server._tornado.websocket_origins.update(f"{h}:{self._server.port}" for h in hosts)
         self._server.start()
         self.url = f"http://{address}:{self._server.port}/"
 
     def stop(self) -> None:
         """End every search, and stop serving."""
-        for visit in self._visits:
-            visit.close()
-        self._server.stop()
+        for session in self._sessions:
+            session.reset()
+        if self._server is not None:
+            self._server.stop()
+            self._server = None
 
     def __repr__(self) -> str:
         return f"Site({self.url!r})"
 
-    def _welcome(self, document: Document) -> None:
-        document.title, document.template = self._title, _PAGE
-        self._visits = [visit for visit in self._visits if not visit.driver.is_done]
+    def _welcome(self) -> Any:
+        document = pn.state.curdoc
+        document.template = _PAGE
         try:
-            if len(self._visits) >= MAX_SEARCHES:
-                raise RuntimeError(f"{MAX_SEARCHES} searches are running already; try again later.")
-            self._visits.append(Visit(document, self._new_feed(), self._plots, self._title))
+            self._check_room()
+            session = Session(self._new_feed(), self._plots, self._title)
         except Exception as error:
-            document.add_root(Div(text=html.escape(str(error)), disable_math=True))
+            return pn.pane.HTML(html.escape(str(error)), disable_math=True)
+        session.may_start = self._check_room
+        self._sessions.append(session)
+        document.on_session_destroyed(lambda _context: self._sessions.remove(session))
+        return component_of(session)
+
+    def _check_room(self) -> None:
+        if sum(session.is_running for session in self._sessions) >= MAX_SEARCHES:
+            raise RuntimeError(f"{MAX_SEARCHES} searches are running already; try again later.")
+
+
+def _panel_server(page: Callable[[], Any], title: str, address: str, port: int) -> Any:
+    # The allowed origins name the port, so it must be known beforehand.
+    with socket.create_server((address, port)) as probe:
+        port = probe.getsockname()[1]
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    try:
+        return get_server(
+            lambda: page(),  # Panel takes a function for a page, and a method for a value.
+            port=port,
+            address=address,
+            title=title,
+            websocket_origin=[f"{host}:{port}" for host in {address, "127.0.0.1", "localhost"}],
+            location=False,
+            check_unused_sessions_milliseconds=1_000,
+            unused_session_lifetime_milliseconds=10_000,
+        )
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, on_interrupt)  # Panel's would stop a notebook's loop.
 
 
 def serve(open_site: Callable[[], Site], show: bool) -> Site:

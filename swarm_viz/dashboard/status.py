@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from swarm_viz.core.reports import Phase, StopReason
 from swarm_viz.core.scoring import Scoring
-from swarm_viz.display.style import BLUE, INK
+from swarm_viz.dashboard.driver import Driver
+from swarm_viz.display.style import BLUE, INK, NO_MATH
 
 STOPS = {
     StopReason.MAX_FRAMES: "spent its frames",
@@ -37,6 +38,18 @@ def stop_note(reason: StopReason) -> str:
     return f"Done: {STOPS[reason]} ({reason.value})"
 
 
+def driver_note(driver: Driver) -> str | None:
+    """Say why a search in the background stands still, if it does."""
+    epoch = driver.feed.planner.epoch
+    if driver.error is not None:
+        return f"The search failed. {type(driver.error).__name__}: {driver.error}"
+    if driver.is_done or not driver.is_paused:
+        return None
+    if driver.phase is None:
+        return f"Paused after epoch {epoch:,}"
+    return f"Paused in epoch {epoch + 1:,}. {PHASES[driver.phase]}"
+
+
 def figures(
     score: float, frames: int, seconds: float, share: float | None, scoring: Scoring
 ) -> dict[str, str]:
@@ -54,7 +67,7 @@ def figures(
 
 
 def heading(
-    title: str, note: str, values: Mapping[str, str], share: float | None
+    title: str, note: str, values: Mapping[str, str], share: float | None, seed: int | None = None
 ) -> tuple[str, list[str]]:
     """Return a status line as HTML, with all text escaped, and as two plain lines."""
     tiles = "".join(
@@ -62,14 +75,18 @@ def heading(
         f'{html.escape(value)}</div><div style="color:{INK};font-size:12px">{name}</div></div>'
         for name, value in values.items()
     )
+    seeded = "" if seed is None else f"seed {seed}"
     markup = (
-        '<div style="display:flex;flex-wrap:wrap;gap:2px 26px;font-variant-numeric:tabular-nums">'
+        f'<div class="{NO_MATH}" style="display:flex;flex-wrap:wrap;gap:2px 26px;'
+        'font-variant-numeric:tabular-nums">'
         '<div style="flex:1 1 200px;overflow-wrap:anywhere"><div style="font-size:19px;'
-        f'font-weight:600">{html.escape(title)}</div><div class="note" style="color:{INK};'
+        f'font-weight:600">{html.escape(title)} <span class="seed" style="color:{INK};'
+        f'font-size:12px;font-weight:400;margin-left:6px">{seeded}</span></div>'
+        f'<div class="note" style="color:{INK};'
         f'font-size:12px">{html.escape(note)}</div></div>{tiles}</div>'
         '<div style="height:3px;margin-top:6px;border-radius:2px;background:#8883">'
         f'<div style="height:3px;border-radius:2px;background:{BLUE};width:{share or 0:.1%}">'
         "</div></div>"
     )
-    facts = [*(f"{name}: {value}" for name, value in values.items()), note]
-    return markup, [title, "  ·  ".join(facts)]
+    facts = [*(f"{name}: {value}" for name, value in values.items()), note, seeded]
+    return markup, [title, "  ·  ".join(filter(None, facts))]

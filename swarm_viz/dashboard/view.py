@@ -6,15 +6,17 @@ from functools import partial
 from typing import Any, TypeGuard
 
 import holoviews as hv
-from bokeh.models import UIElement
 from gymnasium.spaces import Box
 
 from swarm_viz import plots
 from swarm_viz.core.checks import choice
+from swarm_viz.core.compat import unsubscribe
+from swarm_viz.core.reports import StopReason
 from swarm_viz.dashboard import status
-from swarm_viz.display.board import Board
-from swarm_viz.display.film import FilmPanel, Shot
-from swarm_viz.display.panel import FailedPanel, Panel, panels_of, unsubscribe
+from swarm_viz.display.film import Shot
+from swarm_viz.display.layout import Layout
+from swarm_viz.display.pane import FilmPane, Pane, failed_pane
+from swarm_viz.display.plot_pane import panes_of
 from swarm_viz.islands.planner import DistributedSwarm
 from swarm_viz.planners.base import Planner
 from swarm_viz.plots.sources import tracked_by
@@ -80,56 +82,53 @@ def _draws_own_frames(planner: Planner) -> TypeGuard[DistributedSwarm]:
 
 
 class View:
-    """A board of a feed's plots, under its status line."""
+    """A layout of a feed's plots, under its status line."""
 
-    def __init__(
-        self, feed: Feed, sources: list[Any] | None, title: str, controls: UIElement | None = None
-    ) -> None:
+    def __init__(self, feed: Feed, sources: list[Any] | None, title: str) -> None:
         self._feed, self._title = feed, title
         self._undo: list[Callable[[], None]] = []
         known = len(feed.listeners)
         chosen = default_plots(feed) if sources is None else sources
-        self.board = Board([panel for source in chosen for panel in self._panels(source)], controls)
+        self.layout = Layout([pane for source in chosen for pane in self._panes(source)])
         self._undo += [partial(feed.listeners.remove, new) for new in feed.listeners[known:]]
-        self.board.announce(*status.heading(title, "Starting", {}, 0))
-        self.board.draw()
-
-    def draw(self, note: str | None = None, everything: bool = False) -> None:
-        """Update the status line, and the plots that are due."""
-        with self.board.changing():
-            self.report(note)
-            self.board.draw(everything)
+        self.report()
 
     def report(self, note: str | None = None) -> None:
         """Update the status line. By default its note says what runs, or why that ended."""
-        planner, values, share = self._feed.planner, {}, 0.0
-        reason = planner.stop_reason
-        if self._feed.scene_pipe.data is not None:
-            share = planner.progress or 0.0
+        planner = self._feed.planner
+        if self._feed.scene_pipe.data is None:
+            heading = status.heading(self._title, note or "Starting", {}, 0, planner.options.seed)
+        else:
+            reason, share = planner.stop_reason, planner.progress or 0.0
             spent = (planner.best_reward, planner.frames, planner.clock.seconds)
             values = status.figures(*spent, None if reason else share, planner.env.scoring)
-        running = f"{type(planner).__name__}, epoch {planner.epoch:,}"
-        note = note or (status.stop_note(reason) if reason else running)
-        if reason and values and planner.env.scoring.path_matters:
-            note += "" if planner.search.best.env_states.terminals[0] else "; episode unfinished"
-        self.board.announce(*status.heading(self._title, note, values, 1 if reason else share))
+            running = f"{type(planner).__name__}, epoch {planner.epoch:,}"
+            note = note or (status.stop_note(reason) if reason else running)
+            if reason and planner.env.scoring.path_matters:
+                note += (
+                    "" if planner.search.best.env_states.terminals[0] else "; episode unfinished"
+                )
+            is_complete = reason not in (None, StopReason.INTERRUPTED)
+            share = 1 if is_complete else share
+            heading = status.heading(self._title, note, values, share, planner.seed)
+        self.layout.markup, self.layout.lines = heading
 
     def close(self) -> None:
         """Stop listening to the feed."""
-        self.board.close()
+        self.layout.close()
         while self._undo:
             self._undo.pop()()
 
-    def _panels(self, source: Any) -> list[Panel]:
+    def _panes(self, source: Any) -> list[Pane]:
         try:
             if source is plots.screen:
-                return [FilmPanel(self._film_pipe())]
+                return [FilmPane(self._film_pipe())]
             plot = source if isinstance(source, hv.core.Dimensioned) else source(self._feed)
             if not isinstance(plot, hv.core.Dimensioned):
                 raise TypeError(f"It must give a HoloViews object, not {type(plot).__name__}.")
-            return panels_of(plot)
+            return panes_of(plot)
         except Exception as error:
-            return [FailedPanel(error)]
+            return [failed_pane(error)]
 
     def _film_pipe(self) -> Any:
         planner = self._feed.planner

@@ -6,19 +6,15 @@ import io
 import zlib
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import holoviews as hv
 import numpy as np
-from bokeh.models import ColumnDataSource, CustomJS, Div
 from PIL import Image
 
 from swarm_viz.core.states import Array
-from swarm_viz.display.panel import Panel
 from swarm_viz.display.style import FONT, INK, shown_size
 
 PICTURES_PER_SECOND = 20
-_MAX_WAITING = 3 * PICTURES_PER_SECOND
 
 
 class Shot(NamedTuple):
@@ -48,13 +44,17 @@ def png_url(png: bytes) -> str:
 
 
 def pack(pictures: Iterable[Array], level: int = 1) -> str:
-    """Return equally large pictures as player.js reads them.
+    """Return equally large pictures as a clip that player.js plays. Nothing is lost.
 
-    Each is stored as its difference from the one before, which is mostly zeros.
+    Each is stored as a bit per pixel, which says whether it differs from the picture before, and
+    then the colours of those that do. Black comes before the first.
     """
     packer, parts, before = zlib.compressobj(level), [], np.zeros(3, np.uint8)
     for picture in pictures:
-        parts.append(packer.compress((picture ^ before).tobytes()))
+        differs = picture != before
+        changed = differs[..., 0] | differs[..., 1] | differs[..., 2]  # Far faster than `any`.
+        colours = picture.reshape(-1, 3).take(np.flatnonzero(changed), axis=0)
+        parts.append(packer.compress(np.packbits(changed).tobytes() + colours.tobytes()))
         before = picture
     return base64.b64encode(b"".join([*parts, packer.flush()])).decode()
 
@@ -71,46 +71,3 @@ def screen_markup(shot: Shot, png: bytes | None = None) -> str:
         f'<div class="caption" style="font:12px/22px {FONT};color:{INK};height:22px;contain:strict;'
         f'font-variant-numeric:tabular-nums">{html.escape(shot.caption)}</div></div>'
     )
-
-
-class FilmPanel(Panel):
-    """Plays the shots that come through a pipe, in lists, with one message for many of them.
-
-    Attributes:
-        shots: Those of the last draw.
-    """
-
-    def __init__(self, pipe: hv.streams.Pipe) -> None:
-        super().__init__([pipe])
-        self.box.sizing_mode, self.box.styles = None, {"flex": "0 1 auto"}
-        self.shots: list[Shot] = []
-        self._waiting: list[Shot] = list(pipe.data or [])[-1:]
-        self._screen = Div(margin=0, disable_math=True, name="screen")
-        self._clips = ColumnDataSource({"clip": [], "captions": []}, syncable=False)
-        call = f"play(cb_context.index.find_one(screen), clips.data, {PICTURES_PER_SECOND});"
-        code = script("film.js") + call
-        player = CustomJS(args={"screen": self._screen, "clips": self._clips}, code=code)
-        self._clips.js_on_change("data", player)
-        self._screen.js_on_change("tags", player)  # This ties the clips into the document.
-
-    def _notice(self, **news: Any) -> None:
-        self._waiting = [*self._waiting, *(news["data"] or [])][-_MAX_WAITING:]
-        super()._notice()
-
-    def _draw(self) -> None:
-        self.box.children = [self._screen]
-        if not self._waiting:
-            return
-        shape = self._waiting[-1].picture.shape
-        is_new_size = not self.shots or self.shots[-1].picture.shape != shape
-        self.shots, self._waiting = [s for s in self._waiting if s.picture.shape == shape], []
-        if is_new_size:
-            self._screen.text = screen_markup(self.shots[-1])
-        else:
-            pictures, captions = zip(*self.shots, strict=True)
-            self._clips.data = {"clip": [pack(pictures)], "captions": [list(captions)]}
-
-    def freeze(self) -> None:
-        if self.shots:
-            self._screen.text = screen_markup(self.shots[-1])
-            self._clips.data = {"clip": [], "captions": []}

@@ -49,7 +49,7 @@ class Player {
     this.#canvas.getContext("2d").putImageData(picture, 0, 0);
   }
 
-  // A clip is deflated RGB pictures, each XORed with the one before.
+  // Each picture of a clip is a bit per pixel, and then the new colours of the marked pixels.
   async #unpack(clip) {
     const { width, height } = this.#canvas;
     const packed = Uint8Array.from(atob(clip), (letter) => letter.charCodeAt(0));
@@ -59,8 +59,12 @@ class Player {
     let pixels = new Uint32Array(width * height).fill(0xff000000);
     for (let at = 0; at < bytes.length; ) {
       pixels = pixels.slice();
-      for (let i = 0; i < pixels.length; i++, at += 3) {
-        pixels[i] ^= bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16);
+      const marks = bytes.subarray(at, at + Math.ceil(pixels.length / 8));
+      at += marks.length;
+      for (let i = 0; i < pixels.length; i++) {
+        if (!(marks[i >> 3] & (128 >> (i & 7)))) continue;
+        pixels[i] = 0xff000000 | bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16);
+        at += 3;
       }
       pictures.push(new ImageData(new Uint8ClampedArray(pixels.buffer), width, height));
     }

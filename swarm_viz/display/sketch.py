@@ -30,7 +30,7 @@ class Sketch:
         layers: Gives the same kinds of elements, in the same order, for any data.
         styles: The options of each layer, for Bokeh. Any hooks must be `SharedHook`s.
         frame: The options of the whole plot.
-        steady: Whether only the layers' data changes, and no heat map. A panel then sends
+        steady: Whether only the layers' data changes, and no heat map. A pane then sends
             that data alone, which costs far less than a HoloViews refresh.
     """
 

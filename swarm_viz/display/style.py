@@ -36,6 +36,8 @@ PALETTE = [BLUE, ORANGE, GREEN, PINK, SKY, RED]
 INK = "#7b828c"
 FONT = "system-ui, -apple-system, Segoe UI, Helvetica, Arial, sans-serif"
 PAGE_TEXT = "var(--jp-ui-font-color1, CanvasText)"
+# Notebooks read what stands between dollar signs as mathematics, except under these classes.
+NO_MATH = "mathjax_ignore tex2jax_ignore"
 HEIGHT, PLOT_WIDTH = 300, 560
 _BOX = (480, 430)
 

@@ -1,90 +1,80 @@
-"""Carrying a Bokeh layout's changes to a notebook, even while its kernel is busy.
+"""An anywidget, for front ends that need one to answer, or that have no display updates."""
 
-Panel's default channel waits for a handshake that a busy kernel cannot answer. A widget's
-channel is open from the start.
+from collections.abc import Callable
+from typing import Any
+
+import anywidget
+import ipywidgets
+import traitlets
+
+from swarm_viz.display.film import script
+from swarm_viz.display.layout import Layout
+from swarm_viz.display.transport import Transport
+
+_EXPORT = """
+export default {
+  render: ({ model, el }) => connect(el, {
+    get: (name) => model.get(name),
+    onNews: (pass) => model.on("change:news", pass),
+    reply: (answer) => model.send(answer),
+  }),
+};
 """
 
-import time
-from typing import Any, cast
 
-from bokeh.core.json_encoder import serialize_json
-from bokeh.core.serialization import Serializer
-from bokeh.models import CustomJS, Range1d
-from bokeh.protocol import Protocol
-from jupyter_bokeh.widgets import BokehModel
+class Channel(anywidget.AnyWidget):
+    """Passes news to a view and answers back. Given an `opening`, it also holds the view."""
 
-from swarm_viz.display.board import Board
+    _esm = script("channel.js") + _EXPORT
+    box = traitlets.Unicode().tag(sync=True)
+    opening = traitlets.Unicode().tag(sync=True)
+    news = traitlets.Unicode().tag(sync=True)
 
-_MAX_UNANSWERED = 3
-_LONGEST_SILENCE_SECONDS = 60
+    def __init__(self, box: str, take_answer: Callable[[Any], None], opening: str = "") -> None:
+        super().__init__(box=box, opening=opening)
+        self.on_msg(lambda _widget, answer, _buffers: take_answer(answer))
 
 
-class LiveWidget(BokehModel):  # type: ignore[misc]
-    """Sends all changes since the last `flush` as one patch, in three messages.
+class HiddenChannel:
+    """A channel for a view in another output. A front end that lacks anywidget shows no error."""
 
-    Args:
-        board: What to show.
-        expects_answers: Whether the kernel stays free, so that a silent page means a slow or
-            closed one. Jupyter's server keeps every message for such a page.
+    def __init__(self, box: str, take_answer: Callable[[Any], None]) -> None:
+        self._channel = Channel(box, take_answer)
+        self._cover = ipywidgets.Box([self._channel], layout={"display": "none"})
 
-    Attributes:
-        reopened: Whether a reloaded page has asked for it.
-    """
+    def bundle(self) -> dict[str, Any]:
+        """Return what to display, without which some front ends would not start it."""
+        view = {"version_major": 2, "version_minor": 0, "model_id": self._cover.model_id}
+        return {"application/vnd.jupyter.widget-view+json": view}
 
-    def __init__(self, board: Board, expects_answers: bool = False) -> None:
-        root, self._prepare = board.root, board.freeze
-        self._prepare()
-        self.reopened, self._is_open = False, False
-        self._events: list[Any] = []
-        self._expects_answers = expects_answers
-        self._sent, self._sent_at = 0, time.monotonic()
-        # The page copies each patch's number from `start` to `end`, which comes back here.
-        self._receipt = Range1d(start=0, end=0)
-        self._receipt.js_link("start", self._receipt, "end")
-        tie = CustomJS(args={"receipt": self._receipt}, code="")  # It never runs.
-        root.js_property_callbacks["change:name"] = [tie]
-        # Combining holds a click back until the kernel has answered the message before it.
-        super().__init__(root, combine_events=not expects_answers)
-        self._is_open = True
-
-    @property
-    def is_heard(self) -> bool:
-        """Whether a page keeps up with the patches, or it is time to ask again."""
-        overdue = self._sent - cast(int, self._receipt.end) - _MAX_UNANSWERED
-        return time.monotonic() - self._sent_at > min(overdue, _LONGEST_SILENCE_SECONDS)
-
-    def flush(self) -> None:
-        """Send what has changed."""
-        if not self._events:
-            return
-        self._sent_at = time.monotonic()
-        if self._expects_answers:
-            self._receipt.start = self._sent = self._sent + 1
-        events, self._events = self._events, []
-        models = self._document.models
-        serializer = Serializer(references=models.synced_references, deferred=False)
-        content = serialize_json({"events": serializer.encode(events)})
-        models.flush_synced(lambda model: not serializer.has_ref(model))
-        header = Protocol()._messages["PATCH-DOC"].create_header()
-        for part in (serialize_json(header), "{}", content):
-            self.send({"msg": "patch", "payload": part})
-
-    def get_state(self, key: Any = None, drop_defaults: bool = False) -> Any:
-        """Give a reloaded page the layout as it is now, not as it began."""
-        if self._is_open and key is None:
-            self.reopened, self._sent_at = True, float("-inf")
-            self._prepare()
-            self._trait_values["render_bundle"] = self._model_to_traits(self._model)
-        return super().get_state(key, drop_defaults)
+    def send(self, news: str) -> None:
+        """Pass on news."""
+        self._channel.news = news
 
     def close(self) -> None:
-        """Close the channel, and free the layout for another document."""
-        if self._is_open:
-            self._is_open, document = False, self._document
-            super().close()
-            self.layout.close()
-            document.remove_root(self._model)
+        """Free the widgets, which ipywidgets would keep for good."""
+        for widget in (self._cover, self._channel):
+            widget.close()
+            widget.layout.close()
 
-    def _document_patched(self, event: Any) -> None:
-        if event.setter is not self and not (self._events and self._events[-1].combine(event)):
-            self._events.append(event)
+
+class WidgetOutput(Transport):
+    """Shows a layout in a widget alone, as marimo needs.
+
+    Attributes:
+        widget: What to display.
+    """
+
+    def __init__(self, layout: Layout, has_controls: bool = False) -> None:
+        super().__init__(layout)
+        self.widget = Channel(
+            self.name, self.take_answer, self._opening({"isMute": not has_controls})
+        )
+
+    def close(self) -> None:
+        self.widget.close()
+        self.widget.layout.close()
+        super().close()
+
+    def _send(self, news: str) -> None:
+        self.widget.news = news

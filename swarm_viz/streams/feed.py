@@ -9,7 +9,7 @@ import pandas as pd
 
 from swarm_viz.core.reports import Phase, Report, history_columns
 from swarm_viz.display.film import PICTURES_PER_SECOND, Shot
-from swarm_viz.display.notebook import LivePipe
+from swarm_viz.display.notebook import LivePipe, SearchState
 from swarm_viz.envs.base import Environment
 from swarm_viz.envs.batched import as_playable
 from swarm_viz.envs.registry import copy_environment
@@ -47,6 +47,9 @@ class Feed:
         self.stream = row_stream(history_columns(self.planner.options.track or ()))
         self.frame_pipe, self.scene_pipe = LivePipe(), LivePipe()
         self.film_pipe = LivePipe()  # Every picture with its caption, in lists of `Shot`s.
+        self._search = self.stream.stream.search = SearchState()
+        for pipe in (self.frame_pipe, self.scene_pipe, self.film_pipe):
+            pipe.search = self._search
         self.listeners: list[Callable[[Report], object]] = []
         self.renderer, self._stage = Renderer(self._copy_env), Renderer(self._copy_env)
         self.begin()
@@ -78,6 +81,7 @@ class Feed:
     def begin(self) -> None:
         """Get ready for a new search."""
         self.stream.stream.runs += 1
+        self._search.is_over = False
         self._rows_sent, self._flushed_at, self._filmed_to = 0, float("-inf"), float("inf")
         self._report: Report | None = None
         self._playhead: Playhead | None = None
@@ -113,6 +117,7 @@ class Feed:
             return
         self._send_state(None)
         self._guarded(self._send_last_picture)
+        self._search.end()
 
     def _copy_env(self) -> Environment | None:
         copy = copy_environment(self.planner.env, self.planner.env_factory)

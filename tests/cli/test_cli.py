@@ -186,10 +186,10 @@ def test_lab_copies_the_tutorials_and_overwrites_nothing(cli, monkeypatch, tmp_p
 def test_doctor_finds_a_disabled_extension(cli, monkeypatch, tmp_path):
     monkeypatch.setenv("JUPYTER_CONFIG_PATH", str(tmp_path))
     (tmp_path / "labconfig").mkdir()
-    config = {"disabledExtensions": {"@bokeh/jupyter_bokeh": True}}
+    config = {"disabledExtensions": {"anywidget": True}}
     (tmp_path / "labconfig" / "page_config.json").write_text(json.dumps(config))
     report = cli("doctor", status=1)
-    assert "jupyter labextension enable @bokeh/jupyter_bokeh" in report
+    assert "jupyter labextension enable anywidget" in report
     assert report.count("PROBLEM") == 1
 
 

@@ -1,41 +1,22 @@
 """The live views, in real JupyterLab and Chromium, with no network."""
 
-import signal
-import subprocess
-import sys
-
 import pytest
 from nbconvert import HTMLExporter
 
-from tests.support.browser import PLOTS, Notebook, offline_page, wait_until
+from tests.support.browser import Notebook, offline_page
+from tests.support.live_view import (
+    GAME,
+    axes_fit,
+    check_that_it_moves,
+    click,
+    column,
+    curve,
+    note,
+    wait_for_changes,
+    wait_for_note,
+)
 
 pytestmark = pytest.mark.browser
-
-GAME = '"MsPacman", seed=0, workers=1, n_walkers=6, max_frames=10**7'  # It outlasts any test.
-CANVAS = "(canvas) => canvas.toDataURL()"
-
-
-def column(plots, name):
-    """Return the longest column with this name on the page."""
-    found = [source[name] for plot in plots for source in plot["sources"] if name in source]
-    return max(found, key=len, default=[])
-
-
-def wait_for_changes(notebook, read, count=3):
-    seen = set()
-    notebook.until(lambda: seen.add(str(read())) or len(seen) > count)
-
-
-def game(page):
-    return page.locator("img[alt='The game'] + canvas").last.evaluate(CANVAS)
-
-
-def note(page):
-    return page.locator(".note").last.inner_text()
-
-
-def click(page, label):
-    page.get_by_role("button", name=label, exact=True).click()
 
 
 def is_busy(notebook):
@@ -46,9 +27,7 @@ def test_a_fresh_run_all_paints_while_it_runs_and_keeps_the_end(lab, browser):
     cell = f"import swarm_viz as sv\nrun = sv.watch({GAME})"
     with Notebook(lab, browser, [cell]) as notebook:
         notebook.run_all()
-        wait_for_changes(notebook, lambda: column(notebook.plots(), "best_reward"))
-        wait_for_changes(notebook, lambda: game(notebook.page))
-        notebook.until(lambda: column(notebook.plots(), "best_reward")[-1] > 0)
+        check_that_it_moves(notebook.page)
         assert is_busy(notebook)
 
         notebook.command("kernelmenu:interrupt", wait=True)
@@ -58,6 +37,7 @@ def test_a_fresh_run_all_paints_while_it_runs_and_keeps_the_end(lab, browser):
         history = notebook.evaluate("run.history.best_reward.tolist()")
         notebook.until(lambda: column(notebook.plots(), "best_reward") == history, 20)
         assert "stopped early" in note(notebook.page)
+        notebook.until(lambda: axes_fit(notebook.page))
         saved = notebook.save()
         assert notebook.page.errors == []
 
@@ -86,7 +66,7 @@ display(lines * sv.plots.curve(feed.stream.mean_reward.cummax()) + sv.plots.scre
     notebook.fill(*([plots + run] if same_cell else [plots, run]))
     notebook.run_all()
     for name in ("best_reward", "mean_reward", "image"):
-        wait_for_changes(notebook, lambda name=name: column(notebook.plots(), name))
+        wait_for_changes(notebook.page, lambda name=name: column(notebook.plots(), name))
     assert is_busy(notebook)
     notebook.command("kernelmenu:interrupt", wait=True)
     expected = notebook.evaluate("run.history.mean_reward.cummax().tolist()")
@@ -99,7 +79,7 @@ def test_buttons_and_sliders_act_on_the_running_swarm(notebook):
     notebook.fill(f"board = sv.Dashboard({GAME}).start()", "6 * 7")
     notebook.run_all(wait=True)
     assert notebook.output(1).inner_text().endswith("42")
-    wait_for_changes(notebook, lambda: column(notebook.plots(), "best_reward"))
+    wait_for_changes(notebook.page, lambda: column(notebook.plots(), "best_reward"))
 
     click(page, "Pause")
     notebook.until(lambda: "Paused" in note(page))
@@ -112,7 +92,7 @@ def test_buttons_and_sliders_act_on_the_running_swarm(notebook):
     click(page, "One epoch")
     notebook.until(lambda: note(page) == f"Paused after epoch {epoch + 1:,}")
 
-    page.locator(".noUi-handle").last.press("ArrowRight")
+    page.get_by_role("slider", name="n_walkers").press("ArrowRight")
     notebook.until(lambda: notebook.evaluate("len(board.planner._requests)"))
     click(page, "Resume")
     notebook.until(lambda: notebook.evaluate("board.planner.n_walkers") == 7)
@@ -122,28 +102,8 @@ def test_buttons_and_sliders_act_on_the_running_swarm(notebook):
         [epoch + 1, "n_walkers", 7]
     ]
     assert page.get_by_role("button", name="One epoch").count() == 0
-
-
-def test_the_curve_goes_on_after_a_pan_and_a_reload(notebook):
-    page = notebook.page
-    notebook.fill(f"board = sv.Dashboard({GAME}, plots=['curve']).start()")
-    notebook.run_all(wait=True)
-    notebook.until(lambda: len(column(notebook.plots(), "epoch")) > 5)
-    box = page.locator(".bk-Figure").bounding_box()
-    page.mouse.move(box["x"] + 300, box["y"] + 150)
-    page.mouse.down()
-    page.mouse.move(box["x"] + 500, box["y"] + 150, steps=4)
-    page.mouse.up()
-    panned = notebook.plots()[0]["x"]
-    wait_for_changes(notebook, lambda: column(notebook.plots(), "epoch"))
-    assert notebook.plots()[0]["x"] == panned
-
-    notebook.reload()
-    wait_for_changes(notebook, lambda: column(notebook.plots(), "epoch"))
-    click(page, "Stop")
-    notebook.until(lambda: "stopped early" in note(page))
-    history = notebook.evaluate("board.result().history.epoch.tolist()")
-    notebook.until(lambda: column(notebook.plots(), "epoch") == history, 20)
+    bar = page.locator(".sv-heading > div:last-child > div")
+    assert bar.bounding_box()["width"] < 50
 
 
 def test_running_a_cell_again_replaces_its_run_and_leaves_nothing_behind(notebook):
@@ -161,7 +121,12 @@ boards = []"""
         notebook.run_cell(0, wait=True)
         counts.append(notebook.evaluate(census))
     assert counts[1:] == [counts[1]] * 3
-    assert notebook.evaluate("[b._driver.is_done for b in boards]") == [True, True, True, False]
+    assert notebook.evaluate("[b._session.driver.is_done for b in boards]") == [
+        True,
+        True,
+        True,
+        False,
+    ]
 
 
 def test_a_failing_plot_stays_in_its_panel_and_titles_stay_text(notebook):
@@ -196,57 +161,73 @@ def test_image_mode_moves_without_widgets(notebook):
     notebook.run_all()
     for name in ("The game", "Plots"):
         picture = notebook.output().get_by_alt_text(name)
-        wait_for_changes(notebook, lambda picture=picture: picture.get_attribute("src"), 1)
+        wait_for_changes(notebook.page, lambda picture=picture: picture.get_attribute("src"), 1)
     assert is_busy(notebook)
-    assert notebook.output().locator(".jupyter-widgets, .bk-Column, script").count() == 0
+    assert notebook.output().locator(".swarm-viz, script").count() == 0
     notebook.command("kernelmenu:interrupt", wait=True)
     notebook.output().get_by_alt_text("stopped early").wait_for()
 
 
-def test_the_replay_viewer_plays_and_scrubs(notebook):
-    notebook.fill('sv.plan("MsPacman", max_frames=4_000, n_walkers=4, seed=0).view()')
+def test_a_second_search_leaves_the_first_ones_plot_and_starts_its_own_afresh(notebook):
+    first = """feed = sv.Feed(sv.Sphere(2), max_epochs=30, seed=0)
+peak = sv.plots.curve(feed.stream.mean_reward.cummax())
+display(peak)
+first = feed.run()"""
+    second = "second = sv.watch(feed, plots=[peak], max_epochs=12, seed=1)"
+    notebook.fill(first, second)
     notebook.run_all(wait=True)
-    page, timeline = notebook.page, notebook.page.get_by_label("Time", exact=True)
-    cursor, places, pictures = page.locator(".cursor"), [], []
-    for at in ("0", "150"):
-        timeline.fill(at)
-        notebook.until(lambda: game(page) not in pictures)
-        pictures.append(game(page))
-        places.append(cursor.bounding_box()["x"])
-    assert places[1] > places[0] + 50
-    click(page, "Play")
-    wait_for_changes(notebook, lambda: game(page))
-    assert int(timeline.input_value()) > 150
+    expected = notebook.evaluate(
+        "[r.history.mean_reward.cummax().tolist() for r in (first, second)]"
+    )
+
+    def shown():
+        return sorted((column([plot], "mean_reward") for plot in notebook.plots()), key=len)
+
+    notebook.until(lambda: shown() == expected[::-1], 20)
+    pictures = [cell.outputs[-1].data["image/png"] for cell in notebook.save().cells]
+    notebook.evaluate("0", "feed.planner.configure(seed=2); feed.run()")
+    assert [cell.outputs[-1].data["image/png"] for cell in notebook.save().cells] == pictures
 
 
-def test_each_visitor_of_the_served_page_has_a_search(browser):
-    code = f"import swarm_viz as sv; sv.Dashboard({GAME}).serve()"
-    server = subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True)
-    try:
-        url = server.stdout.readline().split()[-1]
-        assert url.startswith("http://127.0.0.1:")
-        first, second = offline_page(browser), offline_page(browser)
+def test_a_displayed_dashboard_waits_for_its_start_and_can_be_shown_twice(notebook):
+    page = notebook.page
+    notebook.fill(f"board = sv.Dashboard({GAME}, plots=['curve'])\nboard", "board")
+    notebook.run_cell(0, wait=True)
+    assert note(page) == "Not started"
+    click(page, "Start")
+    wait_for_changes(page, lambda: curve(page))
+    notebook.run_cell(1, wait=True)
+    notebook.output(1).get_by_role("button", name="Stop").click()
+    wait_for_note(page, "stopped early")
+    history = notebook.evaluate("board.result().history.best_reward.tolist()")
+    notebook.until(lambda: [column([p], "best_reward") for p in notebook.plots()] == [history] * 2)
 
-        def points(page):
-            return len(column(page.evaluate(PLOTS), "best_reward"))
 
-        first.goto(url)
-        wait_until(lambda: points(first) > 5, page=first)
-        click(first, "Pause")
-        wait_until(lambda: "Paused" in note(first), page=first)
-        paused_at = points(first)
-        second.goto(url)
-        wait_until(lambda: points(second) > paused_at, page=second)
-        assert points(first) == paused_at
-        picture = game(second)
-        wait_until(lambda: game(second) != picture, page=second)
-        click(second, "Stop")
-        wait_until(lambda: "stopped early" in note(second), page=second)
-        assert first.errors == second.errors == []
-        first.close()
-        second.close()
-        server.send_signal(signal.SIGINT)
-        assert server.wait(30) == 0
-    finally:
-        server.kill()
-        server.communicate()
+def test_a_cell_that_ends_with_start_shows_one_view_and_logs_nothing(lab, notebook):
+    logged = len(lab.log)
+    notebook.fill('sv.Dashboard("MsPacman", max_frames=6_000, seed=0, workers=1).start()')
+    for _ in range(2):
+        notebook.run_all(wait=True)
+        wait_for_note(notebook.page, "Done")
+        assert notebook.page.locator(".swarm-viz").count() == 1
+        notebook.page.wait_for_timeout(500)
+    assert "No such comm" not in lab.log[logged:]
+
+
+def test_run_all_leaves_the_live_view_in_sight(notebook):
+    notebook.fill(f"run = sv.watch({GAME})", *["pass\n" * 20] * 5)
+    notebook.run_all()
+    view = notebook.page.locator(".swarm-viz")
+    notebook.until(lambda: curve(notebook.page) and 60 < view.bounding_box()["y"] < 500, 30)
+
+
+def test_a_narrow_page_cuts_nothing(lab, browser):
+    cell = f"import swarm_viz as sv\nboard = sv.Dashboard({GAME}).start(paused=True)"
+    with Notebook(lab, browser, [cell], viewport={"width": 420, "height": 1400}) as notebook:
+        notebook.run_all(wait=True)
+        notebook.until(notebook.plots)
+        notebook.page.get_by_role("button", name="Resume").wait_for()
+        for part in notebook.page.locator(".swarm-viz :is(img, button, input, .bk-Figure)").all():
+            box = part.bounding_box()
+            assert box["x"] + box["width"] <= 420
+            assert box["width"] > 80

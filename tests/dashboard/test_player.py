@@ -36,7 +36,9 @@ def play(browser, clips, per_second, damaged=()):
 
 
 def noise(count):
-    return np.random.default_rng(0).integers(0, 256, (count, 5, 7, 3), np.uint8)
+    """Return pictures in which some pixels stay, some change one colour, and some turn black."""
+    random = np.random.default_rng(0)
+    return random.choice(np.uint8([0, 131, 255]), (count, 5, 7, 3), p=[0.7, 0.1, 0.2])
 
 
 def test_clips_play_exactly_in_order_and_at_their_pace(browser):

@@ -4,6 +4,7 @@ import base64
 import io
 import re
 import tracemalloc
+import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from swarm_viz.core.reports import StopReason
 from swarm_viz.dashboard.html_report import _with_fewer_shades
 from swarm_viz.dashboard.replay_viewer import summary_bundle
 from swarm_viz.dashboard.timeline import clip_markup
+from swarm_viz.display.film import pack
 from swarm_viz.runs.export.footage import Footage
 from tests.support.browser import offline_page, wait_until
 from tests.support.corridor import Corridor
@@ -63,6 +65,15 @@ def test_marimo_gets_a_picture_of_a_run_and_a_frame_for_its_viewer():
     assert kind == "text/html" and "<img" in summary and "<script" not in summary
     frame = run.view()._display_()
     assert isinstance(frame, marimo.Html) and frame.text.startswith("<iframe")
+
+
+def test_a_clip_holds_only_the_pixels_that_changed():
+    first = np.zeros((3, 3, 3), np.uint8)
+    first[0, 1] = 1, 2, 3
+    second = first.copy()
+    second[2, 2, 2] = 9
+    raw = zlib.decompress(base64.b64decode(pack([first, second, second])))
+    assert list(raw) == [0b01000000, 0, 1, 2, 3, 0, 0b10000000, 0, 0, 9, 0, 0]
 
 
 def test_a_long_video_is_packed_in_flat_memory():

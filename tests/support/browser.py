@@ -1,5 +1,6 @@
 """A real JupyterLab and a real Chromium, for benchmarks, tests and the manual's pictures."""
 
+import json
 import os
 import secrets
 import shutil
@@ -7,7 +8,6 @@ import socket
 import subprocess
 import sys
 import time
-import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -19,6 +19,7 @@ PLOTS = """() => [...(window.Bokeh?.index.all_views() ?? [])]
   .filter((view) => view.model.type == "Figure" && view.el.isConnected)
   .map(({model}) => ({
     title: model.title?.text ?? "", x: [model.x_range.start, model.x_range.end],
+    y: [model.y_range.start, model.y_range.end],
     sources: model.renderers.map((r) => Object.fromEntries(Object.entries(r.data_source.data)
       .map(([name, values]) => [name, name == "image"
         ? [values[0].reduce((sum, pixel, i) => (sum + pixel * (i % 97)) % 1e9, 0)]
@@ -58,36 +59,39 @@ def offline_page(browser, **options):
     return page
 
 
-class Lab:
-    """A JupyterLab server on a folder, with settings of its own."""
+class Server:
+    """A front end's server on a folder, with settings of its own.
 
-    def __init__(self, folder):
-        self.folder, self.token = Path(folder), secrets.token_hex(16)
+    Args:
+        folder: Where it runs, and keeps its settings and its log.
+        arguments: Its command after `python -m`; "{port}" stands for a free port.
+    """
+
+    def __init__(self, folder, arguments, python=sys.executable, **variables):
+        self.folder, self.home = Path(folder), Path(folder, ".home")
         with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        self.url = f"http://127.0.0.1:{port}"
+            self.port = free.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
         places = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
-        options = [
-            *("--no-browser", "--allow-root", "--expose-app-in-browser", "--ip=127.0.0.1"),
-            *(f"--port={port}", f"--IdentityProvider.token={self.token}"),
-            *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
-            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-        ]
-        settings = self.folder / ".home/lab/user-settings/@jupyterlab/apputils-extension"
-        settings.mkdir(parents=True, exist_ok=True)
-        (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
+        places += ["XDG_CONFIG_HOME", "XDG_STATE_HOME"]
         with (self.folder / ".log").open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "jupyterlab", *options],
+                [python, "-m", *(part.format(port=self.port) for part in arguments)],
                 cwd=folder,
-                env=os.environ | dict.fromkeys(places, str(self.folder / ".home")),
+                env=os.environ | dict.fromkeys(places, str(self.home)) | variables,
+                stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
             )
-        wait_until(self._answers)
+        wait_until(self._listens)
 
-    def _answers(self):
-        with suppress(OSError), urllib.request.urlopen(f"{self.url}/api"):
+    @property
+    def log(self):
+        return (self.folder / ".log").read_text("utf-8")
+
+    def _listens(self):
+        assert self.process.poll() is None, self.log
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
             return True
 
     def __enter__(self):
@@ -98,21 +102,51 @@ class Lab:
         self.process.wait(30)
 
 
+class Lab(Server):
+    """JupyterLab, or another `app` of Jupyter's. Whichever Python serves it, its kernel is ours."""
+
+    def __init__(self, folder, app="jupyterlab", python=sys.executable):
+        self.app, self.token, home = app, secrets.token_hex(16), Path(folder, ".home")
+        options = [
+            *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port={port}"),
+            f"--IdentityProvider.token={self.token}",
+            *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
+            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+            *(
+                "--LabApp.expose_app_in_browser=True",
+                "--JupyterNotebookApp.expose_app_in_browser=True",
+            ),
+        ]
+        settings = home / "lab/user-settings/@jupyterlab/apputils-extension"
+        settings.mkdir(parents=True, exist_ok=True)
+        (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
+        kernel = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        spec = {"argv": kernel, "display_name": "Python 3", "language": "python"}
+        (home / "kernels/project").mkdir(parents=True, exist_ok=True)
+        (home / "kernels/project/kernel.json").write_text(json.dumps(spec))
+        super().__init__(folder, [app, *options], python)
+
+
+def write_notebook(folder, cells, kernel="project"):
+    path = Path(folder, f"{secrets.token_hex(4)}.ipynb")
+    metadata = {"kernelspec": {"name": kernel, "display_name": "Python 3", "language": "python"}}
+    made = [nbformat.v4.new_code_cell(code) for code in cells]
+    nbformat.write(nbformat.v4.new_notebook(cells=made, metadata=metadata), path)
+    return path
+
+
 class Notebook:
     """A new notebook, open in a page."""
 
     def __init__(self, lab, browser, cells=("",), **page_options):
-        self.path = lab.folder / f"{secrets.token_hex(4)}.ipynb"
-        kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-        made = [nbformat.v4.new_code_cell(code) for code in cells]
-        nbformat.write(nbformat.v4.new_notebook(cells=made, metadata=kernel), self.path)
+        self.path = write_notebook(lab.folder, cells)
         self.page = offline_page(browser, **page_options)
-        place = f"workspaces/{self.path.stem}/tree/{self.path.name}"
-        self.page.goto(f"{lab.url}/lab/{place}?token={lab.token}")
-        self._wait_for_kernel()
+        place = f"lab/workspaces/{self.path.stem}/tree" if lab.app == "jupyterlab" else "notebooks"
+        self.page.goto(f"{lab.url}/{place}/{self.path.name}?token={lab.token}")
+        self.wait_for_kernel()
         self.page.evaluate("jupyterapp.shell.collapseLeft()")
 
-    def _wait_for_kernel(self):
+    def wait_for_kernel(self):
         kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
         self.page.wait_for_function(f"{kernel}?.connectionStatus == 'connected'")
         self.page.evaluate("jupyterapp.restored.then(() => 0)")
@@ -185,7 +219,7 @@ class Notebook:
     def reload(self):
         self.save()
         self.page.reload()
-        self._wait_for_kernel()
+        self.wait_for_kernel()
 
     def __enter__(self):
         return self

@@ -1,0 +1,53 @@
+"""A layout as a Panel component, for pages that Panel serves."""
+
+from typing import Any
+
+import panel as pn
+import param
+from panel.custom import JSComponent
+
+from swarm_viz.display.film import script
+from swarm_viz.display.layout import Layout
+from swarm_viz.display.transport import Transport
+
+_EXPORT = """
+export const render = ({ model, el }) => {
+  el.style.width = "100%";
+  connect(el, {
+    get: (name) => model[name],
+    onNews: (pass) => model.on("news", pass),
+    reply: (answer) => model.send_msg(answer),
+  });
+};
+"""
+
+
+class LiveView(JSComponent):  # type: ignore[misc]
+    """Holds a view, and passes news to it and answers back."""
+
+    _esm = script("channel.js") + _EXPORT
+    box, opening, news = param.String(), param.String(), param.String()
+
+
+class PanelOutput(Transport):
+    """Shows a layout in a Panel component. It closes with the session that made it.
+
+    Attributes:
+        component: What to put into a Panel layout.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(layout)
+        opening = self._opening({}, with_bokeh=False)  # Panel's pages have it.
+        self.component = LiveView(box=self.name, opening=opening, sizing_mode="stretch_width")
+        self.component.on_msg(self._take_event)
+        document = pn.state.curdoc
+        if document is not None and document.session_context is not None:
+            document.on_session_destroyed(lambda _context: self.close())
+
+    async def _take_event(self, event: Any) -> None:
+        # Panel runs a coroutine on its event loop, even where it gives other callbacks to threads.
+        self._obey(event.data)
+
+    def _send(self, news: str) -> None:
+        self.component.news = news
