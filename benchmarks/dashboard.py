@@ -1,19 +1,33 @@
 """What the default view costs and how smoothly it paints, in real JupyterLab and Chromium.
 
-`plan` and `watch` take turns on the same seed in one kernel. A search's rate is its frames over
+This version and release 1 take turns, and in each `plan` and `watch` do, on one seed. A search's rate is its frames over
 the seconds of its history. Paints are counted at the canvases, at most one per screen refresh.
 """
 
-import statistics
+import os
+import subprocess
+import sys
 import tempfile
+from contextlib import contextmanager
+from pathlib import Path
 
+import numpy as np
+
+from benchmarks.release_1 import ROOT, check_out_release
 from benchmarks.report import Figure, record
 from tests.support.browser import Lab, Notebook, chromium
 
 SEARCH = '"MsPacman", max_frames=100_000, seed=0'
 ONE_WORKER = '"MsPacman", max_frames=50_000, seed=0, workers=1'
-ROUNDS = 3
+ROUNDS = 7
 
+SET_UP = """
+import sys
+sys.path[:0] = {paths!r}
+import swarm_viz as sv
+assert sv.__file__.startswith(sys.path[0])
+run = sv.watch("MsPacman", max_frames=500)
+"""
 COUNT_PAINTS = """() => {
   const paints = window.paints = {game: [], curve: []};
   const count = (owner, method, kind, counts) => {
@@ -32,7 +46,8 @@ COUNT_PAINTS = """() => {
 # Clicks Pause, and times how long the kernel's answer takes to show.
 TIME_PAUSE = """(button) => new Promise((done) => {
   const started = performance.now();
-  const heading = document.querySelector(".sv-heading");
+  const heading = document.querySelector(".sv-heading") ?? [...Bokeh.index.all_views()].find(
+    (view) => view.el?.isConnected && view.shadow_el?.querySelector(".note")).shadow_el;
   button.click();
   const timer = setInterval(() => {
     if (!heading.textContent.includes("Paused")) return;
@@ -57,55 +72,89 @@ def per_second(times):
 def pause_seconds(notebook):
     notebook.fill('board = sv.Dashboard("MsPacman", max_frames=10**6, seed=0).start()')
     notebook.run_all(wait=True)
-    waits = []
-    for _ in range(4):
-        button = notebook.page.get_by_role("button", name="Pause", exact=True)
+    page, waits = notebook.page, []
+    for _ in range(8):
+        button = page.get_by_role("button", name="Pause", exact=True)
         button.wait_for()
-        notebook.page.wait_for_timeout(2_000)
+        page.wait_for_timeout(2_000)
         waits.append(button.evaluate(TIME_PAUSE))
-        notebook.page.get_by_role("button", name="Resume", exact=True).click()
+        page.get_by_role("button", name="Resume", exact=True).click()
+    notebook.evaluate("board.stop()")
     return max(waits)
 
 
-def take_turns(notebook, arguments):
-    """Return the medians of the view's cost in percent, and of the game's and curve's paints."""
-    costs, games, curves = [], [], []
-    for _ in range(ROUNDS):
-        notebook.page.wait_for_timeout(1_500)  # The last view may still be settling.
-        plain_rate, plain_history = search(notebook, "plan", arguments)
-        notebook.page.evaluate("paints.game.length = paints.curve.length = 0")
-        rate, history = search(notebook, "watch", arguments)
-        assert history == plain_history, "Watching changed the result."
-        paints = notebook.page.evaluate("paints")
-        costs.append(100 * (1 - rate / plain_rate))
-        games.append(per_second(paints["game"]))
-        curves.append(per_second(paints["curve"][:-1]))  # The last is that of the final view.
-    print("Costs in percent:", [round(cost, 1) for cost in costs])
-    return map(statistics.median, (costs, games, curves))
+@contextmanager
+def both_versions():
+    """Yield a notebook of release 1 and one of this version, in one JupyterLab."""
+    with tempfile.TemporaryDirectory() as temporary:
+        release = Path(temporary).resolve()
+        check_out_release(release)
+        extras = release / "extras"  # Release 1's view needs this widget and its extension.
+        install = ["install", "--quiet", "--no-deps", f"--target={extras}", "jupyter_bokeh"]
+        subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+        os.environ["JUPYTER_PATH"] = str(extras / "share/jupyter")
+        (release / "lab").mkdir()
+        with (
+            Lab(release / "lab") as lab,
+            chromium() as browser,
+            Notebook(lab, browser) as old,
+            Notebook(lab, browser) as new,
+        ):
+            for notebook, paths in ((old, [release, extras]), (new, [ROOT.resolve()])):
+                notebook.fill(SET_UP.format(paths=list(map(str, paths))))
+                notebook.run_all(wait=True)
+                notebook.until(notebook.plots)
+            yield old, new
 
 
-def measure(notebook):
-    notebook.fill('import swarm_viz as sv\nrun = sv.watch("MsPacman", max_frames=500)')
-    notebook.run_all(wait=True)
-    notebook.until(notebook.plots)
-    notebook.page.evaluate(COUNT_PAINTS)
-    cost, game, curve = take_turns(notebook, SEARCH)
-    cost_on_one, _, _ = take_turns(notebook, ONE_WORKER)
+def take_turns(notebooks, measure):
+    """Return for each notebook the medians of what `measure` gives."""
+    rounds = [[measure(notebook) for notebook in notebooks] for _ in range(ROUNDS)]
+    print([[[round(value, 2) for value in turn] for turn in turns] for turns in rounds])
+    return np.median(rounds, axis=0).tolist()
+
+
+def cost_of_watching(notebook, arguments, options=""):
+    """Return the share of the search's rate that the view costs, in percent."""
+    notebook.page.wait_for_timeout(1_500)  # The last view may still be settling.
+    plain_rate, plain_history = search(notebook, "plan", arguments)
+    notebook.page.evaluate("Object.values(paints).forEach((times) => (times.length = 0))")
+    rate, history = search(notebook, "watch", arguments + options)
+    assert history == plain_history, "Watching changed the result."
+    return 100 * (1 - rate / plain_rate)
+
+
+def on_all_cores(notebook):
+    cost, paints = cost_of_watching(notebook, SEARCH), notebook.page.evaluate("paints")
+    # The curve's last paint is that of the final view.
+    return cost, per_second(paints["game"]), per_second(paints["curve"][:-1])
+
+
+def beside_release_1(what, values, unit, **target):
+    old, new = values
+    return [Figure(what, new, unit, **target), Figure("The same in release 1", old, unit)]
+
+
+def main(notebooks):
+    for notebook in notebooks:
+        notebook.page.evaluate(COUNT_PAINTS)
+    cost, game, curve = zip(*take_turns(notebooks, on_all_cores), strict=True)
+    (on_one,) = zip(
+        *take_turns(notebooks, lambda n: [cost_of_watching(n, ONE_WORKER)]), strict=True
+    )
+    pause = [pause_seconds(notebook) for notebook in notebooks]
     what = "Share of the search's rate that the default view costs"
     return [
-        Figure(f"{what}, on all cores", cost, "%", at_most=15),
-        Figure("The same with one worker, which leaves the browser a core", cost_on_one, "%"),
-        Figure("Paints of the game", game, "a second", at_least=15),
-        Figure("Paints of the curve", curve, "a second", at_least=2),
-        Figure("Longest wait for Pause to act and show", pause_seconds(notebook), "s", at_most=0.5),
+        *beside_release_1(f"{what}, on all cores", cost, "%", at_most=15),
+        *beside_release_1(
+            "That share with one worker, which leaves the browser a core", on_one, "%"
+        ),
+        *beside_release_1("Paints of the game", game, "a second", at_least=15),
+        *beside_release_1("Paints of the curve", curve, "a second", at_least=2),
+        *beside_release_1("Longest wait for Pause to act and show", pause, "s", at_most=0.5),
     ]
 
 
 if __name__ == "__main__":
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Lab(folder) as lab,
-        chromium() as browser,
-        Notebook(lab, browser) as notebook,
-    ):
-        record("dashboard", measure(notebook))
+    with both_versions() as notebooks:
+        record("dashboard", main(notebooks))

@@ -53,7 +53,7 @@ def watch(
         planner: A planner's name or class; by default the strongest.
         plots: What to show, as for `Dashboard`; by default, what suits the task.
         title: The heading; by default the task's name.
-        mode: "widget" for real plots, or "image" for front ends without widgets.
+        mode: "widget" for real plots, or "image" for Jupyter front ends that run no script.
         progress: Outside a notebook, show the progress bar.
         **options: As for `plan`.
     """

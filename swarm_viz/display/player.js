@@ -47,13 +47,14 @@ class Player {
 
   #paint(picture) {
     this.#canvas.getContext("2d").putImageData(picture, 0, 0);
+    this.#canvas.previousElementSibling.style.opacity = 0; // Or it would be painted underneath.
   }
 
   // Each picture of a clip is a bit per pixel, and then the new colours of the marked pixels.
   async #unpack(clip) {
     const { width, height } = this.#canvas;
     const packed = Uint8Array.from(atob(clip), (letter) => letter.charCodeAt(0));
-    const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
+    const stream = new Response(packed).body.pipeThrough(new DecompressionStream("deflate"));
     const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
     const pictures = [];
     let pixels = new Uint32Array(width * height).fill(0xff000000);
