@@ -1,7 +1,8 @@
 """What the default view costs and how smoothly it paints, in real JupyterLab and Chromium.
 
-This version and release 1 take turns, and in each `plan` and `watch` do, on one seed. A search's rate is its frames over
-the seconds of its history. Paints are counted at the canvases, at most one per screen refresh.
+This version and release 1 take turns, and in each `plan` and `watch` do, on one seed. A search's
+rate is its frames over the seconds of its history. Paints are counted at the canvases, at most one
+per screen refresh.
 """
 
 import os

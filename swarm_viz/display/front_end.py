@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from swarm_viz.display.layout import Layout
@@ -62,14 +63,15 @@ def marimo_output(layout: Layout, has_controls: bool) -> "WidgetOutput":
     """Return a widget for a layout, which closes when the running cell runs again."""
     from swarm_viz.display.widget import WidgetOutput
 
-    output, loop = WidgetOutput(layout, has_controls), asyncio.get_running_loop()
+    output = WidgetOutput(layout, has_controls)
     lifetime = sys.modules["marimo"].Thread()  # It is never started: marimo tells only threads.
 
     def watch_cell() -> None:
         if lifetime.should_exit:
             output.close()
         elif not output.is_closed:
-            loop.call_later(_POLL_SECONDS, watch_cell)
+            asyncio.get_running_loop().call_later(_POLL_SECONDS, watch_cell)
 
-    watch_cell()
+    with suppress(RuntimeError):  # A thread has no event loop, and its search ends by itself.
+        watch_cell()
     return output

@@ -207,7 +207,7 @@ class View {
     const news = this.box?.news;
     if (news?.serial > this.#news.serial) {
       if (!this.#take(news)) this.#greeted = null;
-      if (news.state === "running") this.#reply?.({ heard: news.serial });
+      if (news.state !== "ended") this.#reply?.({ heard: news.serial });
     }
     if (this.#reply && this.#greeted !== this.#reply) {
       this.#greeted = this.#reply;

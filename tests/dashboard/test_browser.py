@@ -91,6 +91,10 @@ def test_buttons_and_sliders_act_on_the_running_swarm(notebook):
         notebook.until(lambda phase=phase: phase in note(page))
     click(page, "One epoch")
     notebook.until(lambda: note(page) == f"Paused after epoch {epoch + 1:,}")
+    # Steps that the page did not confirm would hold its updates back after Resume.
+    notebook.until(
+        lambda: notebook.evaluate("board._own_output._serial - board._own_output._heard") == 0
+    )
 
     page.get_by_role("slider", name="n_walkers").press("ArrowRight")
     notebook.until(lambda: notebook.evaluate("len(board.planner._requests)"))
