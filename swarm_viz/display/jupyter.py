@@ -22,8 +22,9 @@ _WITHOUT_SCRIPTS = (
     "cell again, or display the dashboard again. Where no script runs, pass mode='image'."
 )
 _WITHOUT_WIDGETS = (
-    "For buttons, run `pip install anywidget` where Jupyter itself is installed, and restart it. "
-    "From code: .start(), .pause(), .step(), .resume() and .stop()."
+    "For buttons, run `pip install anywidget` where Jupyter itself is installed, and restart it; "
+    "in VS Code, allow the widget's download. From code: .start(), .pause(), .step(), .resume() "
+    "and .stop()."
 )
 
 
@@ -40,10 +41,6 @@ class Slot:
             self._handle.display(bundle, raw=True)
         else:
             self._handle.update(bundle, raw=True)
-
-    def run(self, code: str) -> None:
-        """Run JavaScript in the page, unseen."""
-        self.show({"application/javascript": code} | _BLANK)
 
 
 class CellOutput(Transport):
@@ -102,15 +99,18 @@ class CellOutput(Transport):
         if self._channel is not None and self._has_answered:
             self._channel.send(news)
         elif self._is_live:
-            self._carrier.run(
-                f'{{const box = (window.swarmViz ??= {{}})["{self.name}"] ??= new EventTarget();\n'
-                f'box.news = {news};\nbox.dispatchEvent(new Event("news"));}}'
+            code = (
+                f'const box = (window.swarmViz ??= {{}})["{self.name}"] ??= new EventTarget();\n'
+                f'box.news = {news};\nbox.dispatchEvent(new Event("news"));'
             )
+            # As HTML, since VS Code would keep every JavaScript output that it has run.
+            self._carrier.show({"text/html": f"<script>{{{code}}}</script>"} | _BLANK)
 
     def _leave_picture(self) -> None:
         """A page that has the scripts shows the plots for real. The file does not keep those."""
         if not self._is_live:
-            self._carrier.run(client_loader(self.layout))
+            # As JavaScript, which runs at once. HTML could be replaced before it is on the page.
+            self._carrier.show({"application/javascript": client_loader(self.layout)} | _BLANK)
         self._is_live, bundle = False, self.layout.still().bundle()
         news = self._news(whole=True, controls=[], state="ended")
         code = f"if ({can_mount(self.layout)}) {CLIENT}(place, {news}, {{}});"

@@ -70,7 +70,8 @@ class Cells:
     def present(self) -> str:
         """What tells the running cell from others: its id, or its code where it has none."""
         request = self._shell.kernel.get_parent()
-        cell = request.get("metadata", {}).get("cellId")
+        metadata = request.get("metadata", {})
+        cell = metadata.get("cellId") or metadata.get("colab", {}).get("cell_id")
         return str(cell or request.get("content", {}).get("code"))
 
     def own(self, close: Callable[[], None]) -> None:
