@@ -20,7 +20,7 @@ from tests.support.browser import Lab, Notebook, chromium
 
 SEARCH = '"MsPacman", max_frames=100_000, seed=0'
 ONE_WORKER = '"MsPacman", max_frames=50_000, seed=0, workers=1'
-ROUNDS = 7
+ROUNDS = 5
 
 SET_UP = """
 import sys
@@ -41,7 +41,8 @@ COUNT_PAINTS = """() => {
   };
   count(CanvasRenderingContext2D.prototype, "putImageData", "game", (c) => c.canvas.isConnected);
   let last;
-  count(Bokeh.require("models/plots/plot_canvas").PlotView.prototype, "_actual_paint", "curve",
+  const bokeh = Object.values(window.swarmVizBokeh ?? {})[0] ?? Bokeh;
+  count(bokeh.require("models/plots/plot_canvas").PlotView.prototype, "_actual_paint", "curve",
     (view) => last != (last = view.model.renderers[0].data_source.data));
 }"""
 # Clicks Pause, and times how long the kernel's answer takes to show.

@@ -82,6 +82,14 @@ def is_loaded(extension: Any) -> bool:
     return bool(getattr(extension, "_loaded", False))
 
 
+# Panel
+
+
+def is_on_a_page(component: Any) -> bool:
+    """Whether any page shows a component. True if unknown, so that its search goes on."""
+    return bool(getattr(component, "_models", True))
+
+
 def _renamed(library: str, owner: Any, name: str) -> RuntimeError:
     return RuntimeError(
         f"{type(owner).__name__} has no attribute {name} in this version of {library}, and "

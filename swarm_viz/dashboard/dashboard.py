@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Self
 
 import holoviews as hv
+import panel as pn
 
 from swarm_viz.core.checks import choice, flag, whole_number
 from swarm_viz.core.pickling import copier_of
@@ -81,6 +82,8 @@ class Dashboard:
             return self._run(progress)
 
     def _run(self, progress: bool) -> Run:
+        self._session.stop()
+        self._session.release_all()
         self._take_over()
         if not front_end.has_front_end():
             if flag("progress", progress):
@@ -121,9 +124,11 @@ class Dashboard:
         Args:
             paused: Wait after the first move, to go on step by step.
         """
-        if not server.has_event_loop():
-            raise RuntimeError("start() needs a notebook. In a script, use run() or serve().")
         paused = flag("paused", paused)
+        if not server.has_event_loop():
+            if self._session.loop is None:
+                raise RuntimeError("start() needs a notebook. In a script, use run() or serve().")
+            return server.call_on(self._session.loop, partial(self.start, paused=paused))
         self._take_over()
         self._session.start(paused, is_shown=front_end.has_front_end())
         if front_end.has_front_end():
@@ -186,7 +191,11 @@ class Dashboard:
 
     def stop(self) -> None:
         """End the search that `start` began."""
-        self._started().abort()
+        driver, loop = self._started(), self._session.loop
+        if loop is None or server.has_event_loop():
+            driver.abort()
+        else:
+            server.call_on(loop, driver.abort)
 
     def result(self) -> Run:
         """Return the best so far. If the search failed, raise its error."""
@@ -234,3 +243,13 @@ class Dashboard:
             self._shown_by = cells().execution
             cells().own(output.close)
         return output
+
+
+class _DashboardPane(pn.pane.Placeholder):  # type: ignore[misc]
+    """Without a kind of pane that applies, `pn.bind` would show a dashboard as text."""
+
+    priority = 0.9
+
+    @classmethod
+    def applies(cls, obj: object) -> bool:
+        return isinstance(obj, Dashboard)

@@ -16,6 +16,7 @@ from PIL import Image
 
 from swarm_viz import plots
 from swarm_viz.core.states import Array
+from swarm_viz.dashboard.status import STOPS
 from swarm_viz.dashboard.timeline import Timeline, clip_markup
 from swarm_viz.display.film import PICTURES_PER_SECOND, Shot, screen_markup, script
 from swarm_viz.display.still import Still
@@ -88,7 +89,7 @@ def _opening(run: "Run", verdict: str) -> str:
         )
     tiles = "".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in facts.items())
     style = resources.files(__package__).joinpath("html_report.css").read_text("utf-8")
-    about = f"{run.planner} · seed {run.seed} · stopped by {run.stop_reason.value}"
+    about = f"{run.planner} · seed {run.seed} · {STOPS[run.stop_reason]}"
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'

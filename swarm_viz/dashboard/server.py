@@ -9,13 +9,17 @@ import threading
 import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import panel as pn
 from panel.io.server import get_server
 
 from swarm_viz.dashboard.session import Session
+from swarm_viz.display.notebook import cells
+from swarm_viz.runs.progress import in_notebook
 from swarm_viz.streams.feed import Feed
+
+Result = TypeVar("Result")
 
 MAX_SEARCHES = 32
 _PAGE = """{% block postamble %}<style>
@@ -32,6 +36,8 @@ def component_of(session: Session) -> Any:
     output: Any = session.show(PanelOutput)
     # A request alone, such as a link's preview, is no reason to start a search.
     output.on_hello = session.start_once
+    if in_notebook():
+        cells().own(output.close)
     return output.component
 
 
@@ -133,6 +139,15 @@ def serve(open_site: Callable[[], Site], show: bool) -> Site:
         with suppress(KeyboardInterrupt):
             asyncio.run(forever())
     return sites[0]
+
+
+def call_on(loop: asyncio.AbstractEventLoop, action: Callable[[], Result]) -> Result:
+    """Run an action on another thread's event loop, and wait for it. Panel may use threads."""
+
+    async def act() -> Result:
+        return action()
+
+    return asyncio.run_coroutine_threadsafe(act(), loop).result()
 
 
 def has_event_loop() -> bool:

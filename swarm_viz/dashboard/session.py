@@ -1,5 +1,6 @@
 """A search in the background, with the places that show it and the controls that act on it."""
 
+import asyncio
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -25,12 +26,14 @@ class Session:
 
     Attributes:
         driver: That of the last search, if one was started here.
+        loop: The event loop of the server that shows it, if one does.
         may_start: Raises if a page's wish for a search is to be refused.
     """
 
     def __init__(self, feed: Feed, plots: list[Any] | None, title: str) -> None:
         self.feed, self._plots, self._title = feed, plots, title
         self.driver: Driver | None = None
+        self.loop: asyncio.AbstractEventLoop | None = None
         self.may_start: Callable[[], None] = lambda: None
         self._view: View | None = None
         self._transports: list[Transport] = []
@@ -61,10 +64,14 @@ class Session:
         if not driver.is_done:
             self._draw(everything=True)
 
-    def reset(self) -> None:
-        """End the planner's search, whoever began it, and forget it."""
+    def stop(self) -> None:
+        """End the planner's search, whoever began it."""
         if self.feed.planner in running:
             running[self.feed.planner].abort()
+
+    def reset(self) -> None:
+        """End the planner's search, and forget it."""
+        self.stop()
         if self._view is not None:
             self._view.close()
         self.driver = self._view = self._run = None
@@ -77,7 +84,7 @@ class Session:
         view = self._view or self._open_view()
         self._describe(view)
         transport = make(view.layout)
-        transport.on_command = self.obey
+        transport.on_command, transport.on_unseen = self.obey, partial(self._miss, transport)
         transport.on_close = partial(self._drop, transport, owns_search)
         self._transports.append(transport)
         if view.layout.state == "ended":
@@ -92,8 +99,19 @@ class Session:
             transport.layout.controls = []
             transport.update(everything=True)
 
+    def release_all(self) -> None:
+        """Leave every place as it is, since the next search will be shown elsewhere."""
+        if self._is_fresh and self._view is not None:
+            self._view.report("Not started here. To see its result, display it again.")
+            self._view.layout.controls, self._view.layout.state = [], "ended"
+            for transport in list(self._transports):
+                transport.end()
+        for transport in list(self._transports):
+            self.release(transport)
+
     def start_once(self) -> None:
-        """Begin a search, unless there has been one."""
+        """Begin a search, unless there has been one. Call it on the event loop."""
+        self.loop = asyncio.get_running_loop()
         if self._is_fresh:
             self.obey("start", None)
 
@@ -169,7 +187,7 @@ class Session:
     def _describe(self, view: View) -> None:
         driver, layout = self.driver, view.layout
         note = None if driver is None else status.driver_note(driver)
-        view.report("Not started" if self._is_fresh else note)
+        view.report("Not started; start() begins it" if self._is_fresh else note)
         layout.controls = self._controls()
         if driver is not None and self.is_running:
             layout.state = "waiting" if driver.is_paused else "running"
@@ -191,6 +209,12 @@ class Session:
                     transport.end()
             finally:
                 view.close()
+
+    def _miss(self, transport: Transport) -> None:
+        if self._transports != [transport]:
+            transport.close()
+        elif self.driver is not None:  # It may come back, as a tab does, and show the end.
+            self.driver.abort()
 
     def _drop(self, transport: Transport, owns_search: bool) -> None:
         self._transports.remove(transport)

@@ -1,15 +1,18 @@
 """A layout as a Panel component, for pages that Panel serves."""
 
+import asyncio
 from typing import Any
 
 import panel as pn
 import param
 from panel.custom import JSComponent
 
+from swarm_viz.core.compat import is_on_a_page
 from swarm_viz.display.film import script
 from swarm_viz.display.layout import Layout
 from swarm_viz.display.transport import Transport
 
+_SECONDS_UNSEEN = 3
 _EXPORT = """
 export const render = ({ model, el }) => {
   el.style.width = "100%";
@@ -38,8 +41,9 @@ class PanelOutput(Transport):
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout)
-        opening = self._opening({}, with_bokeh=False)  # Panel's pages have it.
+        opening = self._opening({"hasPagesBokeh": True})
         self.component = LiveView(box=self.name, opening=opening, sizing_mode="stretch_width")
+        self._watch: asyncio.TimerHandle | None = None
         self.component.on_msg(self._take_event)
         document = pn.state.curdoc
         if document is not None and document.session_context is not None:
@@ -48,6 +52,17 @@ class PanelOutput(Transport):
     async def _take_event(self, event: Any) -> None:
         # Panel runs a coroutine on its event loop, even where it gives other callbacks to threads.
         self._obey(event.data)
+        if self._watch is None:
+            self._watch_pages(0)
+
+    def _watch_pages(self, absences: int) -> None:
+        """Panel tells nobody when a layout drops a component."""
+        absences = 0 if is_on_a_page(self.component) else absences + 1
+        self._watch = None
+        if absences > _SECONDS_UNSEEN:
+            self.on_unseen()
+        elif not self.is_closed:
+            self._watch = asyncio.get_running_loop().call_later(1, self._watch_pages, absences)
 
     def _send(self, news: str) -> None:
         self.component.news = news

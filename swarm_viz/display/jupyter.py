@@ -72,7 +72,8 @@ class CellOutput(Transport):
         """Show the live view. With a picture, it means something where no script runs, too."""
         opening = self._opening(self._options)
         bundle = self.layout.still().bundle() if with_picture else {"text/plain": "A live view"}
-        stand_in = f"{bundle.get('text/html', '')}<p>{_WITHOUT_SCRIPTS}</p>"
+        picture = f"{bundle['text/html']}<p>This is how it began.</p>" if with_picture else ""
+        stand_in = f"{picture}<p>{_WITHOUT_SCRIPTS}</p>"
         self._is_live = True
         self._view.show(bundle | {"text/html": self._with_script(stand_in, opening)})
 

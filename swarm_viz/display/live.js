@@ -1,4 +1,4 @@
-// Shows the news that transport.py writes. `getBokeh`, `style` and `Player` are in scope.
+// Shows the news that transport.py writes. `bokehVersion`, `style` and `Player` are in scope.
 //
 // A view takes its news from a box, `window.swarmViz[name]`, in which any transport leaves the
 // latest as `news` and signals "news". One that has a way back also leaves a function, `reply`.
@@ -24,7 +24,8 @@ class Pane {
   #player = null;
   #isBusy = false;
 
-  constructor(parent) {
+  constructor(parent, bokeh) {
+    this.bokeh = bokeh;
     this.element = element("div", "sv-pane", parent);
   }
 
@@ -62,7 +63,7 @@ class Pane {
   // BokehJS keeps every document and view until it is cleared.
   sleep() {
     if (this.#document) {
-      const { documents } = getBokeh();
+      const { documents } = this.bokeh;
       this.#document.clear();
       documents.splice(0, Infinity, ...documents.filter((other) => other !== this.#document));
     }
@@ -77,7 +78,7 @@ class Pane {
     this.element.innerHTML = base.markup ?? "";
     if (base.kind === "film") this.#player = new Player(this.element);
     if (base.kind === "plot") {
-      const views = await getBokeh().embed.embed_item(base.item, element("div", "", this.element));
+      const views = await this.bokeh.embed.embed_item(base.item, element("div", "", this.element));
       this.#document = [...views][0].model.document;
     }
     this.#built = base;
@@ -156,6 +157,7 @@ class View {
   #wokeAt = 0;
   #timer = null;
   #greeted = null;
+  #isCutOff = false;
   #asked = new Map();
   #listener = () => this.#collect();
 
@@ -207,11 +209,11 @@ class View {
     const news = this.box?.news;
     if (news?.serial > this.#news.serial) {
       if (!this.#take(news)) this.#greeted = null;
-      if (news.state !== "ended") this.#reply?.({ heard: news.serial });
+      if (news.state !== "ended") this.#answer({ heard: news.serial });
     }
     if (this.#reply && this.#greeted !== this.#reply) {
       this.#greeted = this.#reply;
-      this.#reply({ hello: true }); // The answer is whole news.
+      this.#answer({ hello: true }); // The answer is whole news.
     }
     this.#advise();
   }
@@ -221,7 +223,8 @@ class View {
     if (news.heading !== this.#news.heading) this.heading.innerHTML = news.heading;
     [this.#news, this.#newsAt] = [news, performance.now()];
     this.controls.show(news.controls);
-    while (this.#panes.length < news.count) this.#panes.push(new Pane(this.row));
+    const bokeh = (this.options.hasPagesBokeh ? window.Bokeh : window.swarmVizBokeh)?.[bokehVersion];
+    while (this.#panes.length < news.count) this.#panes.push(new Pane(this.row, bokeh));
     for (const pane of this.#panes.splice(news.count)) {
       pane.sleep();
       pane.element.remove();
@@ -239,7 +242,17 @@ class View {
       this.#asked.set(command, button);
       button.disabled = true;
     }
-    this.#reply({ command, value });
+    this.#answer({ command, value });
+    this.#advise();
+  }
+
+  #answer(answer) {
+    try {
+      this.#reply?.(answer);
+      this.#isCutOff = false;
+    } catch {
+      this.#isCutOff = true;
+    }
   }
 
   // Other pages may get the same news, so only what this one asked for is taken.
@@ -268,7 +281,9 @@ class View {
     const { controls, state, offer } = this.#news;
     const since = (time) => (performance.now() - time) / 1000;
     let hint = offer?.error ?? "";
-    if (state === "running" && since(this.#newsAt) > SECONDS_OF_SILENCE) {
+    if (this.#isCutOff) {
+      hint = "This view has lost its kernel, which may have restarted. Run the cell again.";
+    } else if (state === "running" && since(this.#newsAt) > SECONDS_OF_SILENCE) {
       hint =
         "No news from the search lately. Python may be busy. If this page was reloaded, " +
         "display the dashboard or the run again.";

@@ -11,7 +11,7 @@ from bokeh.document import Document
 from bokeh.document.events import ColumnDataChangedEvent, DocumentChangedEvent, ModelChangedEvent
 from bokeh.models import ColumnDataSource, DataRange1d, DataTable, Div, Image, Plot, Range1d, Widget
 from holoviews.core.util import isfinite
-from holoviews.plotting.util import get_nested_streams
+from holoviews.plotting.util import get_nested_streams, initialize_dynamic
 
 from swarm_viz.display.pane import Pane
 from swarm_viz.display.sketch import Sketch
@@ -83,7 +83,9 @@ class PlotPane(Pane):
     def _present(self) -> Any:
         if not self._is_live:
             return self._source
-        shown = self._source[()]
+        if self._source.kdims:  # A view has no slider for these, so it shows the first frame.
+            initialize_dynamic(self._source)
+        shown = self._source.last if self._source.kdims else self._source[()]
         self._source.reset()  # Or `hv.save` would start from this frame, whatever came later.
         if self._has_buffer:
             shown = shown.map(lambda e: e.opts(framewise=True, backend="bokeh"), hv.Element)

@@ -36,6 +36,7 @@ class Transport(ABC):
         name: Tells its news from that of the other views on a page.
         on_command: Called with a control's name and value. It may return news for this page alone.
         on_hello: Called when a page that can answer has begun to show it.
+        on_unseen: Called when it has left every page, to which it may come back.
         on_close: Called once, when the place is gone.
     """
 
@@ -43,6 +44,7 @@ class Transport(ABC):
         self.layout, self.name = layout, f"swarm-viz-{uuid.uuid4().hex}"
         self.on_command: Callable[[str, Any], dict[str, Any] | None] = lambda _name, _value: None
         self.on_hello: Callable[[], None] = lambda: None
+        self.on_unseen: Callable[[], None] = lambda: None
         self.on_close: Callable[[], None] = lambda: None
         self.is_closed = self._has_answered = False
         self._serial = self._heard = 0
@@ -118,16 +120,26 @@ class Transport(ABC):
         news |= {"controls": layout.controls, "count": len(layout.panes), "panes": panes}
         return json.dumps(news | extra, separators=(",", ":")).replace("<", "\\u003c")
 
-    def _opening(self, options: dict[str, Any], with_bokeh: bool = True) -> str:
+    def _opening(self, options: dict[str, Any]) -> str:
         """Return a script that shows the layout in the element `place`, and needs nothing else."""
         self.layout.draw(everything=True)
-        loader = client_loader(self.layout if with_bokeh else None)
+        loader = client_loader(None if options.get("hasPagesBokeh") else self.layout)
         arguments = f"{self._news(whole=True)}, {json.dumps(options | {'name': self.name})}"
         return f"{loader}\n{CLIENT}(place, {arguments});"
 
 
 _CLIENT_CODE = f"{script('player.js')}\n{script('live.js')}"
-_BOKEH = f"window.Bokeh?.[{json.dumps(bokeh.__version__)}]"
+_VERSION = json.dumps(bokeh.__version__)
+_BOKEH = f"window.swarmVizBokeh?.[{_VERSION}]"
+# Panel and Bokeh would take a `window.Bokeh` for their own, and then miss their parts of it.
+_LOAD_APART = """if (!{need}) {{
+const theirs = window.Bokeh;
+window.Bokeh = {ours};
+try {{
+(function () {{\n{source}\n}}).call(window);
+(window.swarmVizBokeh ??= {{}})[{version}] = window.Bokeh;
+}} finally {{ window.Bokeh = theirs; }}
+}}"""
 # A page outlives its kernel, and may meet several versions of this package.
 _DIGEST = hashlib.sha256((_CLIENT_CODE + _BOKEH).encode()).hexdigest()[:12]
 CLIENT = f"window.swarmViz_{_DIGEST}"
@@ -140,8 +152,8 @@ def client_loader(layout: Layout | None) -> str:
     """
     plots = [pane for pane in (layout.panes if layout else []) if isinstance(pane, PlotPane)]
     parts = _bokeh_parts()[: 3 if any(pane.has_widgets for pane in plots) else 1] if plots else []
-    client = f"{CLIENT} ??= ((getBokeh, style) => {{\n{_CLIENT_CODE}\nreturn mount;\n}})"
-    return "\n".join([*parts, f"{client}(() => {_BOKEH}, {json.dumps(script('live.css'))});"])
+    client = f"{CLIENT} ??= ((bokehVersion, style) => {{\n{_CLIENT_CODE}\nreturn mount;\n}})"
+    return "\n".join([*parts, f"{client}({_VERSION}, {json.dumps(script('live.css'))});"])
 
 
 def can_mount(layout: Layout) -> str:
@@ -156,6 +168,6 @@ def _bokeh_parts() -> list[str]:
     sources = Resources("inline", components=["bokeh", "bokeh-widgets", "bokeh-tables"]).js_raw
     needs = [_BOKEH, f"{_BOKEH}.Widgets", f"{_BOKEH}.Tables"]
     return [
-        f"if (!{need}) (function () {{\n{source}\n}}).call(window);"
+        _LOAD_APART.format(need=need, ours=_BOKEH, source=source, version=_VERSION)
         for need, source in zip(needs, sources, strict=False)
     ]

@@ -103,3 +103,16 @@ def test_no_other_module_uses_these_names():
     pattern = re.compile(names + r"|viewers\b|stream_type)")
     files = Path(sv.__file__).parent.rglob("*.py")
     assert [f.name for f in files if pattern.search(f.read_text("utf-8"))] == ["compat.py"]
+
+
+def test_a_panel_component_knows_whether_a_page_shows_it():
+    import panel as pn
+
+    component = pn.pane.Markdown("text")
+    layout = pn.Column(component)
+    assert not compat.is_on_a_page(component)
+    layout.get_root()
+    assert compat.is_on_a_page(component)
+    layout.clear()
+    assert not compat.is_on_a_page(component)
+    assert compat.is_on_a_page(object())

@@ -3,7 +3,7 @@
 import pytest
 from nbconvert import HTMLExporter
 
-from tests.support.browser import Notebook, offline_page
+from tests.support.browser import BOKEH, Notebook, offline_page
 from tests.support.live_view import (
     GAME,
     axes_fit,
@@ -154,7 +154,7 @@ def test_every_plot_has_room_for_its_data_after_it_was_redrawn(notebook):
     names = ["walkers", "density", "visits", "landscape", "tree", "histogram", "shares"]
     notebook.fill(f"run = sv.watch(sv.Sphere(2), max_epochs=20, seed=0, plots={names})")
     notebook.run_all(wait=True)
-    widths = """() => [...Bokeh.index.all_views()]
+    widths = f"""() => [...{BOKEH}.index.all_views()]
       .filter((view) => view.model.type == "Figure" && view.el.isConnected)
       .map((view) => view.frame.bbox.width)"""
     notebook.until(lambda: sum(w > 200 for w in notebook.page.evaluate(widths)) == len(names), 30)
@@ -197,7 +197,7 @@ def test_a_displayed_dashboard_waits_for_its_start_and_can_be_shown_twice(notebo
     page = notebook.page
     notebook.fill(f"board = sv.Dashboard({GAME}, plots=['curve'])\nboard", "board")
     notebook.run_cell(0, wait=True)
-    assert note(page) == "Not started"
+    assert "Not started" in note(page)
     click(page, "Start")
     wait_for_changes(page, lambda: curve(page))
     notebook.run_cell(1, wait=True)
@@ -235,3 +235,38 @@ def test_a_narrow_page_cuts_nothing(lab, browser):
             box = part.bounding_box()
             assert box["x"] + box["width"] <= 420
             assert box["width"] > 80
+
+
+def test_a_users_own_holoviews_and_panel_outputs_show_after_a_view(lab, browser):
+    cells = [
+        "import holoviews as hv, panel as pn, swarm_viz as sv\n"
+        "run = sv.watch(sv.Sphere(2), max_epochs=5, plots=['curve', 'summary'])",
+        "hv.extension('bokeh', inline=True)",
+        "hv.Curve([1, 3, 2])",
+        f"pn.Column('Mine', sv.Dashboard({GAME}))",
+    ]
+    count = "len(__import__('swarm_viz.dashboard.session').dashboard.session.running)"
+    with Notebook(lab, browser, cells) as notebook:
+        notebook.run_all(wait=True)
+        notebook.output(2).locator(".bk-Figure").wait_for()
+        for _ in range(2):
+            notebook.output(3).get_by_role("button", name="Pause").wait_for()
+            notebook.output(3).locator(".bk-Figure").wait_for()
+            assert notebook.evaluate(count) == 1
+            notebook.run_cell(3, wait=True)
+
+
+def test_buttons_that_can_no_longer_act_go_or_say_why(lab, browser):
+    cells = [
+        "import swarm_viz as sv\nboard = sv.Dashboard(sv.Sphere(2), max_epochs=5)\nboard",
+        "run = board.run()",
+        "board.start(paused=True)",
+    ]
+    with Notebook(lab, browser, cells) as notebook:
+        notebook.run_all(wait=True)
+        notebook.output(0).get_by_text("display it again").wait_for()
+        assert notebook.output(0).get_by_role("button", name="Start").count() == 0
+        notebook.page.get_by_role("button", name="Resume").wait_for()
+        notebook.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+        click(notebook.page, "Resume")
+        notebook.page.get_by_text("Run the cell again").wait_for()

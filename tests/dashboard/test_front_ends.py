@@ -40,7 +40,7 @@ def watch_then_start(notebook):
     wait_for_note(notebook.page, "stopped early")
     notebook.fill(START)
     notebook.reload()  # The next output must bring all that it needs, as in Colab.
-    assert notebook.page.evaluate("window.Bokeh") is None
+    assert notebook.page.evaluate("window.swarmVizBokeh") is None
     notebook.run_all(wait=True)
     check_that_it_moves(notebook.page)
 
@@ -108,6 +108,27 @@ pn.Column("# My page", board, "The end", sizing_mode="stretch_width").servable()
         assert after.bounding_box()["y"] >= view["y"] + view["height"]
         check_the_controls(page)
         assert page.errors == []
+
+
+def test_a_dashboard_that_panel_replaces_ends_its_search(browser, tmp_path):
+    code = f"""boards = []
+def board(_clicks):
+    boards.append(sv.Dashboard({GAME}))
+    return boards[-1]
+def tell(_event):
+    answer.object = f"Running: {{[board._session.is_running for board in boards]}}"
+new, ask, restart = (pn.widgets.Button(name=name) for name in ("New", "Ask", "Restart"))
+ask.on_click(tell)
+restart.on_click(lambda _event: boards[-1].start(paused=True))
+answer = pn.pane.Str()
+pn.Column(pn.Row(new, ask, restart, answer), pn.bind(board, new.param.clicks)).servable()"""
+    with front_ends.panel_serve(tmp_path, browser, code, "--num-threads=2") as page:
+        check_that_it_moves(page)
+        click(page, "New")
+        answer = page.get_by_text("Running: [False, True]")
+        wait_until(lambda: click(page, "Ask") or answer.count(), 40, page)
+        click(page, "Restart")
+        wait_for_note(page, "Paused in epoch 1")
 
 
 def test_nbconvert_keeps_a_paused_dashboard(browser, tmp_path):

@@ -180,3 +180,8 @@ def test_news_cannot_end_the_script_that_holds_it(piped):
     page.update()
     assert "<" not in page.texts[-1]
     assert page.news[-1]["heading"] == "</script><!--"
+
+
+def test_a_dynamic_map_with_a_dimension_shows_its_first_frame():
+    plot = hv.DynamicMap(lambda k: hv.Curve([k, k]), kdims="k").redim.range(k=(2, 5))
+    assert columns_of(drawn(plot))[0]["y"].tolist() == [2, 2]

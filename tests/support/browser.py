@@ -14,6 +14,8 @@ from pathlib import Path
 import nbformat
 from playwright.sync_api import sync_playwright
 
+# A view in a notebook has a BokehJS of its own.
+BOKEH = "(Object.values(window.swarmVizBokeh ?? {})[0] ?? window.Bokeh)"
 # Every plot on the page, as {title, sources: [{column: [values]}]}. Pictures are left out.
 PLOTS = """() => [...(window.Bokeh?.index.all_views() ?? [])]
   .filter((view) => view.model.type == "Figure" && view.el.isConnected)
@@ -23,7 +25,7 @@ PLOTS = """() => [...(window.Bokeh?.index.all_views() ?? [])]
     sources: model.renderers.map((r) => Object.fromEntries(Object.entries(r.data_source.data)
       .map(([name, values]) => [name, name == "image"
         ? [values[0].reduce((sum, pixel, i) => (sum + pixel * (i % 97)) % 1e9, 0)]
-        : Array.from(values)])))}))"""
+        : Array.from(values)])))}))""".replace("window.Bokeh", BOKEH)
 
 
 def find_chromium():
