@@ -11,10 +11,13 @@ import typer
 
 import swarm_viz as sv
 from swarm_viz.cli.app import app
+from swarm_viz.plots.sources import scene_of
+from swarm_viz.runs.record import recording_of
 from tests.support.seeded import OTHERS, SAVED, outcome
 
 RELEASE_1 = Path(__file__).parent / "fixtures" / "release_1"
 FORMAT_2 = RELEASE_1.with_name("format_2")
+FORMAT_3 = RELEASE_1.with_name("format_3")
 NEEDS = {"hopper": "mujoco", "minigrid_step": "minigrid"}
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning:swarm_viz")
@@ -72,6 +75,23 @@ def test_a_checkpoint_of_format_2_goes_on(tmp_path):
     run = SAVED["atari"](workers=1, checkpoint=path, max_frames=5000)
     assert run.history.iloc[: len(saved)].equals(saved)
     assert run.replay() == run.best_reward > 375
+
+
+@pytest.mark.parametrize(("file", "epochs"), [("breakout", 12), ("sphere", 5)])
+def test_a_file_of_format_3_opens_with_its_recording(file, epochs):
+    run = sv.load(FORMAT_3 / f"{file}.swarm")
+    assert run.replay() == run.best_reward and len(run.history) == epochs
+    for epoch in (1, epochs):
+        scores = scene_of(run, epoch).population.walkers_states.scores
+        assert scores.mean() == pytest.approx(run.history["mean_reward"].iloc[epoch - 1])
+    assert len(sv.plots.tree(run).Segments.Best) > 0
+
+
+def test_a_checkpoint_of_format_3_goes_on_with_its_recording(tmp_path):
+    path = shutil.copy(FORMAT_3 / "breakout.checkpoint.swarm", tmp_path)
+    options = {"planner": "swarm", "n_walkers": 6, "seed": 0, "workers": 1, "progress": False}
+    run = sv.plan("Breakout", max_epochs=15, checkpoint=path, **options)
+    assert [moment.epoch for moment in recording_of(run).moments] == list(range(1, 16))
 
 
 @for_each(SAVED | OTHERS)

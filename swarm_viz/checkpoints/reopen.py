@@ -16,7 +16,7 @@ from swarm_viz.envs.function import Function
 from swarm_viz.envs.simulated import SimulatorEnv
 from swarm_viz.runs.archive import SEARCH_FOLDER, RunFileError, open_archive
 from swarm_viz.runs.file_format import members_of, read_fields
-from swarm_viz.runs.record import Record
+from swarm_viz.runs.record import Record, recording_of
 from swarm_viz.runs.tables import seconds_of
 from swarm_viz.search.identity import MARKS, Marks, OtherTaskError, check_task
 from swarm_viz.search.options import BUDGETS
@@ -137,6 +137,7 @@ class SavedSearch:
             self._replay(state)
             limits = {name: settings[name] for name in _FREE}
             planner.set_state(state | {"_first_settings": state["_first_settings"] | limits})
+            search.recorder.go_on_from(recording_of(self._run), planner.epoch, search.frames)
             # What is wrong inside the state should show now, before the file is written again.
             planner.reason_to_stop()
             members_of(planner.result())

@@ -8,6 +8,8 @@ from swarm_viz.core.stored import stored
 
 ROOT = 0
 _FIRST_CAPACITY = 1024
+# The values of the column `ending`. A lost life is a death, even if the walker plays on.
+GOES_ON, DIED, FINISHED = 0, 1, 2
 
 
 @stored("Tree", state="_columns _size _next_id _prune_at")
@@ -26,6 +28,14 @@ class Tree(Stateful):
         self._next_id = 1
         self._prune_at = _FIRST_CAPACITY
 
+    @classmethod
+    def of(cls, columns: dict[str, Array]) -> "Tree":
+        """Return a tree that shares these columns, in which `parent` holds rows."""
+        tree = cls()
+        tree._columns, tree._size = columns, len(columns["id"])
+        tree._next_id = int(columns["id"][-1]) + 1
+        return tree
+
     def __len__(self) -> int:
         return self._size
 
@@ -34,6 +44,16 @@ class Tree(Stateful):
 
     def __getitem__(self, column: str) -> Array:
         return self._columns[column][: self._size]
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        """All columns by name. They stay as they are when the tree grows or is pruned."""
+        return {name: self[name] for name in self._columns}
+
+    @property
+    def newest(self) -> int:
+        """No node has a higher id."""
+        return self._next_id - 1
 
     @property
     def is_overgrown(self) -> bool:
@@ -94,7 +114,8 @@ class Tree(Stateful):
         """Drop every node that is neither in `keep` (ids) nor an ancestor of one that is."""
         marked = self.ancestry(keep)
         new_rows = np.cumsum(marked) - 1
-        columns = {name: self[name][marked] for name in self._columns}
+        kept = np.flatnonzero(marked)
+        columns = {name: column.take(kept, 0) for name, column in self._columns.items()}
         columns["parent"] = new_rows[columns["parent"]]
         self._columns, self._size = columns, len(columns["id"])
         self._prune_at = max(_FIRST_CAPACITY, 2 * self._size)
@@ -148,7 +169,10 @@ class Tree(Stateful):
     def _append(self, parent_rows: Array, columns: dict[str, Array]) -> Array:
         start, end = self._size, self._size + len(parent_rows)
         ids = np.arange(self._next_id, self._next_id + len(parent_rows))
-        for name, values in {"id": ids, "parent": parent_rows, **columns}.items():
+        given = {"id": ids, "parent": parent_rows, **columns}
+        for name in self._columns.keys() - given.keys():  # Older checkpoints have other columns.
+            given[name] = np.zeros_like(self._columns[name][:1])
+        for name, values in given.items():
             column = self._columns.get(name)
             if column is None or len(column) < end:
                 grown = np.zeros((end + end // 2, *values.shape[1:]), values.dtype)

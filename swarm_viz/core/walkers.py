@@ -110,12 +110,13 @@ class Walkers(Stateful):
         return int(np.argmax(np.where(population.alive, self.merits(population), -np.inf)))
 
     def measure(self, population: Population, random_state: np.random.Generator) -> None:
-        """Set `distances`: how far each walker is from a random living companion."""
+        """Set `companions`, a random living one for each walker, and `distances` to them."""
         observs = population.env_states.observs
         companions = draw_companions(population.alive, random_state)
         distances = self.distance_function(observs, observs.take(companions, axis=0))
         population.walkers_states.update(
-            distances=one_per_walker("distance_function", distances, population.n)
+            companions=companions,
+            distances=one_per_walker("distance_function", distances, population.n),
         )
 
     def score(self, population: Population) -> None:

@@ -113,8 +113,7 @@ def side_by_side(populations: dict[int, Population]) -> Population:
     parts = list(populations.values())
     sizes = [part.n for part in parts]
     whole = Population.concat(parts)
-    whole.walkers_states.update(
-        sources=whole.walkers_states.sources + np.repeat(np.cumsum(sizes) - sizes, sizes),
-        island=np.repeat(list(populations), sizes),
-    )
+    states, firsts = whole.walkers_states, np.repeat(np.cumsum(sizes) - sizes, sizes)
+    rows = {name: states[name] + firsts for name in ("sources", "companions") if name in states}
+    states.update(island=np.repeat(list(populations), sizes), **rows)
     return whole

@@ -177,7 +177,8 @@ class DistributedSwarm(Planner):
         super().start_search(**options)
         # Islands take over only the line of an earlier stretch: the rest is in these books.
         if (earlier := options.get("earlier")) is not None:
-            earlier = portable(replace(earlier, frames=0, history=earlier.history[:0]))
+            line = replace(earlier, frames=0, history=earlier.history[:0], _recording=None)
+            earlier = portable(line)
         self._earlier_line = earlier
 
     def begin(self) -> Population:
@@ -292,6 +293,7 @@ class DistributedSwarm(Planner):
         search.frames += result.frames - island.frames
         search.invalid += result.invalid
         search.tree.merge(result.new_nodes)
+        search.recorder.coverage.include(result.places, search.frames)
         search.consider(result.best, np.isfinite(result.best.walkers_states.scores))
         island.note(state, result, has_own_budget=not self._has_budget)
         return result

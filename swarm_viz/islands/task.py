@@ -77,6 +77,7 @@ class IslandResult:
         stop_reason: Why it cannot go on, if it cannot.
         new_nodes: The moves of this task that still matter, for the coordinator's tree.
         nodes_in_use: The nodes that it may go on from.
+        places: Those that its walkers reached in this task; see `Coverage`.
         best: The end of its best line.
         shown: The walkers of its last report.
         emigrants: Its leader and some random living walkers; None if none lives.
@@ -88,6 +89,7 @@ class IslandResult:
     stop_reason: StopReason | None
     new_nodes: dict[str, Array]
     nodes_in_use: Array
+    places: Array
     best: Population
     shown: Population
     emigrants: Population | None
@@ -155,6 +157,7 @@ class IslandHost:
             stop_reason=swarm.reason_to_stop(),
             new_nodes=_hand_over_moves(swarm, shown, task.first_node),
             nodes_in_use=search.tree["id"],
+            places=search.recorder.coverage.found()["place"].astype(np.int32),
             best=search.best,
             shown=shown,
             emigrants=_emigrants(swarm, task.n_migrants),
@@ -210,7 +213,8 @@ def _hand_over_moves(swarm: Planner, shown: Population, first_node: int) -> dict
     # Only the walkers in its state travel on to the next task.
     kept = [walkers.walkers_states.nodes for walkers in walkers_in(swarm.get_state())]
     in_use = tree.known(np.concatenate(kept))
-    tree.prune(np.concatenate([in_use, shown.walkers_states.nodes]))
+    latest = tree["id"][-swarm.search.recorder.spared_moves :]  # Dead branches, for the plots.
+    tree.prune(np.concatenate([in_use, shown.walkers_states.nodes, latest]))
     new_nodes = tree.nodes(since=first_node - 1)
     tree.shorten(in_use)
     return new_nodes

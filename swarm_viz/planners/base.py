@@ -178,25 +178,33 @@ class Planner(Stateful, ABC):
         return self
 
     def run(
-        self, *, progress: bool = False, on_report: Callable[[Report], object] | None = None
+        self,
+        *,
+        progress: bool = False,
+        on_report: Callable[[Report], object] | None = None,
+        on_phase: Callable[[Phase], object] | None = None,
     ) -> Run:
         """Search until a limit is reached, and return the result. An interrupt returns it early.
 
         Args:
             progress: Show a progress bar.
             on_report: Called with each epoch's report.
+            on_phase: Called with each phase as it ends.
         """
         try:
             with (
                 SearchBar(self.env.name, self.options, flag("progress", progress)) as bar,
                 showing_checks(progress),
                 gentle_interrupts(self.stop) as interrupts,
-                closing(iter(self)) as reports,
+                closing(iter(self) if on_phase is None else self.phases()) as events,
             ):
-                for report in reports:
-                    bar.show(report)
-                    if on_report is not None:
-                        on_report(report)
+                for event in events:
+                    if isinstance(event, Report):
+                        bar.show(event)
+                        if on_report is not None:
+                            on_report(event)
+                    elif on_phase is not None:
+                        on_phase(event)
                     if interrupts.came:  # Perhaps before the search began.
                         self.stop()
         except KeyboardInterrupt:
@@ -335,6 +343,7 @@ class Planner(Stateful, ABC):
         report = make_report(self.epoch, self.clock.seconds, invalid, search, shown)
         self.history.append(report.row())
         self._last_report = report
+        search.recorder.note(report, search.tree, search.best)
         search.prune(self._nodes_in_use)
         yield report
 

@@ -39,7 +39,7 @@ def run_of(planner: "Planner") -> Run:
         _scoring=search.scoring,
         _origin=search.origin if search.scoring.path_matters else None,
         _last_report=planner._last_report,
-        _tree=search.tree,
+        _recording=search.recorder.snapshot(search.tree, getattr(planner, "island_history", None)),
     )
 
 

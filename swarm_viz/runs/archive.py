@@ -17,7 +17,7 @@ from swarm_viz.core.codec import MAX_NESTING
 from swarm_viz.core.states import Array
 from swarm_viz.runs.paths import replacing
 
-FORMAT, VERSION = "swarm_viz run", 2
+FORMAT, VERSION = "swarm_viz run", 3
 HEADER, CHECKSUMS, SEARCH_FOLDER = "run.json", "SHA256SUMS", "search/"
 
 MAX_HEADER_BYTES = 4 * 2**20

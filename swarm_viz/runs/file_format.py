@@ -12,6 +12,7 @@ import pandas as pd
 from swarm_viz.core.reports import HISTORY_COLUMNS, StopReason
 from swarm_viz.core.scoring import ALONG_PATH, AT_POINT, SCORINGS
 from swarm_viz.core.states import Array, object_array
+from swarm_viz.runs import recording_file
 from swarm_viz.runs.archive import (
     FORMAT,
     HEADER,
@@ -23,7 +24,7 @@ from swarm_viz.runs.archive import (
 )
 from swarm_viz.runs.origin import DATA, PICKLE, STATE, Origin, SavedState
 from swarm_viz.runs.paths import PathLike, writable_file
-from swarm_viz.runs.record import Record
+from swarm_viz.runs.record import Record, recording_of
 from swarm_viz.runs.tables import changes_table
 
 MAX_MOVES = 5_000_000
@@ -49,6 +50,7 @@ _OTHER_FIELDS: dict[str, tuple[type, ...]] = {
     "starts_at_state": (bool,),
     "changes": (list,),
     "tables": (dict,),
+    "recording": (dict, _NONE),
 }
 # The columns that each table must have, with their kinds of dtype.
 _TABLES = {
@@ -84,7 +86,8 @@ def members_of(run: Record) -> dict[str, bytes]:
         "changes": [list(change) for change in run.changes.itertuples(index=False)],
         "tables": {name: {"rows": len(t), "columns": list(t)} for name, t in tables.items()},
     }
-    members = {HEADER: json.dumps(header, indent=1).encode()}
+    header["recording"], recorded = recording_file.members_of(recording_of(run))
+    members = {HEADER: json.dumps(header, indent=1).encode(), **recorded}
     for name, table in tables.items():
         for column in table:
             members[f"{name}/{column}.npy"] = array_bytes(_stacked(table[column]))
@@ -114,17 +117,19 @@ def read_fields(archive: Archive, trust: bool = False) -> dict[str, Any]:
         raise archive.damaged("a move is held for less than one step")
     start = {name: archive.read(name) for name in (STATE, DATA, PICKLE) if name in archive}
     state = SavedState(start, trust) if header["starts_at_state"] else None
+    history = _as_table(_read_columns(archive, "history"))
     return dict(
         **{name: header[name] for name in _FIELDS},
         best_reward=math.nan if header["best_reward"] is None else float(header["best_reward"]),
         best_position=archive.read_array(_POSITION).copy() if _POSITION in archive else None,
         stop_reason=StopReason(header["stop_reason"]),
-        history=_as_table(_read_columns(archive, "history")),
+        history=history,
         trajectory=_as_table(trajectory),
         changes=changes_table(header["changes"]),
         _spec=header["environment"],
         _scoring=SCORINGS[header["scoring"]],
         _origin=Origin(header["episode_seed"], state),
+        _recording=recording_file.read(archive, header["recording"], len(history)),
     )
 
 
@@ -137,6 +142,8 @@ def _migrated(archive: Archive) -> dict[str, Any]:
         scoring = AT_POINT if is_function else ALONG_PATH
         added = {"scoring": scoring.tag, "episode_seed": header.get("seed")}
         header = header | added | {"starts_at_state": False}
+    if header["version"] < 3:
+        header = header | {"recording": None}
     return header
 
 

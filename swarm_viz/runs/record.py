@@ -6,15 +6,16 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from swarm_viz.core.population import Population
 from swarm_viz.core.reports import Report, StopReason
 from swarm_viz.core.scoring import ALONG_PATH, Scoring
 from swarm_viz.core.states import Array
-from swarm_viz.core.tree import Tree
 from swarm_viz.envs.base import Environment
 from swarm_viz.envs.batched import as_playable
 from swarm_viz.envs.function import Function
 from swarm_viz.envs.registry import as_environment
 from swarm_viz.runs.origin import Origin
+from swarm_viz.runs.recording import Recording
 from swarm_viz.runs.replay import ReplayError, confirm, replay_score
 from swarm_viz.runs.task import Task
 from swarm_viz.runs.versions import library_versions
@@ -43,9 +44,10 @@ class Record:
     _env_maker: Callable[[], Environment] | None = None
     _scoring: Scoring = ALONG_PATH
     _origin: Origin | None = None
-    # For plots of the last walkers and their ancestry. Files do not keep these.
-    _last_report: Report | None = None
-    _tree: Tree | None = None
+    _last_report: Report | None = None  # It has all the last walkers. Files do not keep it.
+    _tree: object = None  # Nothing reads it, but the first release took it.
+    # It is cut to size only when it is first needed, which most runs never ask for.
+    _recording: Callable[[], Recording] | Recording | None = None
 
     @property
     def episode_ended(self) -> bool:
@@ -120,11 +122,14 @@ AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 def portable(run: AnyRecord, env_maker: Callable[[], Environment] | None = None) -> AnyRecord:
     """Return a run without what only this process can use, and with another way to make its env."""
-    return replace(run, _env_maker=env_maker, _last_report=None, _tree=None)
+    return replace(run, _env_maker=env_maker, _last_report=None, _recording=recording_of(run))
 
 
-def last_epoch(run: Record) -> tuple[Report, Tree] | None:
-    """Return a run's last report and its walkers' ancestry; None if it has not kept them."""
-    if run._last_report is None or run._tree is None:
-        return None
-    return run._last_report, run._tree
+def recording_of(run: Record) -> Recording | None:
+    """Return what a run keeps of its search; None if it had no epoch, or its file is older."""
+    return run._recording() if callable(run._recording) else run._recording
+
+
+def last_walkers(run: Record) -> Population | None:
+    """Return all walkers of a run's last epoch, with their states; None for a loaded run."""
+    return None if run._last_report is None else run._last_report.population

@@ -6,6 +6,7 @@ import numpy as np
 
 from swarm_viz.core.population import Population
 from swarm_viz.core.states import Array, States, StatesEnv, StatesModel
+from swarm_viz.core.tree import DIED, FINISHED
 from swarm_viz.envs.base import Environment
 
 
@@ -43,6 +44,20 @@ def affordable_holds(env: Environment, dt: Array, frames_left: float) -> Array:
     left = int(frames_left) - (np.cumsum(costs) - costs)
     steps_left = -((env.frames_per_restore - left) // env.frames_per_step)
     return np.where(left > 0, np.minimum(np.maximum(steps_left, 1), dt), 0)
+
+
+def endings(before: StatesEnv, after: StatesEnv, sign: int) -> Array:
+    """Return for each move whether it ended in a death, at a finish or in neither."""
+    ended = after.oobs | (after.lives < before.lives) if "lives" in after else after.oobs
+    if not np.count_nonzero(ended):
+        return np.zeros(after.n, np.int8)
+    gain, earlier = (
+        sign * states.rewards / states.frames.clip(min=1) for states in (after, before)
+    )
+    # An end is a finish if it brings a prize, or stops a running cost.
+    is_welcome = (gain > np.maximum(earlier, 0) + 1e-9) | ((gain == earlier) & (gain < 0))
+    is_finish = after.truncations | (after.terminals & is_welcome & ("lives" not in after))
+    return np.where(is_finish, FINISHED, ended * DIED).astype(np.int8)
 
 
 def end_at_cap(env: Environment, states: StatesEnv, frames: Array, cap: int | None) -> None:

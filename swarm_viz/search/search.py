@@ -31,9 +31,16 @@ from swarm_viz.runs.record import Record
 from swarm_viz.runs.replay import moves_of, same_score
 from swarm_viz.runs.tables import trajectory_table
 from swarm_viz.search.identity import OtherTaskError
-from swarm_viz.search.moves import affordable_holds, checked_moves, end_at_cap, possible_holds
+from swarm_viz.search.moves import (
+    affordable_holds,
+    checked_moves,
+    end_at_cap,
+    endings,
+    possible_holds,
+)
 from swarm_viz.search.options import Options
 from swarm_viz.search.quantities import Quantities, bonus_of, unshaped_rewards
+from swarm_viz.search.recorder import Recorder
 from swarm_viz.search.start import Start, check_function, check_same_task
 from swarm_viz.simulators.base import action_dtype
 
@@ -74,13 +81,14 @@ class Search(Stateful):
         branched_off: Whether the run that it goes on from had ended its episode.
         has_started: Set by `start`, which tells a planner that can always begin a new line.
         sample: A function's first points that have a value, and those values.
-        tree: Every move that leads to a walker in use.
+        tree: Every move that leads to a walker in use, or that the recorder keeps.
+        recorder: Keeps the search itself, for its run.
         best: The walker at the end of the best line, as a population of one.
     """
 
     _not_saved = frozenset(
         {"rationed", "branched_off", "has_started", "sample", "_refused_moves", "_random_model"}
-    )
+    ) | {"recorder"}
     rationed = branched_off = has_started = False
     sample: tuple[Array, Array] | None = None
     _refused_moves = 0
@@ -101,6 +109,7 @@ class Search(Stateful):
         self.futile_moves = 0
         self.on_move: Callable[[StatesModel, Array], None] = lambda moves, merits: None
         self.tree = Tree()
+        self.recorder = Recorder(self.scoring)
         self.best: Population
         self._start = options.start or Start()
         self._earlier = Start(run=earlier or self._start.run)
@@ -198,7 +207,8 @@ class Search(Stateful):
     def prune(self, also_in_use: Callable[[], list[Array]]) -> None:
         """If the tree has grown enough, drop the moves that lead to no walker that still exists."""
         if self.tree.is_overgrown and len(self.tree) > count_held_groups():
-            self.tree.prune(self.tree.known(np.concatenate([*held_nodes(), *also_in_use()])))
+            in_use = [*held_nodes(), *also_in_use(), *self.recorder.nodes(self.tree)]
+            self.tree.prune(self.tree.known(np.concatenate(in_use)))
 
     def forget_improvements(self) -> None:
         """Drop a function's earlier best points, which an island leaves to its coordinator."""
@@ -328,16 +338,19 @@ class Search(Stateful):
             if (steps := pop_field(after, "steps_held")) is not None:  # So does a mask.
                 held = np.minimum(held, steps)
             line = {
-                "action": moves.actions,
+                # A function's point does not follow from its steps, which may be large arrays.
+                **({"action": moves.actions} if self.scoring.path_matters else {}),
                 "dt": held,
                 "frames": after.frames,
                 "reward": points,
                 "score": states.scores,
                 "episode_frames": states.episode_frames,
+                "ending": endings(walkers.env_states, after, self.sign),
                 **({"noise": after.noise} if is_luck else {}),
             }
             states.update(nodes=self.tree.add(before.nodes, **line))
         moved = Population(after, moves, states)
+        self.recorder.coverage.add(after.observs, self.frames)
         if not (self._is_looking_ahead and is_luck):
             self.consider(moved, valid)
         return moved

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -59,7 +59,9 @@ def as_start(start: Any) -> Start | None:
     is_file = isinstance(start, str) and start.strip().lower().endswith(".swarm")
     if is_file or isinstance(start, os.PathLike):
         start = load(start)
-    return Start(run=portable(start)) if isinstance(start, Record) else Start(detached(start))
+    if isinstance(start, Record):
+        return Start(run=portable(replace(start, _recording=None)))
+    return Start(detached(start))
 
 
 def generator_for(seed: int, stream: int, earlier: Record | None) -> np.random.Generator:

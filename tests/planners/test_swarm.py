@@ -45,7 +45,8 @@ def test_selection_beats_drifting():
     assert sv.Swarm(Corridor(), max_epochs=100, seed=0).run().history.mean_reward.iloc[-1] > 65
 
 
-def test_the_tree_stays_small():
+def test_the_tree_stays_small(monkeypatch):
+    monkeypatch.setattr("swarm_viz.search.recorder.MAX_MOMENTS", 4)
     swarm = sv.Swarm(Corridor(), max_epochs=300, seed=0)
     swarm.run()
     assert len(swarm.search.tree) < 67 * 300 / 5

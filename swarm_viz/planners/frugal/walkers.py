@@ -66,8 +66,9 @@ class FrugalWalkers(Walkers):
         return promise
 
     def measure(self, population: Population, random_state: np.random.Generator) -> None:
-        """Set `promises`, and `distances`: how far each is from the nearest more promising one."""
+        """Set `promises`, `companions` (the nearest more promising walker) and `distances`."""
         promises, distances = self.promise(population), np.zeros(population.n)
+        companions = np.arange(population.n)
         living = random_state.permutation(np.flatnonzero(population.alive))
         ranked = living[np.argsort(-promises[living], kind="stable")]
         if len(ranked):
@@ -75,9 +76,12 @@ class FrugalWalkers(Walkers):
             steps = np.arange(min(len(ranked), MAX_RIVALS, 1 + MAX_PAIRS // len(ranked))) + 1
             rivals = np.maximum(np.arange(len(ranked))[:, None] - steps, 0)
             gaps = self._gaps(population.env_states.observs[ranked], rivals)
-            distances[ranked] = gaps.min(axis=1)
+            nearest = np.arange(len(ranked)), gaps.argmin(axis=1)
+            distances[ranked], companions[ranked] = gaps[nearest], ranked[rivals[nearest]]
             distances[ranked[0]] = gaps.max() or 1.0
-        population.walkers_states.update(promises=promises, distances=distances)
+        population.walkers_states.update(
+            promises=promises, companions=companions, distances=distances
+        )
 
     def score(self, population: Population) -> None:
         """Set `virtual_rewards`, which are high for walkers that are promising and unlike any."""
