@@ -6,22 +6,68 @@ import io
 import zlib
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from swarm_viz.core.states import Array
+from swarm_viz.display.marks import pack_marks, painted
 from swarm_viz.display.style import FONT, INK, shown_size
 
 PICTURES_PER_SECOND = 20
+_STAGE = (500, 640)
+_STROKE = (
+    '<span style="display:inline-block;width:22px;margin:0 5px 3px 0;border-radius:2px;{}"></span>'
+)
+_KEY = (
+    f'<div style="display:flex;flex-wrap:wrap;gap:0 16px;font:14px/20px {FONT};color:{INK}">'
+    f"<span>{_STROKE.format('height:4px;background:#f5ab14')}chosen line</span>"
+    f"<span>{_STROKE.format('height:3px;background:linear-gradient(90deg,#1fc6f0,#b955f0)')}"
+    'lines tried, soon to late</span><span><b style="color:#ee3333">&#x2715;</b> died</span></div>'
+)
 
 
 class Shot(NamedTuple):
-    """A `(height, width, 3)` picture, and the words under it."""
+    """A picture, and what goes with it.
+
+    Attributes:
+        picture: `(height, width, 3)` bytes.
+        caption: The words under it.
+        marks: The lines and dots over it, if it shows futures.
+        cursor: Its moment, for cursors on plots: the `frames` that the search had spent, the
+            `score`, and the `episode_frames`.
+    """
 
     picture: Array
     caption: str = ""
+    marks: Array | None = None
+    cursor: dict[str, float] | None = None
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Its width and height in a still picture or a video."""
+        if self.marks is None:
+            return shown_size(self.picture)
+        height, width = self.picture.shape[:2]
+        scale = min(_STAGE[0] / width, _STAGE[1] / height)
+        scale = int(scale) if scale >= 2 else min(scale, 1.5)
+        return round(width * scale), round(height * scale)
+
+    def flattened(self) -> Array:
+        """Return the picture with its marks on it."""
+        return self.picture if self.marks is None else painted(self.picture, self.marks, *self.size)
+
+
+def clip_of(shots: Sequence[Shot], level: int = 1, nodes: Array | None = None) -> dict[str, Any]:
+    """Return equally large shots as player.js takes them. `pack_marks` explains `nodes`."""
+    groups = [shot.marks for shot in shots if shot.marks is not None]
+    return {
+        "pictures": pack((shot.picture for shot in shots), level),
+        "marks": pack_marks(groups, nodes) if groups else None,
+        "captions": [shot.caption for shot in shots],
+        "cursors": [shot.cursor for shot in shots],
+    }
 
 
 def script(name: str) -> str:
@@ -60,14 +106,22 @@ def pack(pictures: Iterable[Array], level: int = 1) -> str:
 
 
 def screen_markup(shot: Shot, png: bytes | None = None) -> str:
-    """Return HTML that shows a shot, with a canvas over it for scripts to paint on."""
-    (width, _), (rows, columns) = shown_size(shot.picture), shot.picture.shape[:2]
-    crisp = "image-rendering:pixelated;" if width >= columns else ""
-    look = f"width:100%;display:block;border-radius:6px;{crisp}"
+    """Return HTML that shows a shot, with canvases over it for scripts to paint on.
+
+    A shot with marks fills the width of its box.
+    """
+    (width, _), (rows, columns) = shot.size, shot.picture.shape[:2]
+    crisp = "image-rendering:pixelated;" if width > columns else ""
+    look = "width:100%;display:block;border-radius:6px;"
+    above = f"{look}position:absolute;top:0;"
+    room, overlay, key = f"width:{width}px", "", ""
+    if shot.marks is not None:
+        room, key = "width:100%", _KEY
+        overlay = f'<canvas class="marks" style="{above}aspect-ratio:{columns}/{rows}"></canvas>'
     return (
-        f'<div style="position:relative;width:{width}px;max-width:100%">'
-        f'<img alt="The game" style="{look}" src="{png_url(png or png_bytes([shot.picture]))}">'
-        f'<canvas width="{columns}" height="{rows}" style="{look}position:absolute;top:0"></canvas>'
-        f'<div class="caption" style="font:12px/22px {FONT};color:{INK};height:22px;contain:strict;'
-        f'font-variant-numeric:tabular-nums">{html.escape(shot.caption)}</div></div>'
+        f'<div class="screen" style="position:relative;{room};max-width:100%"><img alt="The game" '
+        f'style="{look}{crisp}" src="{png_url(png or png_bytes([shot.picture]))}">'
+        f'<canvas width="{columns}" height="{rows}" style="{above}{crisp}"></canvas>{overlay}'
+        f'<div class="caption" style="font:600 16px/30px {FONT};height:30px;contain:strict;'
+        f'font-variant-numeric:tabular-nums">{html.escape(shot.caption)}</div>{key}</div>'
     )

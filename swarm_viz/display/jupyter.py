@@ -9,7 +9,7 @@ from typing import Any
 
 from IPython.display import DisplayHandle
 
-from swarm_viz.display.film import png_bytes, png_url, screen_markup
+from swarm_viz.display.film import Shot, png_bytes, png_url, screen_markup
 from swarm_viz.display.layout import TIME_SHARE, Layout
 from swarm_viz.display.pane import FilmPane
 from swarm_viz.display.still import WIDTH, Still
@@ -114,7 +114,7 @@ class CellOutput(Transport):
             self._carrier.show({"application/javascript": client_loader(self.layout)} | _BLANK)
         self._is_live, bundle = False, self.layout.still().bundle()
         news = self._news(whole=True, controls=[], state="ended")
-        code = f"if ({can_mount(self.layout)}) {CLIENT}(place, {news}, {{}});"
+        code = f"if ({can_mount(self.layout)}) {CLIENT}.mount(place, {news}, {{}});"
         self._view.show(bundle | {"text/html": self._with_script(bundle["text/html"], code)})
         self._carrier.show(_BLANK)
         if self._channel is not None:
@@ -143,6 +143,9 @@ class ImageOutput(Transport):
             self._draw_plots(width=540 if films else WIDTH)
         screens = "".join(
             screen_markup(film.shots[-1], png_bytes([shot.picture for shot in film.shots]))
+            if film.shots[-1].marks is None
+            # Painting trails on every picture would take too long.
+            else screen_markup(Shot(film.shots[-1].flattened(), film.shots[-1].caption))
             for film in films
         )
         for film in films:

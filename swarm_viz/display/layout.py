@@ -29,6 +29,11 @@ class Layout:
         self.controls: list[dict[str, Any]] = []
         self.state: Literal["running", "waiting", "ended"] = "waiting"
 
+    def enlarge_first(self, is_large: bool) -> None:
+        """Say whether the first pane takes half the page."""
+        for pane in self.panes[:1]:
+            pane.is_large = is_large
+
     def is_due(self, pane: Pane) -> bool:
         """Whether a pane has news, and has waited long enough for what it costs."""
         wait = max(pane.cost * len(self.panes) ** 0.5 / TIME_SHARE, _SHORTEST_WAIT)

@@ -1,109 +1,11 @@
-// Shows the news that transport.py writes. `bokehVersion`, `style` and `Player` are in scope.
+// Shows the news that transport.py writes. `bokehVersion`, `style` and all that the
+// other scripts declare are in scope.
 //
 // A view takes its news from a box, `window.swarmViz[name]`, in which any transport leaves the
 // latest as `news` and signals "news". One that has a way back also leaves a function, `reply`.
 
 const SECONDS_FOR_A_WAY_BACK = 4;
 const SECONDS_OF_SILENCE = 20;
-
-function element(tag, className, parent, properties = {}) {
-  const made = Object.assign(document.createElement(tag), { className }, properties);
-  parent?.append(made);
-  return made;
-}
-
-// One pane. It keeps its base and last change, so it can drop its plot and build it again.
-class Pane {
-  key = null;
-  #version = -1;
-  #base = null;
-  #change = null;
-  #built = null;
-  #applied = null;
-  #document = null;
-  #player = null;
-  #isBusy = false;
-
-  constructor(parent, bokeh) {
-    this.bokeh = bokeh;
-    this.element = element("div", "sv-pane", parent);
-  }
-
-  // Returns whether the pane has the base that the news refers to.
-  take({ key, version, base, change }) {
-    if (key !== this.key) {
-      if (!base) return false;
-      [this.key, this.#base] = [key, base];
-      // A film's base is the last picture of its clip.
-      this.#change = base.kind === "film" ? null : change;
-    } else if (version > this.#version) {
-      this.#change = change;
-    }
-    this.#version = version;
-    return true;
-  }
-
-  async show() {
-    if (this.#isBusy) return;
-    this.#isBusy = true;
-    try {
-      while (this.element.isConnected && this.#built !== this.#base) await this.#build();
-      if (this.#built === this.#base && this.#applied !== this.#change) this.#apply();
-    } catch (error) {
-      this.sleep();
-      this.element.className = "sv-pane sv-error";
-      this.element.textContent = `This page cannot draw this plot. ${error}`;
-      this.#built = this.#base;
-      this.#applied = this.#change;
-    } finally {
-      this.#isBusy = false;
-    }
-  }
-
-  // BokehJS keeps every document and view until it is cleared.
-  sleep() {
-    if (this.#document) {
-      const { documents } = this.bokeh;
-      this.#document.clear();
-      documents.splice(0, Infinity, ...documents.filter((other) => other !== this.#document));
-    }
-    this.#built = this.#applied = this.#document = this.#player = null;
-  }
-
-  async #build() {
-    const base = this.#base;
-    this.sleep();
-    this.element.className = `sv-pane sv-${base.fit ?? base.kind}`;
-    this.element.style.minHeight = base.height ? `${base.height}px` : "";
-    this.element.innerHTML = base.markup ?? "";
-    if (base.kind === "film") this.#player = new Player(this.element);
-    if (base.kind === "plot") {
-      const views = await this.bokeh.embed.embed_item(base.item, element("div", "", this.element));
-      this.#document = [...views][0].model.document;
-    }
-    this.#built = base;
-  }
-
-  #apply() {
-    const change = (this.#applied = this.#change);
-    if (!change) return;
-    this.#player?.enqueue(change.clip, change.captions, this.#base.perSecond);
-    if (!this.#document) return;
-    this.#document.apply_json_patch({ events: change.events.filter((e) => !this.#undoesZoom(e)) });
-    // A table would redraw only if its number of rows changed.
-    for (const model of this.#document.all_models) {
-      if (model.type === "DataTable") model.view.change.emit();
-    }
-  }
-
-  // An axis that the reader has moved stays there. Reset takes it to the latest limits.
-  #undoesZoom({ model, attr }) {
-    if (attr !== "start" && attr !== "end") return false;
-    const range = this.#document.get_model_by_id(model.id);
-    if (range?.reset_start == null || range.reset_end == null) return false;
-    return range.start !== range.reset_start || range.end !== range.reset_end;
-  }
-}
 
 // Buttons and sliders. Each keeps its element, so that news disturbs no click, drag or focus.
 class Controls {
@@ -151,7 +53,6 @@ class Controls {
 }
 
 class View {
-  #panes = [];
   #news = { serial: 0, controls: [] };
   #newsAt = 0;
   #wokeAt = 0;
@@ -171,7 +72,7 @@ class View {
     this.replay = element("div", "sv-replay", this.root);
     this.controls = new Controls(this.root, (...command) => this.#command(...command));
     this.hint = element("div", "sv-hint", this.root);
-    this.row = element("div", "sv-panes", this.root);
+    this.board = new Board(this.root);
     this.#take(news);
     // Front ends take outputs off the page and put them back, and tell nobody.
     new ResizeObserver(() => this.#check()).observe(this.root);
@@ -189,7 +90,7 @@ class View {
     this.#wokeAt = this.#newsAt = performance.now();
     this.box?.addEventListener("news", this.#listener);
     this.#collect();
-    for (const pane of this.#panes) pane.show();
+    for (const pane of this.board.panes) pane.show();
   }
 
   #sleep() {
@@ -197,7 +98,11 @@ class View {
     this.#timer = this.#greeted = null;
     this.box?.removeEventListener("news", this.#listener);
     if (this.box) this.box.news = null;
-    for (const pane of this.#panes) pane.sleep();
+    for (const pane of this.board.panes) pane.sleep();
+  }
+
+  get #bokeh() {
+    return (this.options.hasPagesBokeh ? window.Bokeh : window.swarmVizBokeh)?.[bokehVersion];
   }
 
   get #reply() {
@@ -223,14 +128,9 @@ class View {
     if (news.heading !== this.#news.heading) this.heading.innerHTML = news.heading;
     [this.#news, this.#newsAt] = [news, performance.now()];
     this.controls.show(news.controls);
-    const bokeh = (this.options.hasPagesBokeh ? window.Bokeh : window.swarmVizBokeh)?.[bokehVersion];
-    while (this.#panes.length < news.count) this.#panes.push(new Pane(this.row, bokeh));
-    for (const pane of this.#panes.splice(news.count)) {
-      pane.sleep();
-      pane.element.remove();
-    }
-    const taken = Object.entries(news.panes).map(([at, part]) => this.#panes[at].take(part));
-    for (const pane of this.#panes) pane.show();
+    this.board.resize(news.count, this.#bokeh);
+    const taken = Object.entries(news.panes).map(([at, part]) => this.board.panes[at].take(part));
+    for (const pane of this.board.panes) pane.show();
     if (news.state !== "ended") this.#showReplay("");
     this.#takeOffer(news);
     return taken.every(Boolean);
@@ -273,7 +173,7 @@ class View {
     if (!markup && !this.replay.hasChildNodes()) return;
     this.replay.innerHTML = markup;
     this.root.classList.toggle("sv-replaying", Boolean(markup));
-    if (markup) Player.timeline(this.replay);
+    if (markup) startReplay(this.replay, this.#bokeh);
   }
 
   // Says why something does not work, where that is so.

@@ -61,6 +61,10 @@ def _length(pixels: Any) -> float | None:
     return None if _number(pixels) is None else pixels * POINTS_PER_PIXEL
 
 
+def _width(pixels: Any) -> Any:
+    return hv.dim(pixels) * POINTS_PER_PIXEL if isinstance(pixels, str) else _length(pixels)
+
+
 def _area(diameter: Any) -> Any:
     pixels = hv.dim(diameter) if isinstance(diameter, str) else diameter
     return (pixels * POINTS_PER_PIXEL) ** 2 if isinstance(pixels, int | float | hv.dim) else None
@@ -159,6 +163,8 @@ _TEXT: _Table = {
     "color": ("text_color color", _color),
     "alpha": ("text_alpha", _number),
     "size": ("text_font_size", _font_size),
+    "horizontalalignment": ("text_align", _same),
+    "verticalalignment": ("text_baseline", {"top": "top", "bottom": "bottom"}.get),
 }
 _GRAPH: _Table = {
     "node_color": ("node_fill_color node_color", _color),
@@ -174,6 +180,7 @@ _BY_KIND: list[tuple[Any, _Table]] = [
     (hv.Bars | hv.Polygons | hv.Rectangles, _SHAPES),
     (hv.Scatter | hv.Points, _DOTS),
     (hv.Text | hv.Labels, _TEXT),
+    (hv.Segments, _LINE | {"linewidth": ("line_width", _width)}),
     (hv.Graph, _GRAPH),
     (hv.ErrorBars, {"edgecolor": ("line_color color", _plain_color)}),
     (hv.Violin, {"facecolors": ("violin_fill_color violin_color", _plain_color)}),

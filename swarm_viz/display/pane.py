@@ -9,7 +9,8 @@ from typing import Any
 import holoviews as hv
 
 from swarm_viz.core.compat import unsubscribe
-from swarm_viz.display.film import PICTURES_PER_SECOND, Shot, pack, screen_markup
+from swarm_viz.display.film import PICTURES_PER_SECOND, Shot, clip_of, screen_markup
+from swarm_viz.display.marks import pack_marks
 
 _MAX_WAITING = 3 * PICTURES_PER_SECOND
 
@@ -28,12 +29,14 @@ class Pane:
         cost: The seconds of processor time that its last draw took.
         error: What went wrong, if it has failed. It is then not drawn again.
         on_stale: Called when its data changes.
+        is_large: Whether it takes half the page, with the next two panes beside it.
     """
 
     def __init__(self, streams: list[Any]) -> None:
         self.streams, self.version = streams, 0
         self.stale, self.cost, self.drawn_at = True, 0.0, float("-inf")
         self.error: str | None = None
+        self.is_large = False
         self.on_stale: Callable[[Pane], None] | None = None
         self._renew()
         for stream in streams:
@@ -43,16 +46,16 @@ class Pane:
         """Bring `change` up to date."""
 
     def _base(self) -> dict[str, Any]:
-        """Return what live.js builds the box from."""
+        """Return what pane.js builds the box from."""
         raise NotImplementedError
 
     def _content(self) -> Any:
         """Return what a still picture shows of it; None for nothing."""
 
     def base(self) -> dict[str, Any]:
-        """Return what live.js builds the box from."""
+        """Return what pane.js builds the box from."""
         if self.error is None:
-            return self._base()
+            return self._base() | {"isLarge": self.is_large}
         return {"kind": "error", "markup": html.escape(self.error)}
 
     def content(self) -> Any:
@@ -126,12 +129,18 @@ class FilmPane(Pane):
         if is_new_size:
             self._renew()
         else:
-            pictures, captions = zip(*self.shots, strict=True)
-            self.change = {"clip": pack(pictures), "captions": captions}
+            self.change = clip_of(self.shots)
 
     def _base(self) -> dict[str, Any]:
-        markup = screen_markup(self.shots[-1]) if self.shots else ""
-        return {"kind": "film", "markup": markup, "perSecond": PICTURES_PER_SECOND}
+        if not self.shots:
+            return {"kind": "film"}
+        last = self.shots[-1]
+        return {
+            **{"kind": "film", "perSecond": PICTURES_PER_SECOND},
+            **{"markup": screen_markup(last), "aspect": last.size[0] / last.size[1]},
+            "marks": None if last.marks is None else pack_marks([last.marks]),
+            "cursor": last.cursor,
+        }
 
     def _content(self) -> Shot | None:
         return self.shots[-1] if self.shots else None

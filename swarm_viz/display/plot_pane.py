@@ -3,18 +3,30 @@
 Nothing that the reader does to a plot comes back, so no zoom can be mistaken for its limits.
 """
 
+import uuid
 from typing import Any
 
 import holoviews as hv
+import numpy as np
 from bokeh.core.serialization import Serializer
 from bokeh.document import Document
 from bokeh.document.events import ColumnDataChangedEvent, DocumentChangedEvent, ModelChangedEvent
-from bokeh.models import ColumnDataSource, DataRange1d, DataTable, Div, Image, Plot, Range1d, Widget
+from bokeh.models import (
+    ColumnDataSource,
+    DataRange1d,
+    DataTable,
+    Div,
+    Image,
+    Plot,
+    Range1d,
+    Scatter,
+    Widget,
+)
 from holoviews.core.util import isfinite
 from holoviews.plotting.util import get_nested_streams, initialize_dynamic
 
 from swarm_viz.display.pane import Pane
-from swarm_viz.display.sketch import Sketch
+from swarm_viz.display.sketch import Layer, Sketch, element_of
 from swarm_viz.display.style import HEIGHT, PLOT_WIDTH, dress, shown_size
 
 # Plots that were given no width of their own fill the page.
@@ -38,6 +50,7 @@ class PlotPane(Pane):
         self._pipe = hv.streams.Pipe()
         self._plot: Any = None
         self._layers: list[Any] = []
+        self._elements: dict[Any, Any] = {}
         self._fit: dict[str, Any] = {}
         self._item: dict[str, Any] = {}
         self._known: set[Any] = set()
@@ -49,7 +62,9 @@ class PlotPane(Pane):
         return any(isinstance(model, Widget) for model in self._known)
 
     def freeze(self) -> None:
-        if self._plot is not None:
+        if self._sketch is not None:  # Its base is nearly empty, and writing another is slow.
+            self.key = uuid.uuid4().hex
+        elif self._plot is not None:
             self._guarded(self._rebase)
 
     def close(self) -> None:
@@ -105,7 +120,8 @@ class PlotPane(Pane):
         if "sketch" in model.tags:
             self._follow_data(model)
         if self._sketch is not None:
-            self._layers = list(self._sketch.layers(self.streams[0].data))
+            self._layers = [None] * len(self._sketch.styles)
+            self._send_data(self._sketch)
         self._fit = _fitted(model)
         self.document.add_root(model)
         self.document.on_change(self._note)
@@ -144,12 +160,37 @@ class PlotPane(Pane):
         plots = list(self._plot.subplots.values()) if self._plot.subplots else [self._plot]
         before, self._layers = self._layers, list(sketch.layers(self.streams[0].data))
         for plot, old, layer in zip(plots, before, self._layers, strict=True):
-            if layer is not old and type(layer) is not hv.Image:
-                source = plot.handles["source"]
-                columns = plot.get_data(layer, {}, {})[0]
-                source.data = {name: columns[name] for name in source.data if name in columns}
-                if "picture" in plot.state.tags:
-                    plot.state.frame_width, plot.state.frame_height = shown_size(layer.data)
+            if layer is old or type(layer) is hv.Image:
+                continue
+            source = plot.handles["source"]
+            columns = self._columns_of(plot, layer)
+            # A timeline finds by its node what a reader has clicked.
+            data = {name: columns[name] for name in (*source.data, "node") if name in columns}
+            is_dots = isinstance(plot.handles.get("glyph"), Scatter) and len(data) < 4
+            if is_dots and not any(map(len, data.values())):
+                data = {name: np.full(1, np.nan) for name in data}  # Or its key is blank.
+            source.data = data
+            if "picture" in plot.state.tags and isinstance(layer, hv.RGB):
+                plot.state.frame_width, plot.state.frame_height = shown_size(layer.data)
+
+    def _columns_of(self, plot: Any, layer: Any) -> dict[str, Any]:
+        """Return a layer's data as its glyph takes it. Asking HoloViews is the slow way."""
+        element = layer
+        if isinstance(layer, Layer):
+            if (
+                layer.kind is not hv.Area
+                and plot.handles["source"].data.keys() <= layer.columns.keys()
+            ):
+                return layer.columns
+            if plot not in self._elements:
+                self._elements[plot] = element_of(layer)
+            element = self._elements[plot]
+            element.data = layer.columns
+        columns: dict[str, Any] = plot.get_data(element, {}, {})[0]
+        missing = {*plot.handles["source"].data, "node"} - columns.keys()
+        return columns | {
+            d.name: element.dimension_values(d) for d in element.vdims if d.name in missing
+        }
 
 
 def _fitted(model: Any) -> dict[str, Any]:

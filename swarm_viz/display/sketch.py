@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import holoviews as hv
 
+from swarm_viz.core.states import Array
 from swarm_viz.display.live_map import DynamicMap
 from swarm_viz.display.matplotlib_options import accepted, for_matplotlib
 from swarm_viz.display.still_plot import write_numbers
@@ -22,30 +23,50 @@ _FRAME = {
 }
 
 
+class Layer(NamedTuple):
+    """An element that is not made yet. Making one takes milliseconds, and a pane need not."""
+
+    kind: Any
+    columns: dict[str, Array]
+    kdims: list[Any]
+    vdims: list[Any]
+    label: str = ""
+
+
+def element_of(layer: Layer | hv.Element) -> Any:
+    """Return a layer as a new element."""
+    if not isinstance(layer, Layer):
+        return layer.clone()
+    kind, columns, kdims, vdims, label = layer
+    return kind(columns, kdims, vdims, label=label, datatype=["dictionary"])
+
+
 @dataclass(frozen=True, eq=False)
 class Sketch:
     """Turns data into a styled HoloViews object. It is the callback of every live plot here.
 
     Attributes:
-        layers: Gives the same kinds of elements, in the same order, for any data.
+        layers: Gives the same kinds of elements or `Layer`s, in the same order, for any data.
         styles: The options of each layer, for Bokeh. Any hooks must be `SharedHook`s.
         frame: The options of the whole plot.
         steady: Whether only the layers' data changes, and no heat map. A pane then sends
             that data alone, which costs far less than a HoloViews refresh.
+        cursor: Which figures of `Shot.cursor` its x axis, and perhaps its y axis, show.
     """
 
-    layers: Callable[[Any], Sequence[hv.Element]]
+    layers: Callable[[Any], Sequence[Layer | hv.Element]]
     styles: Sequence[dict[str, Any]]
     frame: dict[str, Any] = field(default_factory=dict)
     steady: bool = True
+    cursor: tuple[str, ...] = ()
     _samples: dict[int, tuple[Any, Any]] = field(default_factory=dict, init=False, repr=False)
 
     def __call__(self, data: Any) -> hv.Element | hv.Overlay:
-        layers = self.layers(data)
+        layers = [element_of(layer) for layer in self.layers(data)]
         frame = self._frame_of(layers)
         # Every layer has the frame's options too, so that they outlast an overlay with `*`.
         styled = [
-            self._styled(place, layer.clone(), frame | style | {"framewise": True})
+            self._styled(place, layer, frame | style | {"framewise": True})
             for place, (layer, style) in enumerate(zip(layers, self.styles, strict=True))
         ]
         if len(styled) == 1:
@@ -76,7 +97,7 @@ class Sketch:
     def _finish(self, plot: Any, _element: Any) -> None:
         figure = plot.state
         if "sketch" not in figure.tags:
-            figure.tags = [*figure.tags, "sketch"]
+            figure.tags = [*figure.tags, "sketch", " ".join(["cursor", *self.cursor])]
             if plot.dynamic:
                 _keep_axes_apart(figure)
         dress(figure)

@@ -23,7 +23,7 @@ from PIL import Image
 from swarm_viz.core.states import Array
 from swarm_viz.display import still_plot
 from swarm_viz.display.film import Shot
-from swarm_viz.display.style import HEIGHT, INK, shown_size
+from swarm_viz.display.style import HEIGHT, INK
 
 WIDTH = 900
 _GAP, _LINE, _LEAST_WIDTH = 16, 24, 340
@@ -180,9 +180,9 @@ class Still:
         if isinstance(part.content, str):
             self._note(place, part.content)
         elif isinstance(part.content, Shot):
-            picture, size = part.content.picture, shown_size(part.content.picture)
+            picture, size = part.content.flattened(), part.content.size
             axes = self._add_axes(*place[:2], *size)
-            axes.imshow(picture, interpolation="auto" if size[1] < len(picture) else "nearest")
+            axes.imshow(picture, interpolation="auto" if size[1] <= len(picture) else "nearest")
             axes.set_axis_off()
             self._write(place[0], place[1] + size[1] + 6, part.content.caption)
         else:
@@ -212,7 +212,7 @@ def _parts_of(item: Any) -> list[_Part]:
         return [_Part(item, None, 5 * _LINE)]
     try:
         if isinstance(item, Shot):
-            width, height = shown_size(item.picture)
+            width, height = item.size
             return [_Part(item, width, height + _LINE)]
         plots = list(itertools.islice(still_plot.parts_of(item), _MOST_PARTS + 1))
         parts = [_sized(plot, key) for plot, key in plots[:_MOST_PARTS]]
@@ -231,6 +231,8 @@ def _sized(plot: Any, key: str) -> _Part:
 
 def _arrange(parts: Sequence[_Part], width: int, top: float) -> list[Place]:
     """Wrap parts into rows as the page does: pictures keep their size, and plots fill the rest."""
+    if len(parts) > 1 and (stage := _staged(parts[0], parts[1:3], width, top)):
+        return [*stage, *_arrange(parts[3:], width, top + stage[0][3] + _GAP)]
     rows: list[list[_Part]] = []
     room = 0
     for part in parts:
@@ -250,3 +252,15 @@ def _arrange(parts: Sequence[_Part], width: int, top: float) -> list[Place]:
             left += places[-1][2] + _GAP
         top += height + _GAP
     return places
+
+
+def _staged(first: _Part, beside: Sequence[_Part], width: int, top: float) -> list[Place]:
+    """Stack plots beside a large picture of futures. Return no places for any other parts."""
+    left = (first.width or 0) + _GAP
+    has_marks = isinstance(first.content, Shot) and first.content.marks is not None
+    if not has_marks or width - left < _LEAST_WIDTH or any(part.width for part in beside):
+        return []
+    height = max(first.height, 250 * len(beside))
+    each = (height + _GAP) / len(beside)
+    stack = [(left, top + row * each, width - left, each - _GAP) for row in range(len(beside))]
+    return [(0, top, left - _GAP, height), *stack]

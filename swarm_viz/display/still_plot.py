@@ -130,7 +130,9 @@ def _restyled(plot: Any, own: dict[str, Any], styled: bool) -> Any:
         own = own | for_matplotlib(plot, passed)
         if options.get("show_legend") is False:
             own["show_legend"] = False
-        copy = plot.clone([(key, _restyled(part, own, styled)) for key, part in plot.data.items()])
+        # Empty layers take time, and would stand in the legend with no key.
+        full = {k: v for k, v in plot.data.items() if not isinstance(v, hv.Dataset) or len(v)}
+        copy = plot.clone([(k, _restyled(v, own, styled)) for k, v in (full or plot.data).items()])
     elif isinstance(plot, hv.Dataset) and not isinstance(plot, _TABLES) and not len(plot):
         # Many of the back end's plots fail without data. This leaves the labelled axes.
         copy = hv.Curve([], *plot.dimensions()[:2])

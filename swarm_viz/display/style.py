@@ -89,7 +89,7 @@ def _dress_frame(figure: Any) -> None:
     _default(figure, background_fill_color=None, border_fill_color=None, outline_line_color=None)
     _default(figure.toolbar, logo=None, autohide=True, active_scroll=None)
     if figure.title:
-        _default(figure.title, text_color=INK, text_font=FONT, text_font_size="14px")
+        _default(figure.title, text_color=INK, text_font=FONT, text_font_size="15px")
     for grid in figure.grid:
         _default(grid, grid_line_color=f"{INK}2e")
     for axis in figure.axis:
@@ -126,7 +126,7 @@ def _default(model: Any, **look: Any) -> None:
 
 
 def _text(*parts: str) -> dict[str, str]:
-    look = {"color": INK, "font": FONT, "font_size": "12px", "font_style": "normal"}
+    look = {"color": INK, "font": FONT, "font_size": "14px", "font_style": "normal"}
     return {f"{part}_text_{key}": value for part in parts for key, value in look.items()}
 
 

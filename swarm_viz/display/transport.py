@@ -125,10 +125,12 @@ class Transport(ABC):
         self.layout.draw(everything=True)
         loader = client_loader(None if options.get("hasPagesBokeh") else self.layout)
         arguments = f"{self._news(whole=True)}, {json.dumps(options | {'name': self.name})}"
-        return f"{loader}\n{CLIENT}(place, {arguments});"
+        return f"{loader}\n{CLIENT}.mount(place, {arguments});"
 
 
-_CLIENT_CODE = f"{script('player.js')}\n{script('live.js')}"
+_CLIENT_CODE = "\n".join(
+    script(f"{name}.js") for name in ("marks", "player", "pane", "timeline", "live")
+)
 _VERSION = json.dumps(bokeh.__version__)
 _BOKEH = f"window.swarmVizBokeh?.[{_VERSION}]"
 # Panel and Bokeh would take a `window.Bokeh` for their own, and then miss their parts of it.
@@ -152,8 +154,14 @@ def client_loader(layout: Layout | None) -> str:
     """
     plots = [pane for pane in (layout.panes if layout else []) if isinstance(pane, PlotPane)]
     parts = _bokeh_parts()[: 3 if any(pane.has_widgets for pane in plots) else 1] if plots else []
-    client = f"{CLIENT} ??= ((bokehVersion, style) => {{\n{_CLIENT_CODE}\nreturn mount;\n}})"
+    code = f"{_CLIENT_CODE}\nreturn {{ mount, startReplay }};"
+    client = f"{CLIENT} ??= ((bokehVersion, style) => {{\n{code}\n}})"
     return "\n".join([*parts, f"{client}({_VERSION}, {json.dumps(script('live.css'))});"])
+
+
+def replay_starter(layout: Layout | None, root: str) -> str:
+    """Return a script that starts the replay in an element, with the plots of this layout."""
+    return f"{client_loader(layout)}\n{CLIENT}.startReplay({root}, {_BOKEH});"
 
 
 def can_mount(layout: Layout) -> str:

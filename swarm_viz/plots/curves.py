@@ -1,6 +1,7 @@
 """Lines over the course of a search."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import cycle
 from typing import Any
 
@@ -12,11 +13,11 @@ from swarm_viz.core.checks import choice, spelling
 from swarm_viz.core.reports import HISTORY_COLUMNS, columns_of, history_columns
 from swarm_viz.core.states import Array
 from swarm_viz.display.notebook import prepare_notebook
-from swarm_viz.display.sketch import Sketch
-from swarm_viz.display.style import BLUE, GREEN, INK, ORANGE, PALETTE, RED
+from swarm_viz.display.sketch import Layer, Sketch
+from swarm_viz.display.style import BLUE, GREEN, INK, ORANGE, PALETTE, PINK, RED
 from swarm_viz.plots.human_scores import HUMAN_SCORES
 from swarm_viz.plots.overlays import OfRun
-from swarm_viz.plots.sources import Plot, checked, scoring_of, tracked_by
+from swarm_viz.plots.sources import Plot, checked, recording_in, scoring_of, tracked_by
 from swarm_viz.runs.run import Run
 from swarm_viz.simulators.atari.names import parse_game_id
 from swarm_viz.streams import rows
@@ -24,6 +25,21 @@ from swarm_viz.streams.feed import Feed
 
 # A column's name, or its name and the words that an axis and the hover box show for it.
 _Column = str | tuple[str, str]
+
+_NEAR = 0.5  # A human's score is drawn within this share of the curve's own range.
+_SETBACKS: dict[str, dict[str, Any]] = {
+    "deaths": {"color": RED, "size": 4, "marker": "square", "alpha": 0.45, "line_width": 0},
+    "rewinds": {"color": PINK, "size": 10, "marker": "inverted_triangle", "line_width": 0},
+}
+_HUMAN_LINE = {"color": INK, "line_width": 1.5, "line_dash": "dashed", "show_legend": False}
+_HUMAN_NAME = {
+    **{
+        "text_color": INK,
+        "text_font_size": "14px",
+        "show_legend": False,
+    },
+    **{"text_align": "left", "text_baseline": "top"},
+}
 
 
 def curve(
@@ -35,8 +51,9 @@ def curve(
 ) -> Plot:
     """Draw rewards, or any columns, over the course of a search.
 
-    For a Feed or a Run that is the best score, the walkers' mean and spread, and a human's score
-    where one is known. Long curves are thinned to 2,000 points that keep their extremes.
+    For a Feed or a Run that is the best score, the walkers' mean and spread, their deaths and
+    rewinds, and a human's score where one is known. Long curves are thinned to 2,000 points that
+    keep their extremes.
 
     Args:
         source: A Feed, or a streamz DataFrame or Series, for a live plot; a Run, or a pandas
@@ -75,15 +92,17 @@ def shares(source: Feed | Run, *, title: str = "Deaths and clones") -> Plot:
     return _draw(checked(source), sketch, "epoch", ["n_walkers", "alive", "cloned"])
 
 
-def islands(source: Feed, *, title: str = "Islands") -> Plot:
+def islands(source: Feed | Run, *, title: str = "Islands") -> Plot:
     """Draw the best score of each island of a `DistributedSwarm`, and the overall best."""
     planner: Any = source.planner if isinstance(source, Feed) else None
-    if not hasattr(planner, "island_history"):
-        raise TypeError("islands needs the Feed of a DistributedSwarm.")
-    count, y = planner.n_swarms, scoring_of(source).score_word
+    recorded = pd.DataFrame(recording_in(source).islands if isinstance(source, Run) else {})
+    if not (hasattr(planner, "island_history") or len(recorded)):
+        raise TypeError("islands needs the Feed or the Run of a DistributedSwarm.")
+    count = planner.n_swarms if planner else recorded["island"].nunique()
+    y = scoring_of(source).score_word
 
     def layers(best: Array) -> list[Any]:
-        table = planner.island_history if len(best) else None
+        table = (planner.island_history if planner else recorded) if len(best) else None
         columns = ["island", "frames", "best_reward"]
         points = np.zeros((0, 3)) if table is None else table[columns].to_numpy(float)
         lines = [_line(best[:, 0], best[:, 1], "frames", y, "best")]
@@ -98,7 +117,12 @@ def islands(source: Feed, *, title: str = "Islands") -> Plot:
         {"color": next(colors), "line_width": 1.8, "show_legend": count <= 5} for _ in range(count)
     ]
     styles = [{"color": INK, "line_width": 7, "alpha": 0.4}, *own]
-    return _draw(source, Sketch(layers, styles, {"title": title}), "frames", ["best_reward"])
+    return _draw(
+        source,
+        Sketch(layers, styles, {"title": title}, cursor=("frames", "score")),
+        "frames",
+        ["best_reward"],
+    )
 
 
 def human_score(source: Feed | Run) -> float | None:
@@ -120,19 +144,31 @@ def _spread(source: Feed | Run, quantity: str, x: str, title: str | None) -> Plo
         human, y = None, quantity.replace("_", " ")
     of_best, of_mean, *of_range = columns
     across = (x, {"frames": scoring.budget_label}.get(x, x))
+    has_setbacks = quantity == "reward" and scoring.path_matters
+    if isinstance(source, Run):
+        has_setbacks &= bool((source.history["alive"] < source.history["n_walkers"]).any())
     names = ["spread", "mean", "best" if quantity == "reward" else "best line"]
 
     def layers(points: Array) -> list[Any]:
-        along, best, mean, low, high = points.T
+        along, best, mean, low, high = points.T[:5]
         band = dict(zip([x, *of_range], [along, low, high], strict=True))
         drawn = [
-            hv.Area(band, [across], of_range, label="spread", datatype=["dictionary"]),
+            Layer(hv.Area, band, [across], list(of_range), "spread"),
             _line(along, mean, across, (of_mean, y), "mean"),
             _line(along, best, across, (of_best, y), names[2]),
         ]
+        known = points[:, 1:5][np.isfinite(points[:, 1:5])]
+        bottom, top = (known.min(), known.max()) if len(known) else (0.0, 0.0)
+        axes = [_dimension(across), _dimension((of_mean, y))]
+        if has_setbacks:
+            alive, n = points.T[5:]
+            # After an epoch in which all died, a search can go on only from an earlier state.
+            rewinds, deaths = np.flatnonzero(alive[:-1] == 0), along[alive < n]
+            rug = np.full(len(deaths), bottom - 0.04 * (top - bottom))
+            drawn.append(_dots(deaths, rug, axes, "deaths"))
+            drawn.append(_dots(along[rewinds], mean[rewinds], axes, "rewinds"))
         if human is not None:
-            ends = along[[0, -1]] if len(along) else along
-            drawn.append(_line(ends, np.full(len(ends), human), across, ("human", y), "human"))
+            drawn += _human_layers(human, along, (bottom, top), axes, across, y)
         return drawn
 
     styles: list[dict[str, Any]] = [
@@ -142,11 +178,40 @@ def _spread(source: Feed | Run, quantity: str, x: str, title: str | None) -> Plo
     ]
     for name, style in zip(names, styles, strict=True):
         style["hooks"] = [OfRun(source, name, color=style["color"])]
+    if has_setbacks:
+        styles += [
+            look | {"hooks": [OfRun(source, name, entry=name)]} for name, look in _SETBACKS.items()
+        ]
     if human is not None:
-        dashes = {"color": INK, "line_width": 1.5, "line_dash": "dashed"}
-        styles.append(dashes | {"hooks": [OfRun(source, "human", entry="human")]})
+        styles += [_HUMAN_LINE, _HUMAN_NAME]
     frame = {"title": title or "", "xlabel": across[1], "ylabel": y}
-    return _draw(source, Sketch(layers, styles, frame), x, columns)
+    cursor = (x, "score") if quantity == "reward" else (x,)
+    counts = ["alive", "n_walkers"] * has_setbacks
+    return _draw(source, Sketch(layers, styles, frame, cursor=cursor), x, columns + counts)
+
+
+def _human_layers(
+    human: float, along: Array, limits: tuple[float, float], axes: list[Any], x: _Column, y: str
+) -> list[Any]:
+    """Draw a human's score once it is near. Until then it would flatten the curve, so name it."""
+    (bottom, top), ends = limits, along[[0, -1]] if len(along) else along
+    is_near = bottom - _NEAR * (top - bottom) <= human <= top + _NEAR * (top - bottom)
+    line = _line(
+        ends[: 2 * is_near], np.full(len(ends[: 2 * is_near]), human), x, ("human", y), "human"
+    )
+    arrow = "" if is_near else " \N{UPWARDS ARROW}" if human > top else " \N{DOWNWARDS ARROW}"
+    height = human if is_near else top if human > top else bottom + 0.1 * (top - bottom)
+    name = [f"human {human:,.{0 if abs(human) > 100 else 1}f}{arrow}"][: len(ends)]
+    words = {
+        axes[0].name: ends[:1],
+        axes[1].name: np.full(len(name), height),
+        "text": np.array(name, object),
+    }
+    return [line, Layer(hv.Labels, words, axes, ["text"], "human")]
+
+
+def _dots(xs: Array, ys: Array, axes: list[Any], label: str) -> Any:
+    return Layer(hv.Scatter, {axes[0].name: xs, axes[1].name: ys}, axes[:1], axes[1:], label)
 
 
 def _lines(source: Any, y: str | Sequence[str] | None, x: str | None, title: str | None) -> Plot:
@@ -175,12 +240,17 @@ def _lines(source: Any, y: str | Sequence[str] | None, x: str | None, title: str
     return _draw(source, Sketch(layers, styles, frame), x, names)
 
 
+@lru_cache(maxsize=256)
+def _dimension(column: _Column) -> Any:
+    return hv.Dimension(column)
+
+
 def _line(xs: Array, ys: Array, x: _Column, y: _Column, label: str) -> Any:
-    across, up = hv.Dimension(x), hv.Dimension(y)
+    across, up = _dimension(x), _dimension(y)
     if across.name == up.name or across.label == up.label:
-        up = hv.Dimension(f"{up.name} value")
+        up = _dimension(f"{up.name} value")
     points = {across.name: xs, up.name: ys}
-    return hv.Curve(points, [across], [up], label=label, datatype=["dictionary"])
+    return Layer(hv.Curve, points, [across], [up], label)
 
 
 def _history(source: Any) -> Any:

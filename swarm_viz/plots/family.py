@@ -1,6 +1,5 @@
 """Who descends from whom."""
 
-from collections import defaultdict
 from typing import Any
 
 import holoviews as hv
@@ -8,98 +7,140 @@ import numpy as np
 
 from swarm_viz.core.checks import whole_number
 from swarm_viz.core.states import Array
-from swarm_viz.display.sketch import Sketch
-from swarm_viz.display.style import BLUE, INK, ORANGE
+from swarm_viz.core.tree import DIED
+from swarm_viz.display.sketch import Layer, Sketch
+from swarm_viz.display.style import BLUE, INK, ORANGE, RED
+from swarm_viz.futures.fan import Fan
+from swarm_viz.plots.maps import SHADED, shaded
+from swarm_viz.plots.quantities import quantity_of
 from swarm_viz.plots.sources import Plot, checked, of_scenes, scoring_of
 from swarm_viz.runs.run import Run
 from swarm_viz.streams.feed import Feed
 from swarm_viz.streams.scene import Scene
 
-_MAX_LEAVES = 100
-_MAX_DEAD_ENDS = 120
+_TIME_STEPS = 200
+_STYLES: dict[str, dict[str, Any]] = {
+    "pruned": {"color": INK, "alpha": 0.6, "line_width": 1.1},
+    "living": {"color": BLUE, "line_width": 1.7},
+    "best": {"color": ORANGE, "line_width": 4},
+    "walkers": {"color": BLUE, "size": 6},
+    "died": {"color": RED, "size": 9, "marker": "x", "line_width": 2},
+}
 
 
-def tree(source: Feed | Run, *, generations: int = 30, title: str = "Family tree") -> Plot:
-    """Draw the walkers' ancestry, with the best line marked.
+def tree(
+    source: Feed | Run,
+    *,
+    generations: int = 30,
+    color: str | None = None,
+    epoch: int | None = None,
+    title: str = "Family tree",
+) -> Plot:
+    """Draw the walkers' ancestry, with the best line and the latest dead branches.
 
     Args:
         source: A Feed or a Run.
         generations: How many moves to look back.
+        color: A quantity that `histogram` takes, by which to colour the last epochs' walkers.
+        epoch: For a Run, draw the recorded moment nearest to this one; by default the last.
         title: The title.
     """
     depth = whole_number("generations", generations, 1, 1_000)
-    xlabel = "frame of the episode" if scoring_of(checked(source)).path_matters else "moves"
-    axes = [hv.Dimension("x", label=xlabel), hv.Dimension("y", label="lane")]
+    plain = fan_sketch(checked(source), title)
+    shade = None if color is None else quantity_of(source, color, "color")
 
     def layers(scene: Scene | None) -> list[Any]:
-        lines: dict[str, Array] = dict.fromkeys(["pruned", "living", "best"], np.zeros((0, 4)))
-        tips = np.zeros((0, 2))
-        if scene is not None and len(scene.tree) > 1:
-            lines, tips = _branches(scene, depth)
-        edges = [hv.Segments(v, [*axes, "x1", "y1"], label=k) for k, v in lines.items()]
-        return [*edges, hv.Points(tips, axes, label="walkers")]
+        fan = None if scene is None else scene.fan(depth, best_line=True)
+        drawn = list(plain.layers(fan))
+        if shade is not None:
+            rows = _rows_of(fan)
+            values = scene.figure_of(rows[:, 4], shade.field) if scene else rows[:, 4]
+            known = np.isfinite(values)
+            dots = (*rows[known, 2:4].T, values[known])
+            drawn[3] = hv.Points(
+                dots, drawn[3].kdims, [shaded(shade.words, values)], label="walkers"
+            )
+        return drawn
 
-    styles: list[dict[str, Any]] = [
-        {"color": INK, "alpha": 0.45, "line_width": 0.8},
-        {"color": BLUE, "line_width": 1.3},
-        {"color": ORANGE, "line_width": 3},
-        {"color": BLUE, "size": 4.5},
-    ]
+    styles = list(plain.styles)
+    if shade is not None:
+        styles[3] = SHADED | {"size": 8, "clabel": shade.words}
+    return of_scenes(source, Sketch(layers, styles, plain.frame, steady=shade is None), epoch)
+
+
+def fan_sketch(source: Feed | Run, title: str = "") -> Sketch:
+    """Return the sketch of a `Fan` as a family tree. It gets None before there is one."""
+    xlabel = "frame of the episode" if scoring_of(source).path_matters else "moves"
+    axes = [hv.Dimension("x", label=xlabel), hv.Dimension("y", label="lane")]
+    ends, node = [*axes, hv.Dimension("x1"), hv.Dimension("y1")], [hv.Dimension("node")]
+
+    def layers(fan: Fan | None) -> list[Any]:
+        rows, none = _rows_of(fan), np.zeros(0, bool)
+        living, best, tips = (none,) * 3 if fan is None else (fan.living, fan.chosen, fan.tips)
+        died = none if fan is None else fan.moves["ending"] == DIED
+        lines = {"pruned": ~living, "living": living & ~best, "best": best}
+        dots = {"walkers": tips, "died": died}
+        of_lines, of_dots = ["x", "y", "x1", "y1", "node"], ["x", "y", "node"]
+        return [
+            *(
+                Layer(hv.Segments, dict(zip(of_lines, rows[own].T, strict=True)), ends, node, label)
+                for label, own in lines.items()
+            ),
+            *(
+                Layer(
+                    hv.Points, dict(zip(of_dots, rows[own, 2:].T, strict=True)), axes, node, label
+                )
+                for label, own in dots.items()
+            ),
+        ]
+
     frame = {"title": title, "xlabel": xlabel, "yaxis": None, "show_grid": False}
-    return of_scenes(source, Sketch(layers, styles, frame))
+    return Sketch(layers, list(_STYLES.values()), frame, cursor=("episode_frames",))
 
 
-def _branches(scene: Scene, depth: int) -> tuple[dict[str, Array], Array]:
-    ids, parents = scene.tree["id"], scene.tree["parent"]
-
-    def rows_of(nodes: Any) -> Array:
-        rows = np.searchsorted(ids, nodes).clip(max=len(ids) - 1)
-        return np.asarray(rows[ids[rows] == nodes])
-
-    def ancestors(rows: Array) -> set[int]:
-        found = set(rows.tolist())
-        for _ in range(depth):
-            rows = np.unique(parents[rows])
-            found.update(rows.tolist())
-        return found
-
-    walkers = scene.population
-    tips = rows_of(walkers.walkers_states.nodes[walkers.alive][:_MAX_LEAVES])
-    best = ancestors(rows_of(np.array([] if scene.best_node is None else [scene.best_node], int)))
-    living = ancestors(tips) | best
-    shown = set(living)
-    recent = range(max(len(ids) - 20 * _MAX_DEAD_ENDS, 1), len(ids))
-    ends = [row for row in recent if row not in living and parents[row] in living]
-    shown.update(ends[:: len(ends) // _MAX_DEAD_ENDS + 1])
-
-    heights = _heights(sorted(shown), parents, living)
-    frames = scene.tree["episode_frames"]
-    lines: dict[str, list[Any]] = {"pruned": [], "living": [], "best": []}
-    for row, height in heights.items():
-        if row and (parent := int(parents[row])) in heights:
-            kind = "best" if row in best else "living" if row in living else "pruned"
-            lines[kind].append((frames[parent], heights[parent], frames[row], height))
-    dots = np.array([(frames[row], heights[row]) for row in tips.tolist()], float).reshape(-1, 2)
-    return {kind: np.array(line, float).reshape(-1, 4) for kind, line in lines.items()}, dots
+def _rows_of(fan: Fan | None) -> Array:
+    """Return for each move the `x` and `y` of its start and of its end, and its node."""
+    if fan is None:
+        return np.zeros((0, 5))
+    lanes, parents = _lanes(fan), fan.parents
+    # A line whose fork lies before the fan comes in level, unless it forks off at the root.
+    before = np.where(parents >= 0, lanes[parents], lanes * (fan.moves["parent"] != fan.root))
+    columns = fan.moves["start"], before, fan.moves["episode_frames"], lanes, fan.moves["id"]
+    return np.column_stack(columns).astype(float)
 
 
-def _heights(rows: list[int], parents: Array, living: set[int]) -> dict[int, float]:
-    """Give each living leaf a lane and each parent its children's middle. Dead ends fan out."""
-    children, shown = defaultdict(list), set(rows)
-    for row in rows:
-        if row in living:
-            children[int(parents[row]) if row and parents[row] in shown else -1].append(row)
-    heights: dict[int, float] = {}
-    pending = list(children[-1])
-    while pending:
-        row = pending.pop()
-        pending += children[row]
-        if not children[row]:
-            heights[row] = len(heights)
-    reach = max(len(heights), 4) / 14
-    for row in reversed(rows):  # Children come after their parents.
-        if children[row]:
-            heights[row] = sum(heights[child] for child in children[row]) / len(children[row])
-    for row in shown - living:
-        heights[row] = heights[int(parents[row])] + reach * (row * 0.618 % 1 * 2 - 1)
-    return heights
+def _lanes(fan: Fan) -> Array:
+    """Keep the chosen line level, and put each branch just outside those that fork after it."""
+    parents, ends, chosen = fan.parents.tolist(), fan.moves["episode_frames"], fan.chosen.tolist()
+    children: list[list[int]] = [[] for _ in range(len(fan) + 1)]  # The last has those of -1.
+    reach = ends.tolist()
+    for index in reversed(range(len(fan))):
+        if not chosen[index]:
+            children[parents[index]].append(index)
+        if parents[index] >= 0:
+            reach[parents[index]] = max(reach[parents[index]], reach[index])
+    first = fan.moves["start"].min()
+    step = max(ends.max() - first, 1) / _TIME_STEPS
+    begins, finishes = (
+        ((time - first) // step).astype(int).tolist() for time in (fan.moves["start"], ends)
+    )
+    skylines = np.zeros((2, _TIME_STEPS + 2), int)
+    lanes, ids = np.zeros(len(fan)), fan.moves["id"].tolist()
+    forks = [-1, *np.flatnonzero(fan.chosen).tolist()]
+    # A branch's side follows from its id, so that it stays there as the tree moves on.
+    waiting = [
+        (head, ids[head] % 2)
+        for fork in forks
+        for head in sorted(children[fork], key=reach.__getitem__, reverse=True)
+    ]
+    while waiting:
+        head, side = waiting.pop()
+        path, branches = [head], []
+        while heirs := sorted(children[path[-1]], key=reach.__getitem__, reverse=True):
+            path.append(heirs[0])
+            branches += [(other, side) for other in heirs[1:]]
+        span = slice(begins[head] + 1, max(finishes[path[-1]], begins[head] + 1) + 1)
+        skylines[side, span] = lane = skylines[side, span].max() + 1
+        lanes[path] = lane if side else -lane
+        waiting += branches
+    return lanes

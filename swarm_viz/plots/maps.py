@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import contourpy
 import holoviews as hv
 import numpy as np
 
@@ -14,62 +13,78 @@ from swarm_viz.core.states import Array
 from swarm_viz.core.walkers import one_per_walker
 from swarm_viz.display.notebook import prepare_notebook
 from swarm_viz.display.sketch import Sketch
-from swarm_viz.display.style import BLUE, GREEN, INK, ORANGE, RED
-from swarm_viz.plots.sources import Plot, of_scenes
-from swarm_viz.plots.space import MAX_WALKERS_DRAWN, Limits, Plane
-from swarm_viz.plots.statistics import quantity_of
+from swarm_viz.display.style import BLUE, GREEN, ORANGE, RED
+from swarm_viz.futures.trails import arrows
+from swarm_viz.plots.ground import ground_of
+from swarm_viz.plots.quantities import quantity_of
+from swarm_viz.plots.sources import Plot, of_scenes, recording_in
+from swarm_viz.plots.space import MAX_WALKERS_DRAWN, Dims, Limits, Plane
 from swarm_viz.runs.run import Run
 from swarm_viz.streams.feed import Feed
-from swarm_viz.streams.scene import Scene
+from swarm_viz.streams.scene import Scene, recorded_scene
 
-Dims = Sequence[int] | None
-
+SHADED: dict[str, Any] = {
+    "color": "shade",
+    "cmap": "viridis",
+    "colorbar": True,
+    "show_legend": False,
+}
 _MAX_ARROWS = 30
 _CELLS = 48
 _NOWHERE = np.zeros((0, 2))
 
 
-def walkers(source: Feed | Run, *, dims: Dims = None, title: str = "Walkers") -> Plot:
+def walkers(
+    source: Feed | Run, *, dims: Dims = None, color: str | None = None, title: str = "Walkers"
+) -> Plot:
     """Draw the walkers, with arrows from some that clone to those that they copy.
 
     A function of one or two coordinates is drawn under them. With more, they are projected.
 
     Args:
         source: A Feed or a Run.
-        dims: Two coordinates of the observation to use as the axes.
+        dims: The two axes: coordinates of the observation, by number or by name, or any
+            quantities that `histogram` takes.
+        color: Such a quantity, by which to colour the living.
         title: The title.
     """
-    plane = Plane(source, dims)
-    ground = _ground(plane)
+    plane, shade = (
+        Plane(source, dims),
+        None if color is None else quantity_of(source, color, "color"),
+    )
+    ground = ground_of(plane)
 
     def layers(scene: Scene | None) -> list[Any]:
         alive = dead = best = _NOWHERE
-        arrows = np.zeros((0, 4))
+        clones, values = np.zeros((0, 4)), np.zeros(0)
         if scene is not None:
             places = plane.of_walkers(scene.population)
             lives = scene.population.alive[: len(places)]
             alive, dead = places[lives], places[~lives]
             best = _best_place(scene, plane, places)
+            values = shade.of(scene.population)[: len(places)][lives] if shade else values
             if scene.phase in (None, Phase.CLONE):
-                arrows = _arrows(places, scene.population.walkers_states.sources, plane)
+                clones = _arrows(places, scene.population.walkers_states.sources, plane)
         return [
             *(layer for layer, _ in ground),
-            hv.Segments(arrows, ["x", "y", "x1", "y1"], label="clones"),
-            *(
-                hv.Points(p, label=k)
-                for k, p in {"alive": alive, "dead": dead, "best": best}.items()
-            ),
+            hv.Segments(clones, ["x", "y", "x1", "y1"], label="clones"),
+            hv.Points((*alive.T, values), vdims=[shaded(shade.words, values)], label="alive")
+            if shade
+            else hv.Points(alive, label="alive"),
+            hv.Points(dead, label="dead"),
+            hv.Points(best, label="best"),
         ]
 
     styles: list[dict[str, Any]] = [
         *(style for _, style in ground),
         {"color": GREEN, "line_width": 1.2, "alpha": 0.85},
-        {"color": BLUE, "size": 6.5, "line_color": "white", "line_width": 0.6},
+        {"color": BLUE, "size": 6.5, "line_color": "white", "line_width": 0.6}
+        | (SHADED | {"size": 9, "clabel": shade.words} if shade else {}),
         {"color": RED, "size": 7, "marker": "x", "line_width": 1.5},
         {"color": ORANGE, "size": 17, "marker": "star", "line_color": "#333", "line_width": 0.7},
     ]
     frame = plane.frame(title) | {"height": 400, "show_grid": plane.size != 2 or not ground}
-    return of_scenes(source, Sketch(layers, styles, frame))
+    return of_scenes(source, Sketch(layers, styles, frame, steady=shade is None))
 
 
 def projection(source: Feed | Run, *, title: str = "Projection") -> Plot:
@@ -81,7 +96,8 @@ def landscape(
     source: Feed | Run, quantity: str = "reward", *, dims: Dims = None, title: str | None = None
 ) -> Plot:
     """Colour each place by the nearby walkers' quantity: any that `histogram` takes."""
-    plane, (name, values_of) = Plane(source, dims), quantity_of(source, quantity)
+    plane, shown = Plane(source, dims), quantity_of(source, quantity)
+    name, values_of = shown.words, shown.of
 
     def layers(scene: Scene | None) -> list[Any]:
         places, values = _NOWHERE, np.zeros(0)
@@ -117,15 +133,18 @@ def density(source: Feed | Run, *, dims: Dims = None, title: str = "Density") ->
     return of_scenes(source, Sketch(layers, [style], plane.frame(title), steady=False))
 
 
-def visits(source: Feed, *, dims: Dims = None, title: str = "Visits") -> Plot:
-    """Map how often walkers have been in each place, over every epoch. Runs do not keep this."""
-    if not isinstance(source, Feed):
-        raise TypeError("visits counts while a search runs, so it needs a Feed.")
-    plane = Plane(source, dims)
-    if plane.is_projected:  # Counts need axes that stay put.
-        plane = Plane(source, (0, 1))
+def visits(source: Feed | Run, *, dims: Dims = None, title: str = "Visits") -> Plot:
+    """Map how often walkers have been in each place: in all epochs, or in a Run's recorded ones."""
+    plane = Plane.fixed(source, dims)
     tally = _Tally(plane)
-    source.listeners.append(tally.add)
+    if isinstance(source, Feed):
+        source.listeners.append(tally.add)
+    else:
+        recording = recording_in(source)
+        for moment in recording.moments:
+            report = recorded_scene(source, recording, moment).report
+            assert report is not None
+            tally.add(report)
 
     def layers(_scene: Scene | None) -> list[Any]:
         tally.count()
@@ -181,7 +200,7 @@ def value_map(
 
 def best_path(plane: Plane, places: Array) -> Plot:
     """Draw a function's successive best points, given as `(n, 2)` places on its plane."""
-    ground = _ground(plane)
+    ground = ground_of(plane)
     layers = [*(layer for layer, _ in ground), hv.Curve(places), hv.Points(places)]
     own: list[dict[str, Any]] = [{"color": BLUE, "line_width": 1.2}, {"color": BLUE, "size": 5}]
     styles = [*(style for _, style in ground), *own]
@@ -227,29 +246,8 @@ class _Tally:
         self.box[axis, 0 if downwards else 1] += (-1 if downwards else 1) * np.ptp(self.box[axis])
 
 
-def _ground(plane: Plane) -> list[tuple[Any, dict[str, Any]]]:
-    if plane.ground is None or np.isnan(plane.ground[-1]).all():
-        return []
-    if plane.size == 1:
-        return [(hv.Curve(plane.ground), {"color": INK, "line_width": 1.5})]
-    xs, ys, values = plane.ground
-    # Levels at quantiles show the valleys of steep functions too.
-    levels = np.unique(np.nanquantile(values, np.linspace(0, 1, 9)[1:-1]))
-    tracer = contourpy.contour_generator(xs, ys, values, line_type="ChunkCombinedNan")
-    lines = [line for level in levels if (line := tracer.lines(level)[0][0]) is not None]
-    gap = np.full((1, 2), np.nan)
-    path = np.concatenate([gap, *(part for line in lines for part in (line, gap))])
-    bands = np.where(np.isnan(values), np.nan, np.digitize(values, levels)).astype(np.float32)
-    shades = [f"{INK}{opacity:02x}" for opacity in range(0, 144, 18)]
-    look = {"cmap": shades, "clipping_colors": {"NaN": "transparent"}, "show_legend": False}
-    return [
-        (hv.Image((xs, ys, bands)), look),
-        (hv.Curve(path.astype(np.float32)), {"color": INK, "line_width": 0.6, "alpha": 0.6}),
-    ]
-
-
 def _best_place(scene: Scene, plane: Plane, places: Array) -> Array:
-    if scene.best_position is not None and scene.report is not None:
+    if scene.best_position is not None and scene.report is not None and not plane.has_quantities:
         return plane.place(scene.best_position[None], np.array([scene.report.best_reward]))
     nodes = scene.population.walkers_states.nodes[: len(places)]
     return np.asarray(places[nodes == scene.best_node][:1])
@@ -260,12 +258,7 @@ def _arrows(places: Array, sources: Array, plane: Plane) -> Array:
     sources = sources[:MAX_WALKERS_DRAWN]
     rows = np.flatnonzero((sources != np.arange(len(sources))) & (sources < len(places)))
     tails, tips = places[rows[:_MAX_ARROWS]], places[sources[rows[:_MAX_ARROWS]]]
-    span = np.ptp(_box(plane, places), axis=1)
-    back = ((tails - tips) / span) @ np.array([1, 1j])
-    back = back / np.maximum(np.abs(back), 1e-12) * np.minimum(np.abs(back) / 2, 0.03)
-    sides = [back * np.exp(turn) for turn in (0.4j, -0.4j)]
-    ends = [tails, *(tips + np.column_stack([side.real, side.imag]) * span for side in sides)]
-    return np.concatenate([np.column_stack([end, tips]) for end in ends])
+    return arrows(tails, tips, 1 / np.ptp(_box(plane, places), axis=1))
 
 
 def _box(plane: Plane, places: Array) -> Array:
@@ -278,6 +271,13 @@ def _box(plane: Plane, places: Array) -> Array:
         return low - margin, high + margin
 
     return np.array([edges or around(places[:, axis]) for axis, edges in enumerate(plane.limits)])
+
+
+def shaded(words: str, values: Array) -> hv.Dimension:
+    """Return the dimension that `SHADED` colours by, with a range that fits these values."""
+    known = values[np.isfinite(values)]
+    low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
+    return hv.Dimension(("shade", words), range=(low, high if high > low else low + 1))
 
 
 def _centers(box: Array, cells: int = _CELLS) -> list[Array]:

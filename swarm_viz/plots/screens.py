@@ -42,13 +42,20 @@ class PictureSketch(Sketch):
         return super()._frame_of(layers) | {"frame_width": width, "frame_height": height}
 
 
-def _sketch(picture: Callable[[Any], Array], title: str) -> Sketch:
-    frame: dict[str, Any] = {
+def picture_frame(title: str) -> dict[str, Any]:
+    """Return the options of a plot that shows a picture."""
+    return {
         **{"title": title, "width": None, "height": None, "show_grid": False},
         **{"xaxis": None, "yaxis": None, "xlim": (0, 1), "ylim": (0, 1)},
         **{"toolbar": None, "default_tools": [], "active_tools": []},
     }
-    return PictureSketch(lambda data: [hv.RGB(picture(data), bounds=(0, 0, 1, 1))], [{}], frame)
+
+
+def _sketch(picture: Callable[[Any], Array], title: str) -> Sketch:
+    def layers(data: Any) -> list[Any]:
+        return [hv.RGB(picture(data), bounds=(0, 0, 1, 1))]
+
+    return PictureSketch(layers, [{}], picture_frame(title))
 
 
 def screen(source: Any, *, title: str = "") -> Plot:
@@ -98,7 +105,7 @@ def _of_screens(
     blank = np.zeros_like(to_rgb(renderer.simulator.render()))
 
     def picture(scene: Scene | None) -> Array:
-        return combine([blank] if scene is None else renderer.pictures(scene.population, most))
+        return combine([blank] if scene is None else renderer.pictures(scene, most))
 
     return of_scenes(source, _sketch(picture, title))
 

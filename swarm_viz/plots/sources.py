@@ -1,20 +1,35 @@
 """What a plot is drawn from: live from a Feed, or still from a Run."""
 
+from dataclasses import fields
 from typing import Any
+from weakref import WeakKeyDictionary
 
-import numpy as np
+import holoviews as hv
 
+from swarm_viz.core.checks import whole_number
 from swarm_viz.core.reports import quantities_in
 from swarm_viz.core.scoring import Scoring
 from swarm_viz.display.notebook import prepare_notebook
 from swarm_viz.display.sketch import Sketch
-from swarm_viz.runs.record import last_epoch
+from swarm_viz.runs.record import recording_of
+from swarm_viz.runs.recording import Recording
 from swarm_viz.runs.run import Run
 from swarm_viz.streams.feed import Feed
-from swarm_viz.streams.scene import Renderer, Scene
+from swarm_viz.streams.scene import Renderer, Scene, recorded_scene
 
 # HoloViews has no type that covers elements, overlays and dynamic maps for a type checker.
 Plot = Any
+
+_renderers: WeakKeyDictionary[Run, Renderer] = WeakKeyDictionary()
+
+
+class ScrubbedRun(Run):
+    """A run whose plots follow a timeline, as those of a Feed follow its search."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(**{part.name: getattr(run, part.name) for part in fields(run)})
+        self.scene_pipe = hv.streams.Pipe()
+        _renderers[self] = renderer_of(run)
 
 
 def checked(source: object) -> Feed | Run:
@@ -33,7 +48,9 @@ def renderer_of(source: Feed | Run) -> Renderer:
     found = checked(source)
     if isinstance(found, Feed):
         return found.renderer
-    return Renderer(found.task.new_env if found.task.has_env else lambda: None)
+    if found not in _renderers:  # Its plots share the replay of its lines.
+        _renderers[found] = Renderer(found.task.new_env if found.task.has_env else lambda: None)
+    return _renderers[found]
 
 
 def scoring_of(source: Feed | Run) -> Scoring:
@@ -47,23 +64,31 @@ def tracked_by(source: Feed | Run) -> list[str]:
     return quantities_in(found.stream.columns if isinstance(found, Feed) else found.history.columns)
 
 
-def last_scene(run: Run) -> Scene:
-    """Return the last walkers of a run."""
-    if (kept := last_epoch(run)) is None:
+def recording_in(run: Run) -> Recording:
+    """Return what a run keeps of its search."""
+    if (recording := recording_of(run)) is None:
         raise ValueError(
-            "This plot needs the run's last walkers, which a saved run and one without epochs "
-            "do not have. Plot the Run that the planner returned, or a Feed."
+            "This plot needs the run's recording. A run without epochs has none, and neither has "
+            "a file from before format version 3: search again with its seed and settings."
         )
-    report, tree = kept
-    node = None
-    if "score" in tree:
-        ends = tree["episode_frames"] == report.episode_frames
-        rows = np.flatnonzero(ends & (tree["score"] == run.best_reward))
-        node = int(tree["id"][rows[0]]) if len(rows) else None
-    return Scene(report.population, report, None, tree, node, run.best_position)
+    return recording
 
 
-def of_scenes(source: Feed | Run, sketch: Sketch) -> Plot:
-    """Draw a sketch of each of a Feed's scenes, or of a Run's last. It gets None before any."""
+def scene_of(run: Run, epoch: int | None = None) -> Scene:
+    """Return a run's last scene, or the recorded one that is nearest to an epoch."""
+    recording = recording_in(run)
+    wanted = (
+        len(run.history) if epoch is None else whole_number("epoch", epoch, 1, len(run.history))
+    )
+    moment = min(recording.moments, key=lambda moment: abs(moment.epoch - wanted))
+    return recorded_scene(run, recording, moment)
+
+
+def of_scenes(source: Feed | Run, sketch: Sketch, epoch: int | None = None) -> Plot:
+    """Draw a sketch of each of a Feed's scenes, or of one of a Run's. It gets None before any."""
     found = checked(source)
-    return sketch.live(found.scene_pipe) if isinstance(found, Feed) else sketch(last_scene(found))
+    if isinstance(found, Feed) and epoch is not None:
+        raise TypeError("epoch picks a moment of a Run; a Feed's plot follows the search.")
+    if isinstance(found, Feed) or (isinstance(found, ScrubbedRun) and epoch is None):
+        return sketch.live(found.scene_pipe)
+    return sketch(scene_of(found, epoch))

@@ -1,23 +1,19 @@
 """The walkers in numbers."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import holoviews as hv
 import numpy as np
 
-from swarm_viz.core.checks import choice
-from swarm_viz.core.population import Population
-from swarm_viz.core.states import Array
 from swarm_viz.display.sketch import Sketch
 from swarm_viz.display.style import BLUE, GREEN, ORANGE, dress
-from swarm_viz.plots.sources import Plot, checked, of_scenes, tracked_by
+from swarm_viz.plots.quantities import quantity_of
+from swarm_viz.plots.sources import Plot, ScrubbedRun, checked, of_scenes
 from swarm_viz.runs.run import Run
 from swarm_viz.streams.feed import Feed
 from swarm_viz.streams.scene import Scene
 
-_FIELDS = {"reward": "cum_rewards", "distance": "distances", "virtual_reward": "virtual_rewards"}
 _COLORS = {"reward": BLUE, "distance": ORANGE, "virtual reward": GREEN}
 _BINS = 20
 _ROWS = {
@@ -33,16 +29,17 @@ _ROWS = {
 }
 
 
-def quantity_of(source: Feed | Run, quantity: str) -> tuple[str, Callable[[Population], Array]]:
-    """Return the name of a quantity in words, and the function that reads it from walkers."""
-    fields = _FIELDS | {name: name for name in tracked_by(source)}
-    key = choice("quantity", quantity, fields)
-    return key.replace("_", " "), lambda walkers: walkers.walkers_states[fields[key]]
-
-
 def histogram(source: Feed | Run, quantity: str = "reward", *, title: str | None = None) -> Plot:
-    """Draw how the walkers' "reward", "distance", "virtual_reward" or tracked quantity varies."""
-    name, values_of = quantity_of(source, quantity)
+    """Draw how a quantity varies among the walkers.
+
+    Args:
+        source: A Feed or a Run.
+        quantity: "reward", "distance", "virtual_reward", "score" or "episode_frames"; one of the
+            planner's own, such as the default's "novelty" and "danger"; or a tracked one.
+        title: The title.
+    """
+    shown = quantity_of(source, quantity)
+    name, values_of = shown.words, shown.of
 
     def layers(scene: Scene | None) -> list[Any]:
         values = np.zeros(0) if scene is None else values_of(scene.population)
@@ -79,7 +76,7 @@ def summary(source: Feed | Run) -> Plot:
 
     frame = {"height": 265, "width": 340}
     found = checked(source)
-    if isinstance(found, Run):
+    if isinstance(found, Run) and not isinstance(found, ScrubbedRun):
         return TableSketch(table, [{}], frame)(
             found.history.iloc[-1] if len(found.history) else None
         )

@@ -1,7 +1,7 @@
 """Objects that have a simulator's public methods, but not its base class."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,7 @@ class SimulatorAdapter(Simulator):
         self.action_space = _action_space_of(inner, self.name)
         space = getattr(inner, "observation_space", None)
         self.observation_space = space if isinstance(space, spaces.Space) else None
+        self.observation_names = getattr(inner, "observation_names", ())
 
     def restart(self, seed: int | None) -> Any:
         if "seed" in inspect.signature(self.inner.reset).parameters:
@@ -76,6 +77,9 @@ class SimulatorAdapter(Simulator):
 
     def set_state(self, state: Any) -> None:
         self.inner.set_state(state)
+
+    def render_position(self) -> Sequence[float] | None:
+        return self.inner.render_position() if hasattr(self.inner, "render_position") else None
 
     def render(self) -> Array | None:
         picture = getattr(self.inner, "render", lambda: None)()

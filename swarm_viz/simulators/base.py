@@ -1,7 +1,7 @@
 """What every simulator offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
@@ -63,6 +63,7 @@ class Simulator(ABC):
     Attributes:
         action_space: A Gymnasium space: `Discrete` or `Box`.
         observation_space: If set, `encode` uses the preprocessor of this Gymnasium space.
+        observation_names: A name for each coordinate of an encoded observation, for plots' axes.
         seed: If not None, planners reset with this seed instead of their own.
         clone_seeds: Whether all randomness is in the state. If not, planners call `reseed`
             before each move and record the seed, so they cannot foresee chance but can replay it.
@@ -87,6 +88,7 @@ class Simulator(ABC):
 
     action_space: Space[Any]
     observation_space: Space[Any] | None = None
+    observation_names: Sequence[str] = ()
     seed: int | None = None
     clone_seeds: bool = True
     frames_per_step: int = 1
@@ -222,6 +224,19 @@ class Simulator(ABC):
         """Go to a snapshot and return its picture."""
         self.set_state(state)
         return self.render()
+
+    def render_position(self) -> Sequence[float] | None:
+        """Return the player's `(x, y)` in the picture, in pixels from its top left corner.
+
+        The trails of `plots.futures` follow it. With None they follow what the actions move in
+        the pictures, which is slower and can err. A player that keeps to a track may add a
+        direction `(dx, dy)` in which to spread its trails over time.
+        """
+        return None
+
+    def _camera_travel(self) -> tuple[float, float]:
+        """Return by how many pixels the last picture had scrolled. `render_position` ignores it."""
+        return 0.0, 0.0
 
     def state_of(self, env_states: States, row: int) -> Any:
         """Return one walker's snapshot, in the form that `set_state` takes."""

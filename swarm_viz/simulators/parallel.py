@@ -98,6 +98,12 @@ class ParallelEnvironment(Simulator):
     def render(self) -> Array | None:
         return self.simulator.render()
 
+    def render_position(self) -> Sequence[float] | None:
+        return self.simulator.render_position()
+
+    def _camera_travel(self) -> tuple[float, float]:
+        return self.simulator._camera_travel()
+
     def observation_and_info(self) -> tuple[Any, Mapping[str, Any]] | None:
         return self.simulator.observation_and_info()
 

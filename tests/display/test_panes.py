@@ -69,9 +69,11 @@ def test_the_quick_way_to_draw_gives_what_holoviews_would():
     for pane in watched(feed, ["curve", "walkers", "tree", "histogram", "shares"]).panes:
         fresh = drawn(pane.content())
         for quick, slow in zip(columns_of(pane), columns_of(fresh), strict=True):
-            assert quick.keys() == slow.keys()
-            for name in quick:
-                np.testing.assert_array_equal(quick[name], slow[name])
+            assert quick.keys() - {"node"} == slow.keys()
+            for name in slow:
+                # A layer without dots has one that is nowhere, so that its key shows.
+                is_blank = len(quick[name]) == 1 and np.isnan(quick[name][0])
+                np.testing.assert_array_equal(quick[name][int(is_blank) :], slow[name])
 
 
 def test_plots_that_holoviews_redraws_keep_filling_their_pane():

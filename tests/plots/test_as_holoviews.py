@@ -22,6 +22,8 @@ from tests.support.corridor import Corridor
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
+SETBACKS = ("deaths", "rewinds")
+
 
 def new_feed(seed=0, size=3):
     return sv.Feed(sv.Swarm(sv.Sphere(size), n_walkers=12, minimize=True, max_epochs=6, seed=seed))
@@ -58,7 +60,8 @@ def in_pane(plot):
 
 def page_legend(figure):
     items = figure.legend[0].items
-    return {item.label.value: item.renderers[-1].glyph.line_color for item in items}
+    colors = {item.label.value: item.renderers[-1].glyph.line_color for item in items}
+    return {name: color for name, color in colors.items() if name not in SETBACKS}
 
 
 def paper_legend(axes):
@@ -67,6 +70,7 @@ def paper_legend(axes):
         text.get_text(): to_hex(line.get_color() if hasattr(line, "get_color") else line.get_fc())
         for legend in legends
         for text, line in zip(legend.get_texts(), legend.legend_handles, strict=True)
+        if text.get_text() not in SETBACKS
     }
 
 
@@ -80,7 +84,7 @@ LEGENDS = {
 def test_the_look_is_there_by_default(run):
     figure = on_page(sv.plots.curve(run) * hv.HLine(1))
     assert (figure.background_fill_color, figure.title.text_color) == (None, INK)
-    assert figure.xaxis[0].major_label_text_font_size == "12px"
+    assert figure.xaxis[0].major_label_text_font_size == "14px"
     assert figure.legend[0].label_text_color == INK
 
 
@@ -150,6 +154,8 @@ def test_a_comparison_on_paper(run):
         ("walkers", "Walkers", ("x0", "x1")),
         ("landscape", "Reward landscape", ("x0", "x1")),
         ("visits", "Visits", ("x0", "x1")),
+        ("futures", "", ("x0", "x1")),
+        ("coverage", "Coverage", ("evaluations", "places found")),
         ("summary", "", ("", "")),
     ],
 )

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import holoviews as hv
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ import pytest
 import swarm_viz as sv
 from swarm_viz.plots.screens import _blend
 from tests.support.corridor import Corridor
+from tests.support.saved_runs import FIXTURE
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +24,31 @@ def test_the_curve_shows_the_history_and_the_human_score(game_run):
     plot = sv.plots.curve(game_run, x="frames")
     np.testing.assert_array_equal(plot.Curve.Best["best_reward"], game_run.history["best_reward"])
     np.testing.assert_array_equal(plot.Area.Spread["frames"], game_run.history["frames"])
-    assert set(plot.Curve.Human["human"]) == {6951.6}
+    assert len(plot.Curve.Human) == 0
+    assert plot.Labels.Human["text"].tolist() == ["human 6,952 \N{UPWARDS ARROW}"]
+    assert plot.range(1)[1] <= game_run.best_reward
+    near = replace(game_run, history=game_run.history.assign(best_reward=6_000.0))
+    assert set(sv.plots.curve(near).Curve.Human["human"]) == {6951.6}
+
+
+def test_the_curve_marks_deaths_and_rewinds(game_run):
+    alive = np.full(70, 6)
+    alive[[10, 30]] = 4, 0
+    plot = sv.plots.curve(replace(game_run, history=game_run.history.assign(alive=alive)))
+    assert plot.Scatter.Deaths["epoch"].tolist() == [11, 31]
+    assert plot.Scatter.Rewinds["epoch"].tolist() == [31]
+
+
+def test_axes_carry_the_names_of_observations():
+    run = sv.Swarm("CartPole-v1", n_walkers=6, max_epochs=3, seed=0).run()
+    names = sv.GymEnvironment("CartPole-v1").observation_names
+    plot = sv.plots.walkers(run, dims=(names[2].upper(), "score"), color="distance")
+    axes = hv.render(plot, backend="matplotlib").axes[0]
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("pole angle", "score")
+    walkers = run._last_report.population
+    expected = [walkers.env_states.observs[:, 2], walkers.walkers_states.scores]
+    expected = np.column_stack([*expected, walkers.walkers_states.distances])
+    np.testing.assert_allclose(plot.Points.Alive.array(), expected[walkers.alive])
 
 
 def test_shares_are_percentages_of_the_walkers(function_run):
@@ -78,9 +105,13 @@ def test_screens_take_grey_and_fractional_pictures():
         sv.plots.screen(np.zeros(5))
 
 
-def test_plots_say_what_they_need(game_run, tmp_path):
-    with pytest.raises(ValueError, match="last walkers"):
-        sv.plots.tree(sv.load(game_run.save(tmp_path / "run")))
+def test_plots_say_what_they_need(game_run):
+    with pytest.raises(ValueError, match="search again with its seed"):
+        sv.plots.tree(sv.load(FIXTURE))
+    with pytest.raises(ValueError, match="Did you mean 'distance'"):
+        sv.plots.futures(game_run, color="distanse")
+    with pytest.raises(ValueError, match="epoch must be"):
+        sv.plots.futures(game_run, epoch=71)
     with pytest.raises(TypeError, match=r"sv.Feed\(planner\)"):
         sv.plots.curve(sv.Swarm(Corridor()))
     with pytest.raises(ValueError, match="Did you mean 'best_reward'"):

@@ -21,6 +21,7 @@ from swarm_viz.simulators.atari.scores import without_roll_over
 from swarm_viz.simulators.atari.state import DAMAGED, Extras, cartridge_of, pack_state, unpack_state
 from swarm_viz.simulators.base import Simulator, Step, Transition
 
+_RAM_NAMES = tuple(f"RAM byte {address}" for address in range(128))
 _MASK_64 = 2**64 - 1
 _PHOSPHOR_PERCENT = 77  # ALE's share of the brighter of two frames.
 
@@ -128,6 +129,7 @@ class AtariEnvironment(Simulator):
         self.action_space = spaces.Discrete(len(actions))
         self._begin(self.seed)
         self.observation_space = spaces.Box(0, 255, self._observe().shape, np.uint8)
+        self.observation_names = _RAM_NAMES if self.obs_type == "ram" else ()
 
     @property
     def _env(self) -> Self:

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -11,7 +11,9 @@ import numpy as np
 
 from swarm_viz.core.states import Array
 from swarm_viz.simulators.gym.copies import Env
+from swarm_viz.simulators.gym.known import player_position
 from swarm_viz.simulators.gym.layers import mujoco_layers
+from swarm_viz.simulators.gym.mujoco_camera import Camera
 from swarm_viz.simulators.gym.mujoco_render import posed, working_backend
 from swarm_viz.simulators.pictures import to_rgb
 
@@ -50,6 +52,7 @@ class Artist:
     def __init__(self) -> None:
         self._env: Env | None = None
         self._tools: dict[str, Any] = {}
+        self._camera: Camera | None = None
 
     def draw(self, env: Env) -> Array | None:
         """Return the present picture of `env`; None if it has none."""
@@ -57,7 +60,7 @@ class Artist:
         if "rgb_array" not in (core.render_mode, *core.metadata.get("render_modes", ())):
             return None
         if core is not self._env:
-            self._env, self._tools = core, {}
+            self._env, self._tools, self._camera = core, {}, None
         settings, physics = _QUIET_SDL, mujoco_layers(env)
         if physics:
             if (backend := working_backend()) is None:
@@ -66,6 +69,7 @@ class Artist:
         try:
             with _variables(settings), posed(physics):
                 try:
+                    self._aim(core)
                     picture = self._render(core)
                 except (AttributeError, TypeError):
                     if self._tools or core.spec is None:
@@ -80,6 +84,23 @@ class Artist:
         except NotImplementedError:
             return None
         return to_rgb(picture) if isinstance(picture, np.ndarray) else None
+
+    def position(self, env: Env) -> Sequence[float] | None:
+        """Return where `env`'s player is drawn, if that is known. It must have been drawn."""
+        core = env.unwrapped
+        return self._camera.position(core).tolist() if self._camera else player_position(core)
+
+    def camera_travel(self) -> tuple[float, float]:
+        """Return by how many pixels the last picture had scrolled."""
+        x, y = self._camera.travel() if self._camera else (0.0, 0.0)
+        return x, y
+
+    def _aim(self, core: Any) -> None:
+        if self._camera is None and hasattr(core, "mujoco_renderer") and core.model.nu:
+            self._render(core)
+            self._camera = Camera(core)
+        if self._camera is not None:
+            self._camera.follow(core)
 
     def _render(self, core: Env) -> Any:
         fields, before = vars(core), dict(vars(core))

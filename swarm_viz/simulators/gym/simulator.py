@@ -5,7 +5,7 @@ import secrets
 import struct
 import warnings
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gymnasium
@@ -40,6 +40,7 @@ from swarm_viz.simulators.gym.ids import (
     names_a_game,
     with_drawn_map,
 )
+from swarm_viz.simulators.gym.known import observation_names
 from swarm_viz.simulators.gym.layers import has_own_snapshots, has_unknown_wrapper, layers_of
 from swarm_viz.simulators.gym.render import Artist
 from swarm_viz.simulators.validation import SnapshotCheck
@@ -85,6 +86,7 @@ class GymEnvironment(Simulator):
         self._starts_afresh = False
         env = self._obtain(name, env_options)
         self.action_space, self.observation_space = env.action_space, env.observation_space
+        self.observation_names = observation_names(env)
         self.frames_per_second = float(env.unwrapped.metadata.get("render_fps") or 30)
         layers = " ".join(tag_of(layer) for layer in layers_of(env))
         self._seen: tuple[Any, Any, bool] | None = None  # Observation, action mask, episode over.
@@ -179,6 +181,12 @@ class GymEnvironment(Simulator):
     def render(self) -> Array | None:
         """Return the present picture as `(height, width, 3)` bytes, or None if there is none."""
         return self._artist.draw(self._driver.env)
+
+    def render_position(self) -> Sequence[float] | None:
+        return self._artist.position(self._driver.env)
+
+    def _camera_travel(self) -> tuple[float, float]:
+        return self._artist.camera_travel()
 
     def observation_and_info(self) -> tuple[Any, dict[str, Any]] | None:
         if self._seen is None:

@@ -1,0 +1,1 @@
+"""The lines that a search tries, traced through its scene."""
