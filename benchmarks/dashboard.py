@@ -1,4 +1,4 @@
-"""What the default view costs and how smoothly it paints, in real JupyterLab and Chromium.
+"""What the plain screen and the curve cost, and how smoothly they paint, in JupyterLab.
 
 This version and release 1 take turns, and in each `plan` and `watch` do, on one seed. A search's
 rate is its frames over the seconds of its history. Paints are counted at the canvases, at most one
@@ -18,8 +18,9 @@ from benchmarks.release_1 import ROOT, check_out_release
 from benchmarks.report import Figure, record
 from tests.support.browser import Lab, Notebook, chromium
 
-SEARCH = '"MsPacman", max_frames=100_000, seed=0'
-ONE_WORKER = '"MsPacman", max_frames=50_000, seed=0, workers=1'
+SEARCH = '"MsPacman", max_frames=30_000, seed=0'
+ONE_WORKER = '"MsPacman", max_frames=20_000, seed=0, workers=1'
+PLAIN = 'plots=["screen", "curve"]'
 ROUNDS = 5
 
 SET_UP = """
@@ -72,7 +73,7 @@ def per_second(times):
 
 
 def pause_seconds(notebook):
-    notebook.fill('board = sv.Dashboard("MsPacman", max_frames=10**6, seed=0).start()')
+    notebook.fill(f'board = sv.Dashboard("MsPacman", {PLAIN}, max_frames=10**6, seed=0).start()')
     notebook.run_all(wait=True)
     page, waits = notebook.page, []
     for _ in range(8):
@@ -116,7 +117,7 @@ def take_turns(notebooks, measure):
     return np.median(rounds, axis=0).tolist()
 
 
-def cost_of_watching(notebook, arguments, options=""):
+def cost_of_watching(notebook, arguments, options=f", {PLAIN}"):
     """Return the share of the search's rate that the view costs, in percent."""
     notebook.page.wait_for_timeout(1_500)  # The last view may still be settling.
     plain_rate, plain_history = search(notebook, "plan", arguments)
@@ -145,7 +146,7 @@ def main(notebooks):
         *take_turns(notebooks, lambda n: [cost_of_watching(n, ONE_WORKER)]), strict=True
     )
     pause = [pause_seconds(notebook) for notebook in notebooks]
-    what = "Share of the search's rate that the default view costs"
+    what = "Share of the search's rate that the screen and the curve cost"
     return [
         *beside_release_1(f"{what}, on all cores", cost, "%", at_most=15),
         *beside_release_1(

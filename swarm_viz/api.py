@@ -41,6 +41,7 @@ def watch(
     plots: Sequence[Any] | None = None,
     title: str | None = None,
     mode: str = "widget",
+    pace: float | None = None,
     progress: bool = True,
     **options: Any,
 ) -> Run:
@@ -54,6 +55,8 @@ def watch(
         plots: What to show, as for `Dashboard`; by default, what suits the task.
         title: The heading; by default the task's name.
         mode: "widget" for real plots, or "image" for Jupyter front ends that run no script.
+        pace: Search at most this many epochs a second, from 0.1 up. At 2 or fewer, each phase of
+            a swarm has its own picture.
         progress: Outside a notebook, show the progress bar.
         **options: As for `plan`.
     """
@@ -62,4 +65,5 @@ def watch(
     with gentle_interrupts():
         from swarm_viz.dashboard.dashboard import Dashboard
 
-        return Dashboard(task, plots, title=title, mode=mode, **options).run(progress=progress)
+        dashboard = Dashboard(task, plots, title=title, mode=mode, pace=pace, **options)
+        return dashboard.run(progress=progress)

@@ -192,13 +192,16 @@ def serve(
     start: options.Start = None,
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks one.")] = 5006,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+    pace: Annotated[
+        float | None, typer.Option(metavar="N", help="At most so many epochs a second.")
+    ] = None,
 ) -> None:
     """Serve the live dashboard on 127.0.0.1, a run per visitor."""
     from swarm_viz import Dashboard
 
     limits = _given(max_frames=frames, max_episode_frames=episode_frames)
     limits |= _given(seed=seed, workers=workers, start=_start_in(start))
-    Dashboard(game, planner=planner, **limits).serve(port=port, show=browser)
+    Dashboard(game, planner=planner, pace=pace, **limits).serve(port=port, show=browser)
 
 
 def _rescued(result: "Run") -> str:

@@ -10,9 +10,10 @@ import panel as pn
 
 from swarm_viz.core.checks import choice, flag, whole_number
 from swarm_viz.core.pickling import copier_of
-from swarm_viz.core.reports import Report
-from swarm_viz.dashboard import server
+from swarm_viz.core.reports import Phase, Report
+from swarm_viz.dashboard import server, status
 from swarm_viz.dashboard.driver import Driver
+from swarm_viz.dashboard.pace import Pace, checked_pace
 from swarm_viz.dashboard.session import Session
 from swarm_viz.dashboard.view import PlotSource, View, checked_plots
 from swarm_viz.display import front_end
@@ -43,6 +44,8 @@ class Dashboard:
             `plots`, a function that takes a Feed and gives a HoloViews object, or such an object.
         title: The heading; by default the task's name.
         mode: "widget" for real plots, or "image" for Jupyter front ends that run no script.
+        pace: Search at most this many epochs a second, from 0.1 up. At 2 or fewer, each phase of
+            a swarm has its own picture.
         **options: As for `plan`.
 
     Attributes:
@@ -58,9 +61,10 @@ class Dashboard:
         *,
         title: str | None = None,
         mode: str = "widget",
+        pace: float | None = None,
         **options: Any,
     ) -> None:
-        self._plots = checked_plots(plots)
+        self._plots, self._pace = checked_plots(plots), checked_pace(pace)
         self._mode = choice("mode", mode, ["widget", "image"])
         if isinstance(planner, Feed):
             planner.planner.configure(**options)
@@ -68,7 +72,7 @@ class Dashboard:
         self.planner = self.feed.planner
         self._recipe = (self.planner if isinstance(planner, Feed) else planner, options)
         self._title = self.planner.env.name if title is None else str(title)
-        self._session = Session(self.feed, self._plots, self._title)
+        self._session = Session(self.feed, self._plots, self._title, self._pace)
         self._own_output: Transport | None = None  # The one that `start` made.
         self._shown_by: object = None
 
@@ -96,14 +100,9 @@ class Dashboard:
         view.layout.state = "running"
         output, note = front_end.show(view.layout, is_plain=self._mode == "image"), None
 
-        def show(report: Report) -> None:
-            if self.feed.take(report):
-                view.report()
-                output.update()
-
         try:
             with showing_checks(True):
-                return self.planner.run(on_report=show)
+                return self._search(view, output)
         except Exception as error:
             note = f"The search failed with {type(error).__name__}"
             raise
@@ -115,6 +114,24 @@ class Dashboard:
                 output.end()
             finally:
                 view.close()
+
+    def _search(self, view: View, output: Transport) -> Run:
+        pace = None if self._pace is None else Pace(self.feed, self._pace)
+
+        def draw(everything: bool) -> None:
+            view.report(status.phase_note(pace.phase if pace else None, self.planner.epoch))
+            output.update(everything)
+
+        def show(event: Phase | Report) -> None:
+            if pace is not None:
+                pace.show(event, draw)
+                pace.wait()
+            elif isinstance(event, Report) and self.feed.take(event):
+                draw(everything=False)
+
+        if pace is not None and pace.shows_phases:
+            return self.planner.run(on_report=show, on_phase=show)
+        return self.planner.run(on_report=show)
 
     def start(self, *, paused: bool = False) -> Self:
         """Search in the background, with buttons and sliders, and return at once.
@@ -160,11 +177,12 @@ class Dashboard:
                 "Pass a function that makes it: Dashboard(lambda: ...)."
             ) from error
 
-        def new_feed() -> Feed:
-            return Feed(task if copy is None else copy(), **options)
+        def new_session() -> Session:
+            feed = Feed(task if copy is None else copy(), **options)
+            return Session(feed, self._plots, self._title, self._pace)
 
         def open_site() -> server.Site:
-            site = server.Site(new_feed, self._plots, self._title, address, port)
+            site = server.Site(new_session, self._title, address, port)
             if in_notebook():
                 cells().own(site.stop)
             return site

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 
 from swarm_viz.core.reports import Phase, Report
+from swarm_viz.dashboard.pace import Pace
 from swarm_viz.streams.feed import Feed
 
 _WORK_SECONDS = 0.025
@@ -20,6 +21,7 @@ class Driver:
     """Runs a feed's planner until it ends. Its commands only leave a note, so any thread may call.
 
     Attributes:
+        pace: What slows it down, if anything does.
         is_paused: Whether it has been told to wait.
         phase: The phase that has just ended; None between epochs.
         error: What the search raised, if it did.
@@ -27,7 +29,8 @@ class Driver:
         on_end: Called once, when the search has ended.
     """
 
-    def __init__(self, feed: Feed, paused: bool = False) -> None:
+    def __init__(self, feed: Feed, paused: bool = False, pace: float | None = None) -> None:
+        self.pace = None if pace is None else Pace(feed, pace)
         self.feed, self.is_paused, self.is_done = feed, paused, False
         self.phase: Phase | None = None
         self.error: Exception | None = None
@@ -56,7 +59,7 @@ class Driver:
                 raise
 
     def pause(self) -> None:
-        """Wait at the end of the present epoch."""
+        """Wait at the end of the present epoch, or of the phase that a slow pace shows."""
         self.is_paused = True
 
     def resume(self) -> None:
@@ -91,6 +94,8 @@ class Driver:
                 if self.is_paused and not self._is_stopping and not self._steps:
                     self._hold()
                     await asyncio.sleep(_POLL_SECONDS)
+                elif (left := self._seconds_left) > 0:
+                    await asyncio.sleep(min(left, _POLL_SECONDS))
                 elif not self._advance():
                     break
                 elif time.monotonic() - rested_at > _WORK_SECONDS:
@@ -101,19 +106,27 @@ class Driver:
         finally:
             self._end()
 
+    @property
+    def _seconds_left(self) -> float:
+        is_hurried = self.is_paused or self._is_stopping
+        return 0.0 if self.pace is None or is_hurried else self.pace.seconds_left
+
     def _advance(self) -> bool:
         """Play an epoch, or a phase if that was asked for. Return whether more can follow."""
-        unit = self._steps.pop(0) if self._steps else "epoch"
+        pace = None if self.is_paused or self._is_stopping else self.pace
+        usual = "phase" if pace and pace.shows_phases else "epoch"
+        unit = self._steps.pop(0) if self._steps else usual
         self.feed.planner.clock.resume()
         self._is_waiting, self._has_begun = False, True
         for event in self._events:
             self.phase = None if isinstance(event, Report) else event
-            if isinstance(event, Report):
-                if self.feed.take(event) and not self.is_paused:
-                    self.on_news(False)
-                if unit == "epoch":
-                    return True
-            elif unit == "phase":
+            if pace is not None:
+                pace.show(event, self.on_news)
+            elif isinstance(event, Report) and self.is_paused:
+                self.feed.note(event)
+            elif isinstance(event, Report) and self.feed.take(event):
+                self.on_news(False)
+            if isinstance(event, Report) == (unit == "epoch"):
                 return True
         return False
 

@@ -1,10 +1,10 @@
-"""A run as one web page that needs no network: its video, its curves and its settings."""
+"""A run as one web page that needs no network: its search, its video and its settings."""
 
 import io
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from html import escape
 from importlib import resources
 from pathlib import Path
@@ -15,11 +15,15 @@ import pandas as pd
 from PIL import Image
 
 from swarm_viz import plots
+from swarm_viz.core.checks import flag
 from swarm_viz.core.states import Array
+from swarm_viz.dashboard import tabs
 from swarm_viz.dashboard.status import STOPS
-from swarm_viz.dashboard.timeline import Timeline, clip_markup
-from swarm_viz.display.film import PICTURES_PER_SECOND, Shot, screen_markup, script
+from swarm_viz.dashboard.timeline import FEW_COLOURS, Timeline, clip_markup, with_fewer_shades
+from swarm_viz.dashboard.view import checked_plots
+from swarm_viz.display.film import PICTURES_PER_SECOND, Shot, screen_markup
 from swarm_viz.display.still import Still
+from swarm_viz.display.transport import replay_starter
 from swarm_viz.runs.export.footage import Footage
 from swarm_viz.runs.paths import PathLike, replacing, writable_file
 from swarm_viz.runs.tables import seconds_of
@@ -29,26 +33,28 @@ if TYPE_CHECKING:
 
 VIDEO_SECONDS = 180
 _CHART_WIDTH, _CHART_HEIGHT = 540, 240
-_FEW_COLOURS = 256
 _PLAY_TITLE = "Score along the best trajectory"
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
+_POLICY += " 'unsafe-eval'"  # BokehJS makes functions of the plots' formatters.
 
 
-def to_html(run: "Run", path: PathLike, speed: float | None, progress: bool) -> Path:
+def to_html(run: "Run", path: PathLike, speed: float | None, sources: Any, progress: bool) -> Path:
     """See `Run.to_html`."""
-    file = writable_file(path)
+    file, sources = writable_file(path), checked_plots(sources)
     film, verdict = _film_of(run)
+    speed = film.speed_for(speed, VIDEO_SECONDS) if film else 1
+    search = tabs.search_of(run, sources, file.name if flag("progress", progress) else None)
     with replacing(file) as draft, draft.open("w", encoding="utf-8", errors="replace") as page:
-        page.write(_opening(run, verdict))
+        page.write(f"{_opening(run, verdict)}{tabs.opening(search, autoplay=True)}")
+        page.write('<div class="show">')
         if film is None:
             page.write(f'<div class="charts">{_charts_without_video(run)}</div>')
         else:
-            _write_replay(
-                page, run, film, film.speed_for(speed, VIDEO_SECONDS), file.name, progress
-            )
-        page.write(f"</div>{_tables(run)}</main>")
-        if film is not None:
-            page.write(f"<script>{script('player.js')}Player.timeline(document.body);</script>")
+            _write_replay(page, run, film, speed, file.name, progress)
+        page.write(f"</div>{tabs.CLOSING}{_tables(run)}</main>")
+        if film or search:
+            starter = replay_starter(search.layout if search else None, "document.body")
+            page.write(f"<script>{starter}</script>")
         page.write("</body></html>\n")
     return file
 
@@ -96,7 +102,7 @@ def _opening(run: "Run", verdict: str) -> str:
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{escape(run.name)}: {facts[best]}</title><style>{style}</style></head>"
         f"<body><main><header><div><h1>{escape(run.name)}</h1><p>{escape(about)}</p></div>"
-        f'<p class="verdict">{verdict}</p></header><dl class="facts">{tiles}</dl><div class="show">'
+        f'<p class="verdict">{verdict}</p></header><dl class="facts">{tiles}</dl>'
     )
 
 
@@ -109,7 +115,7 @@ def _write_replay(
 
     def pictures() -> Iterator[Array]:
         nonlocal last
-        for tick, picture in enumerate(_with_fewer_shades(ticks)):
+        for tick, picture in enumerate(with_fewer_shades(ticks)):
             last = picture
             times.append(min(tick * speed / PICTURES_PER_SECOND, length))
             yield picture
@@ -130,18 +136,9 @@ def _write_replay(
     page.write(f'<div class="charts">{play}{_search_chart(run, "Score")}</div>{line.data()}')
 
 
-def _with_fewer_shades(pictures: Iterable[Array]) -> Iterator[Array]:
-    """Keep five bits of each colour in shaded scenes, which halves their size. Games stay exact."""
-    is_shaded = False
-    for picture in pictures:
-        is_shaded = is_shaded or Image.fromarray(picture).getcolors(_FEW_COLOURS) is None
-        # The high bits fill the low ones, so that black and white stay as they are.
-        yield (picture & 0b11111000) | (picture >> 5) if is_shaded else picture
-
-
 def _small_png(picture: Array) -> bytes:
     file = io.BytesIO()
-    Image.fromarray(picture).quantize(_FEW_COLOURS).save(file, "PNG")
+    Image.fromarray(picture).quantize(FEW_COLOURS).save(file, "PNG")
     return file.getvalue()
 
 

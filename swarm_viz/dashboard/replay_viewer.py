@@ -14,17 +14,18 @@ import pandas as pd
 from swarm_viz import plots
 from swarm_viz.core.reports import StopReason
 from swarm_viz.core.states import Array
-from swarm_viz.dashboard import status
+from swarm_viz.dashboard import status, tabs
 from swarm_viz.dashboard.timeline import Timeline, clip_markup
-from swarm_viz.display.film import PICTURES_PER_SECOND, Shot, png_url, screen_markup, script
+from swarm_viz.dashboard.view import checked_plots
+from swarm_viz.display.film import PICTURES_PER_SECOND, Shot, png_url, screen_markup
 from swarm_viz.display.still import Still
-from swarm_viz.display.style import FONT
+from swarm_viz.display.transport import replay_starter
 from swarm_viz.plots.maps import best_path
 from swarm_viz.plots.screens import last_picture
 from swarm_viz.plots.sources import renderer_of
 from swarm_viz.plots.space import Plane
 from swarm_viz.runs.export.footage import Footage
-from swarm_viz.runs.record import last_epoch, unfinished
+from swarm_viz.runs.record import recording_of, unfinished
 from swarm_viz.runs.run import Run
 from swarm_viz.runs.tables import seconds_of
 
@@ -43,8 +44,8 @@ _FRAME_OPENING = (
 def summary_bundle(run: Run) -> dict[str, str]:
     """Return a run's figures, its last screen and its curve, as a notebook displays them."""
     items = [plots.curve(run, x="frames")]
-    if not run.task.scoring.path_matters and last_epoch(run) is not None:
-        items.insert(0, plots.walkers(run))
+    if not run.task.scoring.path_matters and recording_of(run) is not None:
+        items.insert(0, plots.futures(run))
     elif _has_pictures(run) and run.trajectory["frames"].sum() <= _LONGEST_SUMMARY_REPLAY:
         items.insert(0, Shot(last_picture(run), "The end of the best line"))
     lines = [part for line in _heading(run)[1] for part in textwrap.wrap(line, _LINE_LETTERS)]
@@ -52,30 +53,32 @@ def summary_bundle(run: Run) -> dict[str, str]:
 
 
 class ReplayViewer:
-    """A run's best line, to play and scrub, with a cursor on its curve.
+    """A run's search and its best line, to play and scrub.
 
-    It is plain HTML with a small script, so it also works in a saved notebook.
+    It is plain HTML with a script, so it also works in a saved notebook.
     """
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, run: Run, plots: Any = None) -> None:
+        self._run, self._search = run, tabs.search_of(run, checked_plots(plots))
         self._parts: list[str] = []
         self._timeline = self._of_play() if run.task.scoring.path_matters else self._of_function()
 
     def markup(self) -> str:
-        """Return the HTML, with its data and no code. `Player.timeline` starts it."""
+        """Return the HTML, with its data and no code. `startReplay` in timeline.js starts it."""
         return (
-            f'<div style="font:13px/1.4 {FONT};width:100%;max-width:960px">{_heading(self._run)[0]}'
+            f"{tabs.opening(self._search, _heading(self._run)[0])}"
             '<div style="display:flex;flex-wrap:wrap;gap:16px;align-items:start;margin-top:10px">'
-            f"{''.join(self._parts)}</div>{self._timeline.controls()}{self._timeline.data()}</div>"
+            f"{''.join(self._parts)}</div>{self._timeline.controls()}{self._timeline.data()}"
+            f"{tabs.CLOSING}"
         )
 
     def _repr_html_(self) -> str:
         name = f"swarm-viz-{uuid.uuid4().hex}"
-        start = f'Player.timeline(document.getElementById("{name}"));'
+        layout = self._search.layout if self._search else None
+        start = replay_starter(layout, f'document.getElementById("{name}")')
         return (
             f'<div id="{name}" style="width:100%">{self.markup()}</div>'
-            f"<script>(() => {{\n{script('player.js')}{start}\n}})()</script>"
+            f"<script>(() => {{\n{start}\n}})()</script>"
         )
 
     def _display_(self) -> Any:

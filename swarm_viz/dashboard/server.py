@@ -17,7 +17,6 @@ from panel.io.server import get_server
 from swarm_viz.dashboard.session import Session
 from swarm_viz.display.notebook import cells
 from swarm_viz.runs.progress import in_notebook
-from swarm_viz.streams.feed import Feed
 
 Result = TypeVar("Result")
 
@@ -49,14 +48,9 @@ class Site:
     """
 
     def __init__(
-        self,
-        new_feed: Callable[[], Feed],
-        plots: list[Any] | None,
-        title: str,
-        address: str,
-        port: int,
+        self, new_session: Callable[[], Session], title: str, address: str, port: int
     ) -> None:
-        self._new_feed, self._plots, self._title = new_feed, plots, title
+        self._new_session = new_session
         self._sessions: list[Session] = []
         try:
             self._server = _panel_server(self._welcome, title, address, port)
@@ -82,7 +76,7 @@ class Site:
         document.template = _PAGE
         try:
             self._check_room()
-            session = Session(self._new_feed(), self._plots, self._title)
+            session = self._new_session()
         except Exception as error:
             return pn.pane.HTML(html.escape(str(error)), disable_math=True)
         session.may_start = self._check_room

@@ -30,8 +30,10 @@ class Session:
         may_start: Raises if a page's wish for a search is to be refused.
     """
 
-    def __init__(self, feed: Feed, plots: list[Any] | None, title: str) -> None:
-        self.feed, self._plots, self._title = feed, plots, title
+    def __init__(
+        self, feed: Feed, plots: list[Any] | None, title: str, pace: float | None = None
+    ) -> None:
+        self.feed, self._plots, self._title, self._pace = feed, plots, title, pace
         self.driver: Driver | None = None
         self.loop: asyncio.AbstractEventLoop | None = None
         self.may_start: Callable[[], None] = lambda: None
@@ -53,7 +55,7 @@ class Session:
             is_shown: Whether a place is about to show it, whose plots must get every row.
         """
         self.reset()
-        driver = self.driver = Driver(self.feed, paused)
+        driver = self.driver = Driver(self.feed, paused, self._pace)
         self.feed.begin()
         self._sliders = sliders_of(self.feed.planner)
         if is_shown or self._transports:

@@ -19,7 +19,7 @@ STOPS = {
 }
 PHASES = {
     Phase.MOVE: "Move (1 of 4): every walker has played a random action.",
-    Phase.MEASURE: "Measure (2 of 4): each has taken its distance to a random companion.",
+    Phase.MEASURE: "Measure (2 of 4): each has taken its distance to a companion.",
     Phase.SCORE: "Score (3 of 4): reward and distance are combined into a virtual reward.",
     Phase.CLONE: "Clone (4 of 4): weak and dead walkers have chosen better ones to copy.",
 }
@@ -38,13 +38,20 @@ def stop_note(reason: StopReason) -> str:
     return f"Done: {STOPS[reason]} ({reason.value})"
 
 
+def phase_note(phase: Phase | None, epoch: int) -> str | None:
+    """Say what has just happened in the epoch after this one, if a phase has ended."""
+    return None if phase is None else f"Epoch {epoch + 1:,}. {PHASES[phase]}"
+
+
 def driver_note(driver: Driver) -> str | None:
     """Say why a search in the background stands still, if it does."""
     epoch = driver.feed.planner.epoch
     if driver.error is not None:
         return f"The search failed. {type(driver.error).__name__}: {driver.error}"
-    if driver.is_done or not driver.is_paused:
+    if driver.is_done:
         return None
+    if not driver.is_paused:
+        return phase_note(driver.phase, epoch)
     if driver.phase is None:
         return f"Paused after epoch {epoch:,}"
     return f"Paused in epoch {epoch + 1:,}. {PHASES[driver.phase]}"
@@ -56,10 +63,9 @@ def figures(
     """Return the status line's figures by name. `share` is the spent part of a running budget."""
     unit = scoring.frames_word
     timing = {"time left": clock(seconds / share - seconds)} if share else {"time": clock(seconds)}
+    best = "best score" if scoring.path_matters else "best value"
     return {
-        "score"
-        if scoring.path_matters
-        else "best value": f"{score:,.{6 if abs(score) < 1e5 else 10}g}",
+        best: f"{score:,.{6 if abs(score) < 1e5 else 10}g}",
         unit: f"{frames:,}",
         f"{unit} a second": f"{frames / seconds if seconds else 0:,.0f}",
         **timing,
@@ -71,19 +77,19 @@ def heading(
 ) -> tuple[str, list[str]]:
     """Return a status line as HTML, with all text escaped, and as two plain lines."""
     tiles = "".join(
-        f'<div style="min-width:64px"><div style="font-size:19px;font-weight:600">'
-        f'{html.escape(value)}</div><div style="color:{INK};font-size:12px">{name}</div></div>'
+        f'<div style="min-width:64px"><div style="font-size:21px;font-weight:600">'
+        f'{html.escape(value)}</div><div style="color:{INK};font-size:14px">{name}</div></div>'
         for name, value in values.items()
     )
     seeded = "" if seed is None else f"seed {seed}"
     markup = (
         f'<div class="{NO_MATH}" style="display:flex;flex-wrap:wrap;gap:2px 26px;'
         'font-variant-numeric:tabular-nums">'
-        '<div style="flex:1 1 200px;overflow-wrap:anywhere"><div style="font-size:19px;'
+        '<div style="flex:1 1 200px;overflow-wrap:anywhere"><div style="font-size:21px;'
         f'font-weight:600">{html.escape(title)} <span class="seed" style="color:{INK};'
-        f'font-size:12px;font-weight:400;margin-left:6px">{seeded}</span></div>'
+        f'font-size:14px;font-weight:400;margin-left:6px">{seeded}</span></div>'
         f'<div class="note" style="color:{INK};'
-        f'font-size:12px">{html.escape(note)}</div></div>{tiles}</div>'
+        f'font-size:14px">{html.escape(note)}</div></div>{tiles}</div>'
         '<div style="height:3px;margin-top:6px;border-radius:2px;background:#8883">'
         f'<div style="height:3px;border-radius:2px;background:{BLUE};width:{share or 0:.1%}">'
         "</div></div>"

@@ -1,4 +1,4 @@
-"""The HTML that `Player.timeline` in player.js plays: clips, cursors, controls and their data."""
+"""The HTML that timeline.js plays: clips, cursors, controls and their data."""
 
 import html
 import json
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 
 import numpy as np
+from PIL import Image
 
 from swarm_viz.core.states import Array
 from swarm_viz.display.film import pack
@@ -14,10 +15,20 @@ from swarm_viz.display.still import Still
 from swarm_viz.display.style import BLUE, ORANGE
 
 CLIP_LENGTH = 40
-_CONTROL = (
+FEW_COLOURS = 256
+CONTROL = (
     "height:28px;border:1px solid #8886;border-radius:6px;background:#8881;color:inherit;"
     "font:inherit;cursor:pointer"
 )
+
+
+def with_fewer_shades(pictures: Iterable[Array]) -> Iterator[Array]:
+    """Keep five bits of each colour in shaded scenes, which halves their size. Games stay exact."""
+    is_shaded = False
+    for picture in pictures:
+        is_shaded = is_shaded or Image.fromarray(picture).getcolors(FEW_COLOURS) is None
+        # The high bits fill the low ones, so that black and white stay as they are.
+        yield (picture & 0b11111000) | (picture >> 5) if is_shaded else picture
 
 
 def clip_markup(pictures: Iterable[Array]) -> Iterator[str]:
@@ -60,25 +71,29 @@ class Timeline:
             'box-shadow:0 0 0 2px #fff, 0 0 0 3px #0006"></div>'
         )
 
-    def controls(self, paces: Mapping[str, float] | None = None) -> str:
-        """Return the button and the slider, at the last moment. The player makes them visible.
+    def controls(
+        self, paces: Mapping[str, float] | None = None, more: str = "", at: int = -1
+    ) -> str:
+        """Return the button and the slider. The player makes them visible.
 
         Args:
             paces: The entries of a speed menu: how many times faster than usual each plays.
+            more: HTML to put after them.
+            at: The moment at which they stand.
         """
         last, letters = len(self.captions) - 1, max(map(len, self.captions))
         options = "".join(
             f'<option value="{pace}"{" selected" * (pace == 1)}>{html.escape(label)}</option>'
             for label, pace in (paces or {}).items()
         )
-        menu = f'<select aria-label="Speed" style="{_CONTROL}">{options}</select>' if paces else ""
+        menu = f'<select aria-label="Speed" style="{CONTROL}">{options}</select>' if paces else ""
         return (
             '<div class="timeline" style="display:none;flex-wrap:wrap;gap:4px 10px;'
-            f'align-items:center"><button type="button" style="width:64px;{_CONTROL}">Play</button>'
-            f'<input type="range" aria-label="Time" min="0" max="{last}" value="{last}" '
-            f'autocomplete="off" style="flex:1 1 80px;width:0;accent-color:{BLUE}">'
+            f'align-items:center"><button type="button" style="width:64px;{CONTROL}">Play</button>'
+            f'<input type="range" aria-label="Time" min="0" max="{last}" value="{at % (last + 1)}" '
+            f'autocomplete="off" style="flex:1 1 160px;width:0;accent-color:{BLUE}">'
             f'<output style="flex:0 1 {letters}ch;padding:0;font-variant-numeric:tabular-nums">'
-            f"{html.escape(self.captions[-1])}</output>{menu}</div>"
+            f"{html.escape(self.captions[at])}</output>{menu}{more}</div>"
         )
 
     def data(self) -> str:

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, TypeGuard
 
 import holoviews as hv
-from gymnasium.spaces import Box
 
 from swarm_viz import plots
 from swarm_viz.core.checks import choice
@@ -19,7 +18,9 @@ from swarm_viz.display.pane import FilmPane, Pane, failed_pane
 from swarm_viz.display.plot_pane import panes_of
 from swarm_viz.islands.planner import DistributedSwarm
 from swarm_viz.planners.base import Planner
+from swarm_viz.plots.family import fan_sketch
 from swarm_viz.plots.sources import tracked_by
+from swarm_viz.runs.run import Run
 from swarm_viz.simulators.pictures import to_rgb
 from swarm_viz.streams.feed import Feed
 from swarm_viz.streams.scene import NO_PICTURES
@@ -35,12 +36,13 @@ _NAMED: dict[str, Callable[[Feed], Any]] = {
         for name in (
             *("screen", "curve", "ghosts", "mosaic", "tree", "histogram", "shares", "summary"),
             *("walkers", "projection", "density", "visits", "landscape", "islands"),
+            *("futures", "coverage"),
         )
     },
     **{
         f"{quantity}_{kind.__name__}": partial(kind, quantity=quantity)
         for kind in (plots.histogram, plots.landscape)
-        for quantity in ("reward", "distance", "virtual_reward")
+        for quantity in ("reward", "distance", "virtual_reward", "novelty", "danger")
     },
 }
 
@@ -63,17 +65,23 @@ def checked_plots(sources: PlotSource | Sequence[PlotSource] | None) -> list[Any
     return [_NAMED[choice("A plot", s, _NAMED)] if isinstance(s, str) else s for s in listed]
 
 
+def panes_from(source: Any, subject: Feed | Run) -> list[Pane]:
+    """Return the panes of a HoloViews object, or of the one that a function makes of a subject."""
+    plot = source if isinstance(source, hv.core.Dimensioned) else source(subject)
+    if not isinstance(plot, hv.core.Dimensioned):
+        raise TypeError(f"It must give a HoloViews object, not {type(plot).__name__}.")
+    return panes_of(plot)
+
+
 def default_plots(feed: Feed) -> list[Any]:
     """Choose the plots that suit a task."""
     planner = feed.planner
     is_islands = isinstance(planner, DistributedSwarm)
     curve = plots.islands if is_islands else partial(plots.curve, x="frames")
-    space = getattr(getattr(planner.env, "simulator", None), "observation_space", None)
-    is_control = isinstance(space, Box) and space.dtype.kind == "f" and len(space.shape) == 1
     own = [partial(plots.curve, y=name, x="frames") for name in tracked_by(feed)[:_OWN_CURVES]]
-    if not (feed.has_pictures or _draws_own_frames(planner)):
-        return [plots.walkers, curve, *own]
-    return [plots.screen, curve, *own, *([plots.visits] if is_control else [])]
+    if _draws_own_frames(planner):
+        return [plots.screen, curve, *own]
+    return [plots.futures, plots.tree, curve, *own]
 
 
 def _draws_own_frames(planner: Planner) -> TypeGuard[DistributedSwarm]:
@@ -89,7 +97,8 @@ class View:
         self._undo: list[Callable[[], None]] = []
         known = len(feed.listeners)
         chosen = default_plots(feed) if sources is None else sources
-        self.layout = Layout([pane for source in chosen for pane in self._panes(source)])
+        self.layout = Layout([pane for source in chosen for pane in self._panes(source, chosen)])
+        self.layout.enlarge_first(bool(chosen) and chosen[0] is plots.futures)
         self._undo += [partial(feed.listeners.remove, new) for new in feed.listeners[known:]]
         self.report()
 
@@ -119,14 +128,18 @@ class View:
         while self._undo:
             self._undo.pop()()
 
-    def _panes(self, source: Any) -> list[Pane]:
+    def _panes(self, source: Any, chosen: list[Any]) -> list[Pane]:
+        feed, futures = self._feed, self._feed.film.futures
         try:
             if source is plots.screen:
                 return [FilmPane(self._film_pipe())]
-            plot = source if isinstance(source, hv.core.Dimensioned) else source(self._feed)
-            if not isinstance(plot, hv.core.Dimensioned):
-                raise TypeError(f"It must give a HoloViews object, not {type(plot).__name__}.")
-            return panes_of(plot)
+            if any(other is plots.futures for other in chosen) and feed.has_pictures:
+                if source is plots.futures:
+                    assert feed.renderer.simulator is not None  # It loads before the clock starts.
+                    return [FilmPane(futures.shot_pipe)]
+                if source is plots.tree:  # It shows the very moves that lie over the game.
+                    return panes_of(fan_sketch(feed).live(futures.fan_pipe))
+            return panes_from(source, feed)
         except Exception as error:
             return [failed_pane(error)]
 

@@ -65,18 +65,21 @@ class Run(Record):
         speed: float | None = None,
         fps: float = 20,
         scale: int | None = None,
+        search: bool | None = None,
         progress: bool = True,
     ) -> Path:
-        """Write the best trajectory as a looping GIF, and return its path.
+        """Write the best trajectory, or the search, as a looping GIF, and return its path.
 
         Args:
             path: The file to write.
             speed: How many times faster than real time; by default what fits into a minute.
             fps: Pictures a second, up to 50.
             scale: How many times to enlarge each pixel; by default up to about 500 pixels a side.
+            search: Show the recorded search with its futures, which is the default for a
+                function. `speed` and `scale` then multiply its usual pace and size.
             progress: Show a progress bar.
         """
-        return video.to_gif(self, path, speed, fps, scale, progress)
+        return Path(self._videos(search).to_gif(self, path, speed, fps, scale, progress))
 
     def to_mp4(
         self,
@@ -85,10 +88,15 @@ class Run(Record):
         speed: float = 1,
         fps: float = 30,
         scale: int | None = None,
+        search: bool | None = None,
         progress: bool = True,
     ) -> Path:
         """Like `to_gif`, as H.264 and by default in real time. It needs the `mp4` extra."""
-        return video.to_mp4(self, path, speed, fps, scale, progress)
+        return Path(self._videos(search).to_mp4(self, path, speed, fps, scale, progress))
+
+    def _videos(self, search: bool | None) -> ModuleType:
+        is_search = not self.task.scoring.path_matters if search is None else flag("search", search)
+        return _display("search_video") if is_search else video
 
     def to_frames(
         self, path: PathLike, *, every: int = 1, scale: int = 1, progress: bool = True
@@ -96,12 +104,19 @@ class Run(Record):
         """Fill a new folder with the exact picture after each `every`-th step, as `000000.png`."""
         return video.to_frames(self, path, every, scale, progress)
 
-    def to_html(self, path: PathLike, *, speed: float | None = None, progress: bool = True) -> Path:
-        """Write one page that works offline, with the video, the curves and the settings.
+    def to_html(
+        self,
+        path: PathLike,
+        *,
+        speed: float | None = None,
+        plots: Any = None,
+        progress: bool = True,
+    ) -> Path:
+        """Write one page that works offline, with the search, the video and the settings.
 
-        By default `speed` fits the video into three minutes.
+        By default `speed` fits the video into three minutes. `plots` is as for `view`.
         """
-        page: Path = _display("html_report").to_html(self, path, speed, progress)
+        page: Path = _display("html_report").to_html(self, path, speed, plots, progress)
         return page
 
     @overload
@@ -151,9 +166,14 @@ class Run(Record):
         """Make a Minari dataset of the transitions. `swarm_viz.to_minari` has the options."""
         return datasets.to_minari(self, dataset_id, **options)
 
-    def view(self) -> "ReplayViewer":
-        """Return a timeline of the best line, which a notebook shows to play and scrub."""
-        viewer: ReplayViewer = _display("replay_viewer").ReplayViewer(self)
+    def view(self, plots: Any = None) -> "ReplayViewer":
+        """Return timelines of the search and the best line, which a notebook plays and scrubs.
+
+        Args:
+            plots: The search's panels, as for `Dashboard`, whose functions get a Run here. An
+                empty list leaves the search out, which is quick and makes a small notebook.
+        """
+        viewer: ReplayViewer = _display("replay_viewer").ReplayViewer(self, plots)
         return viewer
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:

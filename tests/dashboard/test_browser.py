@@ -1,5 +1,7 @@
 """The live views, in real JupyterLab and Chromium, with no network."""
 
+import re
+
 import pytest
 from nbconvert import HTMLExporter
 
@@ -17,6 +19,17 @@ from tests.support.live_view import (
 )
 
 pytestmark = pytest.mark.browser
+
+BRIGHT_PIXELS = """(canvas) => canvas.getContext("2d")
+  .getImageData(0, 0, canvas.width, canvas.height).data
+  .filter((value, at) => at % 4 == 1 && value > 150).length"""
+SCORE_AT_THE_CURSOR = f"""() => {{
+  const pane = document.querySelectorAll(".sv-pane")[2];
+  const view = [...{BOKEH}.index.all_views()].find((view) => pane.contains(view.el));
+  const [dot, figure] = [pane.querySelector(".sv-dot"), view.el]
+    .map((part) => part.getBoundingClientRect());
+  return view.frame.y_scale.invert(dot.top + dot.height / 2 - figure.top);
+}}"""
 
 
 def is_busy(notebook):
@@ -158,6 +171,24 @@ def test_every_plot_has_room_for_its_data_after_it_was_redrawn(notebook):
       .filter((view) => view.model.type == "Figure" && view.el.isConnected)
       .map((view) => view.frame.bbox.width)"""
     notebook.until(lambda: sum(w > 200 for w in notebook.page.evaluate(widths)) == len(names), 30)
+
+
+def test_the_default_view_has_trails_and_a_cursor_at_the_screens_score(notebook):
+    page = notebook.page
+    notebook.fill(f"board = sv.Dashboard({GAME}).start()")
+    notebook.run_all(wait=True)
+    notebook.until(lambda: page.locator("canvas.marks").evaluate(BRIGHT_PIXELS) > 300)
+    click(page, "Pause")
+    wait_for_note(page, "Paused")
+
+    def is_at_the_score():
+        score = re.search(r"[\d,]+", page.locator(".caption").inner_text())[0].replace(",", "")
+        return abs(page.evaluate(SCORE_AT_THE_CURSOR) - float(score)) < 5
+
+    notebook.until(is_at_the_score, 20)
+    game, tree, plot = (pane.bounding_box() for pane in page.locator(".sv-pane").all())
+    assert game["height"] > 500 and tree["x"] == plot["x"] > game["x"] + game["width"]
+    click(page, "Stop")
 
 
 def test_image_mode_moves_without_widgets(notebook):

@@ -16,7 +16,8 @@ PLAY = """async ([code, markup, clips, perSecond, lastCaption]) => {
   const context = root.querySelector("canvas").getContext("2d"), painted = [];
   context.putImageData = (picture) => painted.push([performance.now(), picture.data.join()]);
   const player = new (new Function(`${code}; return Player`)())(root);
-  for (const [clip, captions] of clips) player.enqueue(clip, captions, perSecond).catch(() => {});
+  for (const [pictures, captions] of clips) player.enqueue({pictures, captions}, perSecond)
+    .catch(() => {});
   for (let i = 0; i < 500 && root.querySelector(".caption").textContent != lastCaption; i++) {
     await new Promise((resolve) => setTimeout(resolve, 20));
   }
@@ -28,7 +29,11 @@ def play(browser, clips, per_second, damaged=()):
     """Return the times and the pictures that the player paints."""
     packed = [[pack(clip), ["" for _ in clip]] for clip in clips]
     packed[-1][1][-1] = "<end>"
-    arguments = [script("player.js"), screen_markup(Shot(clips[0][0])), [*damaged, *packed]]
+    arguments = [
+        script("marks.js") + script("player.js"),
+        screen_markup(Shot(clips[0][0])),
+        [*damaged, *packed],
+    ]
     with offline_page(browser) as page:
         times, texts = zip(*page.evaluate(PLAY, [*arguments, per_second, "<end>"]), strict=True)
     shape = (*clips[0][0].shape[:2], 4)

@@ -13,9 +13,8 @@ from PIL import Image
 
 import swarm_viz as sv
 from swarm_viz.core.reports import StopReason
-from swarm_viz.dashboard.html_report import _with_fewer_shades
 from swarm_viz.dashboard.replay_viewer import summary_bundle
-from swarm_viz.dashboard.timeline import clip_markup
+from swarm_viz.dashboard.timeline import clip_markup, with_fewer_shades
 from swarm_viz.display.film import pack
 from swarm_viz.runs.export.footage import Footage
 from tests.support.browser import offline_page, wait_until
@@ -49,13 +48,14 @@ def test_every_kind_of_run_has_a_summary_and_a_viewer(kind, loaded, tmp_path):
     assert Image.open(io.BytesIO(base64.b64decode(bundle["image/png"]))).height > 300
     assert ('alt="The game"' in markup) == (kind in ("game", "empty"))
     assert markup.count('class="cursor"') == (2 if kind == "function" else 1)
+    assert ('class="sv-search"' in markup) == (kind != "empty")
     assert set(re.findall(r"<script( type)?", markup)) == {" type"}  # Data, and no code.
 
 
 def test_the_bar_of_an_interrupted_run_is_not_full():
     run = RUNS["no pictures"]()
-    assert "width:100.0%" in run.view().markup()
-    assert "width:100.0%" not in replace(run, stop_reason=StopReason.INTERRUPTED).view().markup()
+    assert "width:100.0%" in run.view([]).markup()
+    assert "width:100.0%" not in replace(run, stop_reason=StopReason.INTERRUPTED).view([]).markup()
 
 
 def test_marimo_gets_a_picture_of_a_run_and_a_frame_for_its_viewer():
@@ -88,7 +88,7 @@ def test_a_long_video_is_packed_in_flat_memory():
 def test_only_shaded_scenes_lose_shades():
     shaded = np.random.default_rng(0).integers(0, 256, (40, 40, 3), np.uint8)
     shaded[0, :2] = [[0], [255]]
-    flat, coarse = _with_fewer_shades([shaded[:6], shaded])
+    flat, coarse = with_fewer_shades([shaded[:6], shaded])
     np.testing.assert_array_equal(flat, shaded[:6])
     assert len(np.unique(coarse)) == 32 and np.abs(coarse - shaded.astype(int)).max() < 8
     np.testing.assert_array_equal(coarse[0, :2], shaded[0, :2])

@@ -131,8 +131,8 @@ def test_runs_without_pictures_say_so_and_still_make_a_page(tmp_path):
         (plan(sv.Sphere(2), max_frames=200), "no play to show"),
     ]:
         with pytest.raises(TypeError, match=message):
-            run.to_gif(tmp_path / "a")
-        page = run.to_html(tmp_path / "a").read_text("utf-8")
+            run.to_gif(tmp_path / "a", search=False)
+        page = run.to_html(tmp_path / "a", plots=[]).read_text("utf-8")
         assert "confirmed by replay" in page and "<img" not in page
         assert page.count("<svg") == 2 and "no still picture" not in page
     loaded = sv.load(plan(Lit(), max_frames=50).save(tmp_path / "run"))
@@ -145,7 +145,9 @@ def test_empty_and_continuous_runs_export(limit, tmp_path):
     pictures, _ = gif_pictures(run.to_gif(tmp_path / "a", fps=2, progress=False))
     assert (len(pictures) == 1) == (run.frames == 0)
     page = run.to_html(tmp_path / "b", speed=8, progress=False).read_text("utf-8")
-    assert "nan" not in re.sub(r'base64,[^"]+|class="clip">[^<]+', "", page)
+    assert "nan" not in re.sub(
+        r'base64,[^"]+|(?s:<script(?: type="text/plain"[^>]*)?>.*?</script>)', "", page
+    )
 
 
 @pytest.mark.parametrize("options", [{"speed": 0}, {"fps": 60}, {"scale": 1.5}, {"speed": "2"}])

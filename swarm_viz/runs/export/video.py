@@ -17,6 +17,7 @@ from swarm_viz.runs.paths import PathLike, filling, replacing, writable_file, wr
 from swarm_viz.runs.record import Record
 
 GIF_SECONDS = 60
+MAX_MP4_FPS = 240
 
 
 def to_gif(
@@ -35,7 +36,7 @@ def to_mp4(
     run: Record, path: PathLike, speed: float, fps: float, scale: int | None, progress: bool
 ) -> Path:
     """See `Run.to_mp4`."""
-    file, fps = writable_file(path), number("fps", fps, 1, 240)
+    file, fps = writable_file(path), number("fps", fps, 1, MAX_MP4_FPS)
     footage = Footage(run, scale)
     pictures = footage.ticks(fps, footage.speed_for(speed, math.inf), file.name, progress)
     write_mp4(file, pictures, fps, footage.scale)
