@@ -130,7 +130,7 @@ class View {
     this.controls.show(news.controls);
     this.board.resize(news.count, this.#bokeh);
     const taken = Object.entries(news.panes).map(([at, part]) => this.board.panes[at].take(part));
-    for (const pane of this.board.panes) pane.show();
+    for (const pane of this.board.panes) pane.show(news.state === "running");
     if (news.state !== "ended") this.#showReplay("");
     this.#takeOffer(news);
     return taken.every(Boolean);

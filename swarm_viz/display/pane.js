@@ -8,6 +8,13 @@ function element(tag, className, parent, properties = {}) {
   return made;
 }
 
+// Waits for the next paint, and then for twice as long as it has been since `started`.
+async function restAfterPaint(started) {
+  await new Promise(requestAnimationFrame);
+  await new Promise((done) => setTimeout(done));
+  await new Promise((done) => setTimeout(done, Math.min(2 * (performance.now() - started), 3000)));
+}
+
 // Panes side by side. A large first one stands on the left, with the next two beside it.
 class Board {
   panes = [];
@@ -63,6 +70,8 @@ class Pane {
   #originals = new Map();
   #cursor = null;
   #isBusy = false;
+  #rests = false;
+  #endRest = () => {};
 
   constructor(board, bokeh) {
     [this.#board, this.bokeh] = [board, bokeh];
@@ -91,12 +100,21 @@ class Pane {
     return true;
   }
 
-  async show() {
+  // While news keeps coming, a plot rests after each change, and so a slow page skips some.
+  async show(rests = false) {
+    this.#rests = rests;
+    if (!rests) this.#endRest();
     if (this.#isBusy) return;
     this.#isBusy = true;
     try {
-      while (this.element.isConnected && this.#built !== this.#base) await this.#build();
-      if (this.#built === this.#base && this.#applied !== this.#change) this.#apply();
+      for (;;) {
+        while (this.element.isConnected && this.#built !== this.#base) await this.#build();
+        if (this.#built !== this.#base || this.#applied === this.#change) break;
+        const started = performance.now();
+        this.#apply();
+        if (!this.#rests || !this.#document) break;
+        await new Promise((done) => restAfterPaint(started).then((this.#endRest = done)));
+      }
     } catch (error) {
       this.sleep();
       this.element.className = "sv-pane sv-error";

@@ -24,7 +24,7 @@ OWN_PLOT = """def own(feed):
 
 
 def pan(page):
-    box = page.locator(".bk-Figure").bounding_box()
+    box = page.locator(".bk-Figure").last.bounding_box()
     page.mouse.move(box["x"] + 200, box["y"] + 150)
     page.mouse.down()
     page.mouse.move(box["x"] + 500, box["y"] + 150, steps=4)

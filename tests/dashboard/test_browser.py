@@ -282,7 +282,7 @@ def test_a_users_own_holoviews_and_panel_outputs_show_after_a_view(lab, browser)
         notebook.output(2).locator(".bk-Figure").wait_for()
         for _ in range(2):
             notebook.output(3).get_by_role("button", name="Pause").wait_for()
-            notebook.output(3).locator(".bk-Figure").wait_for()
+            notebook.output(3).locator(".bk-Figure").last.wait_for()
             assert notebook.evaluate(count) == 1
             notebook.run_cell(3, wait=True)
 

@@ -182,9 +182,12 @@ def test_each_visitor_of_the_served_page_has_a_search_to_keep_replay_and_repeat(
     assert run.replay() == run.best_reward > 0
 
     click(first, "Replay")
+    click(first, "The best line")
     click(first, "Play")
     replay = first.locator(".sv-replay")
     wait_for_changes(first, lambda: game(replay))
+    click(first, "The search")
+    replay.locator(".sv-search .bk-Figure").first.wait_for()
 
     click(first, "Search again")
     wait_until(lambda: first.locator(".sv-heading .seed").inner_text() == "seed 1", page=first)
