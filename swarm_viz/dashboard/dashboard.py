@@ -15,7 +15,7 @@ from swarm_viz.dashboard import server, status
 from swarm_viz.dashboard.driver import Driver
 from swarm_viz.dashboard.pace import Pace, checked_pace
 from swarm_viz.dashboard.session import Session
-from swarm_viz.dashboard.view import PlotSource, View, checked_plots
+from swarm_viz.dashboard.view import PlotSource, View, checked_plots, default_plots
 from swarm_viz.display import front_end
 from swarm_viz.display.notebook import cells
 from swarm_viz.display.plot_pane import streams_of
@@ -70,6 +70,8 @@ class Dashboard:
             planner.planner.configure(**options)
         self.feed = planner if isinstance(planner, Feed) else Feed(planner, **options)
         self.planner = self.feed.planner
+        if plots is None and self._mode == "image":
+            self._plots = default_plots(self.feed, as_images=True)
         self._recipe = (self.planner if isinstance(planner, Feed) else planner, options)
         self._title = self.planner.env.name if title is None else str(title)
         self._session = Session(self.feed, self._plots, self._title, self._pace)
@@ -96,7 +98,7 @@ class Dashboard:
         if front_end.in_voila():
             print(_IN_VOILA)
         self.feed.begin()
-        view = View(self.feed, self._plots, self._title)
+        view = View(self.feed, self._plots, self._title, self._pace is not None)
         view.layout.state = "running"
         output, note = front_end.show(view.layout, is_plain=self._mode == "image"), None
 

@@ -3,7 +3,6 @@
 import base64
 import importlib
 import math
-import textwrap
 import uuid
 from collections.abc import Iterator
 from typing import Any
@@ -32,7 +31,6 @@ from swarm_viz.runs.tables import seconds_of
 MAX_PICTURES = 3_000
 _MAX_PIXELS = 120_000_000
 _LONGEST_SUMMARY_REPLAY = 110_000
-_LINE_LETTERS = 125
 # marimo fits a frame's height only to a page with a doctype, and does not pass on its theme.
 _FRAME_OPENING = (
     '<!doctype html><meta charset="utf-8"><body style="margin:0"><script>'
@@ -48,8 +46,7 @@ def summary_bundle(run: Run) -> dict[str, str]:
         items.insert(0, plots.futures(run))
     elif _has_pictures(run) and run.trajectory["frames"].sum() <= _LONGEST_SUMMARY_REPLAY:
         items.insert(0, Shot(last_picture(run), "The end of the best line"))
-    lines = [part for line in _heading(run)[1] for part in textwrap.wrap(line, _LINE_LETTERS)]
-    return Still(items, lines).bundle() | {"text/plain": repr(run)}
+    return Still(items, _heading(run)[1]).bundle() | {"text/plain": repr(run)}
 
 
 class ReplayViewer:

@@ -181,7 +181,7 @@ class Session:
         return offers + ([] if is_bound else buttons(again="Search again"))
 
     def _open_view(self) -> View:
-        self._view = View(self.feed, self._plots, self._title)
+        self._view = View(self.feed, self._plots, self._title, self._pace is not None)
         for transport in self._transports:
             transport.layout = self._view.layout
         return self._view

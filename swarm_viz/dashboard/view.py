@@ -73,14 +73,16 @@ def panes_from(source: Any, subject: Feed | Run) -> list[Pane]:
     return panes_of(plot)
 
 
-def default_plots(feed: Feed) -> list[Any]:
-    """Choose the plots that suit a task."""
+def default_plots(feed: Feed, as_images: bool = False) -> list[Any]:
+    """Choose the plots that suit a task. Images are too slow to draw for moving trails."""
     planner = feed.planner
     is_islands = isinstance(planner, DistributedSwarm)
     curve = plots.islands if is_islands else partial(plots.curve, x="frames")
     own = [partial(plots.curve, y=name, x="frames") for name in tracked_by(feed)[:_OWN_CURVES]]
     if _draws_own_frames(planner):
         return [plots.screen, curve, *own]
+    if as_images:
+        return [plots.screen if feed.has_pictures else plots.futures, curve, *own]
     return [plots.futures, plots.tree, curve, *own]
 
 
@@ -92,8 +94,10 @@ def _draws_own_frames(planner: Planner) -> TypeGuard[DistributedSwarm]:
 class View:
     """A layout of a feed's plots, under its status line."""
 
-    def __init__(self, feed: Feed, sources: list[Any] | None, title: str) -> None:
-        self._feed, self._title = feed, title
+    def __init__(
+        self, feed: Feed, sources: list[Any] | None, title: str, is_paced: bool = False
+    ) -> None:
+        self._feed, self._title, self._is_paced = feed, title, is_paced
         self._undo: list[Callable[[], None]] = []
         known = len(feed.listeners)
         chosen = default_plots(feed) if sources is None else sources
@@ -110,7 +114,8 @@ class View:
         else:
             reason, share = planner.stop_reason, planner.progress or 0.0
             spent = (planner.best_reward, planner.frames, planner.clock.seconds)
-            values = status.figures(*spent, None if reason else share, planner.env.scoring)
+            has_estimate = not (reason or self._is_paced)  # The clock leaves out a pace's waits.
+            values = status.figures(*spent, share if has_estimate else None, planner.env.scoring)
             running = f"{type(planner).__name__}, epoch {planner.epoch:,}"
             note = note or (status.stop_note(reason) if reason else running)
             if reason and planner.env.scoring.path_matters:

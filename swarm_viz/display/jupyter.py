@@ -171,8 +171,10 @@ class ImageOutput(Transport):
         return [film for film in films if film.shots]
 
     def _draw_plots(self, width: int) -> None:
-        started = time.thread_time()
+        started, longest = time.thread_time(), 5 if self._plots else 1  # The first are empty.
         plots = [pane.content() for pane in self.layout.panes if not isinstance(pane, FilmPane)]
         if plots:
             self._plots = f'<img alt="Plots" src="{png_url(Still(plots, width=width).png(1))}">'
-        self._plots_due = time.monotonic() + min((time.thread_time() - started) / TIME_SHARE, 5)
+        self._plots_due = time.monotonic() + min(
+            (time.thread_time() - started) / TIME_SHARE, longest
+        )

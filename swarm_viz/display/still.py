@@ -27,7 +27,7 @@ from swarm_viz.display.style import HEIGHT, INK
 
 WIDTH = 900
 _GAP, _LINE, _LEAST_WIDTH = 16, 24, 340
-_MOST_PARTS = 24
+_LETTER, _MOST_PARTS = 7.2, 24
 _LOOK: Any = {
     **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),
     **{f"boxplot.{part}props.color": INK for part in ("cap", "flier")},
@@ -82,12 +82,14 @@ class Still:
     """
 
     def __init__(self, items: Sequence[Any], lines: Sequence[str] = (), width: int = WIDTH) -> None:
+        self._text = "\n".join(lines) or "A plot"
+        letters = int(width / _LETTER)
+        lines = [*lines[:1], *(part for line in lines[1:] for part in textwrap.wrap(line, letters))]
         parts = [part for item in items for part in _parts_of(item)]
         places = _arrange(parts, width, top=_LINE * len(lines) + (8 if lines else 0))
         self.width = int(max([width * bool(lines), 1, *(p[0] + p[2] for p in places)]))
         self.height = int(max([_LINE * len(lines), 1, *(p[1] + p[3] for p in places)]))
         self.notes: list[str] = []
-        self._text = "\n".join(lines) or "A plot"
         self._places: dict[Any, Place] = {}
         with _our_look():
             # Matplotlib rounds pixels down, and 4.56 * 100 is a little under 456.

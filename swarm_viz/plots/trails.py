@@ -26,7 +26,7 @@ from swarm_viz.streams.scene import Scene
 
 _SECONDS_LIVE, _SECONDS_STILL = 0.1, 2.0
 MOVES_ON_A_PLANE = 8
-_LINE = {"color": "color", "line_width": "line_width", "show_legend": False}
+_LINE = {"color": "color", "line_alpha": "line_alpha", "line_width": "line_width"}
 _LAYERS: dict[str, tuple[Role, dict[str, Any]]] = {
     "tried": (Role.TRIED, _LINE),
     "chosen": (Role.CHOSEN, _LINE),
@@ -152,9 +152,15 @@ def _layers_of(found: Array, scene: Scene | None, shade: Quantity | None) -> lis
             for name in ("x", "y", "x1", "y1", "size", "node")
         }
         columns["line_width"] = columns["size"]
-        columns["color"] = np.array([f"#{color:08x}" for color in own["color"].tolist()], object)
+        # For Matplotlib, HoloViews would take colours of eight digits for categories.
+        columns["color"] = np.array([f"#{rgb:06x}" for rgb in (own["color"] >> 8).tolist()], object)
+        columns["line_alpha"] = (own["color"] & 0xFF).astype(np.float32) / 255
         axes = ["x", "y", "x1", "y1"] if is_line else ["x", "y"]
-        looks: list[Any] = ["color", "line_width" if is_line else "size", "node"]
+        looks: list[Any] = [
+            "color",
+            *(["line_alpha", "line_width"] if is_line else ["size"]),
+            "node",
+        ]
         if shade is not None and role == Role.TRIED:
             values = scene.figure_of(own["node"], shade.field) if scene else np.zeros(0)
             columns["shade"], looks = values, [shaded(shade.words, values), *looks]

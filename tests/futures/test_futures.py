@@ -3,15 +3,18 @@
 import math
 from typing import ClassVar
 
+import holoviews as hv
 import numpy as np
 import pytest
 from gymnasium.spaces import Discrete
+from matplotlib.colors import to_hex
 
 import swarm_viz as sv
 from swarm_viz.core.reports import Phase
 from swarm_viz.core.tree import DIED
 from swarm_viz.display.marks import Role
 from swarm_viz.futures.reader import Reader
+from swarm_viz.futures.trails import ON_LIGHT
 from swarm_viz.plots.sources import renderer_of, scene_of
 from swarm_viz.streams.futures_film import shots_of, traced_fan
 from tests.planners.test_planners import NAMES
@@ -160,3 +163,11 @@ def test_a_wrong_render_position_is_named():
 
     with pytest.raises(ValueError, match=r"must give \(x, y\)"):
         sv.plots.futures(plan(Wrong(), max_epochs=3))
+
+
+def test_trails_have_their_own_colours_on_paper():
+    run = sv.plan(sv.Sphere(2), max_epochs=6, seed=0, progress=False)
+    plot = sv.plots.futures(run)
+    (axes,) = hv.render(plot, backend="matplotlib").axes
+    drawn = {to_hex(color) for part in axes.collections for color in part.get_edgecolor()}
+    assert {ON_LIGHT.chosen, *plot.Segments.Tried["color"]} <= drawn
