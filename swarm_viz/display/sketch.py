@@ -100,6 +100,9 @@ class Sketch:
             figure.tags = [*figure.tags, "sketch", " ".join(["cursor", *self.cursor])]
             if plot.dynamic:
                 _keep_axes_apart(figure)
+        if not plot.dynamic:  # A layer without data would have a name and no key.
+            for item in (item for legend in figure.legend for item in legend.items):
+                item.visible = any(renderer.data_source.length for renderer in item.renderers)
         dress(figure)
 
     def _finish_paper(self, plot: Any, _element: Any) -> None:

@@ -283,3 +283,10 @@ def test_our_plots_are_known_whatever_is_done_to_them(run):
         assert is_ours(plot)
     assert is_ours(sv.plots.summary(run))
     assert not any(map(is_ours, [theirs, theirs + theirs, hv.DynamicMap(lambda: theirs)]))
+
+
+def test_a_still_plots_legend_names_only_what_it_draws():
+    run = sv.plan("CartPole-v1", planner="swarm", max_epochs=2, seed=0, progress=False)
+    (legend,) = hv.render(sv.plots.tree(run), backend="bokeh").legend
+    shown = {item.label.value for item in legend.items if item.visible}
+    assert "best" in shown and "died" not in shown
