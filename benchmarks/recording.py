@@ -37,8 +37,8 @@ TIME_SCRUB = """async (slider, at) => {
 
 
 class NoRecorder(Recorder):
-    def __init__(self, scoring):
-        super().__init__(scoring)
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
         self.coverage.add = self.note = lambda *_: None
 
     def nodes(self, tree):

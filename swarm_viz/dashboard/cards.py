@@ -67,7 +67,8 @@ def _figures_of(table: Table, row: int, scoring: Scoring) -> dict[str, str]:
 def _fate_of_walker(table: Table, row: int, ending: int) -> str:
     sources, worth = table["sources"], table["virtual_rewards"]
     source = int(sources[row])
-    copy = "" if source == row else f" It became a copy of walker {source}."
+    other = f"walker {source}" if source < len(sources) else "a walker that was not recorded"
+    copy = "" if source == row else f" It became a copy of {other}."
     if not table["alive"][row]:
         if ending == FINISHED:
             return f"Finished: its episode ended.{copy}"

@@ -126,6 +126,9 @@ class SearchTimeline:
 def _default_plots(run: Run) -> list[Any]:
     has_islands, known = bool(recording_in(run).islands), quantities_of(run)
     names = ["novelty", "danger"] if "novelty" in known else ["distance", "virtual_reward"]
+    tables = recording_in(run).walkers.values()
+    if not any(table["distances"].any() for table in tables):  # A baseline measures none.
+        names = [name for name in names if name not in ("distance", "virtual_reward")]
     histograms = [partial(plots.histogram, quantity=name) for name in ("score", *names)]
     histograms[0] = partial(histograms[0], title=run.task.scoring.score_word.capitalize())
     curve = plots.islands if has_islands else plots.curve

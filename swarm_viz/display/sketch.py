@@ -65,8 +65,9 @@ class Sketch:
         layers = [element_of(layer) for layer in self.layers(data)]
         frame = self._frame_of(layers)
         # Every layer has the frame's options too, so that they outlast an overlay with `*`.
+        shared = {name: value for name, value in frame.items() if name != "legend_labels"}
         styled = [
-            self._styled(place, layer, frame | style | {"framewise": True})
+            self._styled(place, layer, shared | style | {"framewise": True})
             for place, (layer, style) in enumerate(zip(layers, self.styles, strict=True))
         ]
         if len(styled) == 1:

@@ -36,7 +36,7 @@ def tree(
     epoch: int | None = None,
     title: str = "Family tree",
 ) -> Plot:
-    """Draw the walkers' ancestry, with the best line and the latest dead branches.
+    """Draw the walkers' ancestry, with the chosen line and the latest dead branches.
 
     Args:
         source: A Feed or a Run.
@@ -94,7 +94,8 @@ def fan_sketch(source: Feed | Run, title: str = "") -> Sketch:
             ),
         ]
 
-    frame = {"title": title, "xlabel": xlabel, "yaxis": None, "show_grid": False}
+    frame: dict[str, Any] = {"title": title, "xlabel": xlabel, "yaxis": None, "show_grid": False}
+    frame["legend_labels"] = {"best": "chosen"}  # The best so far may lie on a line that was left.
     return Sketch(layers, list(_STYLES.values()), frame, cursor=("episode_frames",))
 
 
@@ -105,6 +106,7 @@ def _rows_of(fan: Fan | None) -> Array:
     lanes, parents = _lanes(fan), fan.parents
     # A line whose fork lies before the fan comes in level, unless it forks off at the root.
     before = np.where(parents >= 0, lanes[parents], lanes * (fan.moves["parent"] != fan.root))
+    before[fan.chosen] = 0
     columns = fan.moves["start"], before, fan.moves["episode_frames"], lanes, fan.moves["id"]
     return np.column_stack(columns).astype(float)
 

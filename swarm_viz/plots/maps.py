@@ -258,7 +258,11 @@ def _arrows(places: Array, sources: Array, plane: Plane) -> Array:
     sources = sources[:MAX_WALKERS_DRAWN]
     rows = np.flatnonzero((sources != np.arange(len(sources))) & (sources < len(places)))
     tails, tips = places[rows[:_MAX_ARROWS]], places[sources[rows[:_MAX_ARROWS]]]
-    return arrows(tails, tips, 1 / np.ptp(_box(plane, places), axis=1))
+    segments = arrows(tails, tips, 1 / np.ptp(_box(plane, places), axis=1))
+    for axis in (0, 1):  # Where all walkers are level, the heads alone would set the axis.
+        if len(rows) and plane.limits[axis] is None and not np.ptp(places[:, axis]):
+            segments[:, axis::2] = places[0, axis]
+    return segments
 
 
 def _box(plane: Plane, places: Array) -> Array:

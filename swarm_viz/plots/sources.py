@@ -68,7 +68,7 @@ def recording_in(run: Run) -> Recording:
     """Return what a run keeps of its search."""
     if (recording := recording_of(run)) is None:
         raise ValueError(
-            "This plot needs the run's recording. A run without epochs has none, and neither has "
+            "This needs the run's recording. A run without epochs has none, and neither has "
             "a file from before format version 3: search again with its seed and settings."
         )
     return recording

@@ -138,6 +138,9 @@ class Plane:
         edges = [limits for limits in self.limits[: self.size] if limits]
         if self._function is None or len(edges) != self.size or self.has_quantities:
             return None
+        finest = 400 if self.size == 1 else 140
+        if self._function.exact:  # The test functions are quick.
+            return self._survey(edges, finest)
         started = time.perf_counter()
         coarse = self._survey(edges, 4)
         each = (time.perf_counter() - started) / coarse[-1].size
@@ -145,7 +148,7 @@ class Plane:
             side = int((_SECONDS_FOR_GROUND / each) ** (1 / self.size))
             return self._survey(edges, min(side, 30)) if side > 4 else coarse
         side = int((4 * _SECONDS_FOR_GROUND / max(each, 1e-9)) ** (1 / self.size))
-        return self._survey(edges, min(side, 400 if self.size == 1 else 140))
+        return self._survey(edges, min(side, finest))
 
     def _survey(self, edges: list[Limits], side: int) -> tuple[Array, ...]:
         assert self._function is not None
@@ -163,7 +166,7 @@ class Plane:
         inside = self._function.allows(points)
         with np.errstate(all="ignore"):
             if inside.any():
-                values[inside] = self._function.evaluate(points[inside])
+                values[inside] = _values_of(self._function, points[inside])
         return *axes, np.where(np.isfinite(values), values, np.nan).reshape(grids[0].shape)
 
     def _fit(self, features: Array) -> None:
@@ -176,6 +179,13 @@ class Plane:
         if self._basis.shape == basis.shape:  # A component's sign is arbitrary; keep the last one.
             basis *= np.where((basis * self._basis).sum(axis=0) < 0, -1, 1)
         self._basis = basis
+
+
+def _values_of(function: Function, points: Array) -> Array:
+    try:
+        return function.evaluate(points)
+    except Exception:  # As in a replay, a loaded run's function may take one point at a time.
+        return np.array([function.value_at(point) for point in points])
 
 
 def _features(observs: Array) -> Array:

@@ -51,7 +51,7 @@ class Recording:
 
     Attributes:
         moments: In order. The last is the search's last epoch.
-        walkers: By epoch, the figures of its first walkers: the fields of `StatesWalkers`,
+        walkers: By epoch, the figures of some of its walkers: the fields of `StatesWalkers`,
             `alive`, and `position`, the first two coordinates of the observation.
         observs: By the epoch of each moment, its walkers' observations, as `sample_of` gives them.
         tree: The moments' moves, and those that lead to them.
@@ -110,6 +110,11 @@ class Recording:
 def spread(n: int, most: int) -> Array:
     """Return up to `most` of `n` indices, evenly spread and in order. The last is among them."""
     return np.unique(np.linspace(n - 1, 0, min(n, most)).round().astype(int))
+
+
+def kept_rows(n: int) -> Array | slice:
+    """Return which of `n` walkers are recorded. They are spread, so that every island has some."""
+    return slice(None) if n <= MAX_WALKERS else spread(n, MAX_WALKERS)
 
 
 def sample_of(observs: Array) -> Array:

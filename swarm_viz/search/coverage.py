@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
+from swarm_viz.core.bounds import Bounds
 from swarm_viz.core.states import Array
 from swarm_viz.runs.recording import PLACES, Table
 
 _CODES = 4096
 _MAX_COORDINATES = PLACES // _CODES
+_CELLS = 64
 _MAX_ROWS = 512  # Of each batch.
 _RESOLUTION = np.float32(2**-10)
 # Counting one small batch at a time would cost more than a cheap simulator's move.
@@ -40,9 +42,14 @@ def places_of(observs: Array) -> Array:
 
 
 class Coverage:
-    """Notes when each place was first seen."""
+    """Notes when each place was first seen.
 
-    def __init__(self) -> None:
+    Attributes:
+        bounds: A function's box. Each of its sides is cut into `_CELLS`.
+    """
+
+    def __init__(self, bounds: Bounds | None = None) -> None:
+        self.bounds = bounds
         self._seen = np.zeros(PLACES, bool)
         self._found = {"place": np.zeros(0, np.int64), "frames": np.zeros(0, np.int64)}
         self._waiting: list[Array] = []
@@ -80,8 +87,19 @@ class Coverage:
         batches = [batch[:_MAX_ROWS] for batch in batches]
         ends = np.cumsum([len(batch) for batch in batches])
         observs = np.concatenate(batches).reshape(ends[-1], size)
-        places = places_of(observs[:, :: math.ceil(size / _MAX_COORDINATES) or 1])
+        some = slice(None, None, math.ceil(size / _MAX_COORDINATES) or 1)
+        places = places_of(self._cells(observs[:, some], some))
         new = np.flatnonzero(~self._seen.take(places))
         if len(new):
             batch = ends.searchsorted(new // places.shape[1], side="right")
             self.include(places.ravel()[new], np.array(frames)[batch])
+
+    def _cells(self, observs: Array, coordinates: slice) -> Array:
+        if self.bounds is None:
+            return observs
+        low, high = (
+            edge.ravel()[coordinates].astype(float) for edge in (self.bounds.low, self.bounds.high)
+        )
+        with np.errstate(all="ignore"):
+            shares = np.nan_to_num((observs - low) / (high - low))
+        return np.asarray((shares.clip(0, 1) * _CELLS).clip(max=_CELLS - 1), np.int32)

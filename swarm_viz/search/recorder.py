@@ -8,12 +8,21 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from swarm_viz.core.bounds import Bounds
 from swarm_viz.core.population import Population
 from swarm_viz.core.reports import Report
 from swarm_viz.core.scoring import Scoring
 from swarm_viz.core.states import Array
 from swarm_viz.core.tree import DIED, GOES_ON, Tree
-from swarm_viz.runs.recording import MAX_MOMENTS, MAX_WALKERS, Moment, Recording, Table, sample_of
+from swarm_viz.runs.recording import (
+    MAX_MOMENTS,
+    MAX_WALKERS,
+    Moment,
+    Recording,
+    Table,
+    kept_rows,
+    sample_of,
+)
 from swarm_viz.search.coverage import Coverage
 
 MOVES_OF_A_MOMENT = 320
@@ -44,8 +53,8 @@ class Recorder:
         spared_moves: How many of the latest moves the tree keeps, dead or not.
     """
 
-    def __init__(self, scoring: Scoring) -> None:
-        self.coverage, self.spared_moves = Coverage(), MOVES_OF_A_MOMENT
+    def __init__(self, scoring: Scoring, bounds: Bounds | None = None) -> None:
+        self.coverage, self.spared_moves = Coverage(bounds), MOVES_OF_A_MOMENT
         self._growth = 0.0 if scoring.path_matters else _GROWTH_OF_POINTS
         self._recent: deque[_Epoch] = deque(maxlen=_MOST_EPOCHS + 1)
         self._moments: list[Moment] = []
@@ -62,8 +71,7 @@ class Recorder:
             tree["ending"][rows[(tree["ending"][rows] == GOES_ON) & (rows > 0)]] = DIED
         fields, oobs, observs = vars(walkers).copy(), ends.oobs, ends.observs
         if report.n_walkers > MAX_WALKERS or observs.nbytes > 2**17:
-            fields = {name: column[:MAX_WALKERS].copy() for name, column in fields.items()}
-            oobs, observs = oobs[:MAX_WALKERS].copy(), sample_of(observs[:MAX_WALKERS]).copy()
+            fields, oobs, observs = _thinned(report.population)
         best_node = best.walkers_states.nodes[0]
         self._recent.append(_Epoch(report.epoch, fields, oobs, observs, tree.newest, best_node))
         if report.epoch >= self._due:
@@ -115,7 +123,7 @@ class Recorder:
         self._forget_the_unused()
         self._gap = 1 if self._growth else max(epoch // max(len(self._moments), 1), 1)
         self._due, is_past = epoch + 1, recording.places["frames"] <= frames
-        self.coverage = Coverage()
+        self.coverage = Coverage(self.coverage.bounds)
         self.coverage.include(*(recording.places[name][is_past] for name in ("place", "frames")))
 
     def _window(self) -> list[_Epoch]:
@@ -169,10 +177,20 @@ class _Later:
 
 
 def table_of(walkers: Population) -> Table:
-    """Return the figures of the first walkers of a population, as a recording has them."""
-    first, ends = slice(MAX_WALKERS), walkers.env_states
-    fields = {name: column[first] for name, column in walkers.walkers_states.items()}
-    return _table_of(_Epoch(0, fields, ends.oobs[first], ends.observs[first], 0, 0))
+    """Return the figures of a population, as a recording has them."""
+    return _table_of(_Epoch(0, *_thinned(walkers), 0, 0))
+
+
+def _thinned(walkers: Population) -> tuple[Table, Array, Array]:
+    """Return copies of the kept walkers' fields, of which are dead, and of their observations."""
+    rows, ends = kept_rows(walkers.n), walkers.env_states
+    fields = {name: column[rows].copy() for name, column in vars(walkers.walkers_states).items()}
+    if not isinstance(rows, slice):
+        # These name other walkers by their rows. One that is left out comes after the last.
+        for name in fields.keys() & {"sources", "companions"}:
+            found = rows.searchsorted(fields[name])
+            fields[name] = np.where(rows.take(found, mode="clip") == fields[name], found, len(rows))
+    return fields, ends.oobs[rows].copy(), sample_of(ends.observs[rows]).copy()
 
 
 def _table_of(epoch: _Epoch) -> Table:

@@ -109,7 +109,7 @@ class Search(Stateful):
         self.futile_moves = 0
         self.on_move: Callable[[StatesModel, Array], None] = lambda moves, merits: None
         self.tree = Tree()
-        self.recorder = Recorder(self.scoring)
+        self.recorder = Recorder(self.scoring, env.bounds if isinstance(env, Function) else None)
         self.best: Population
         self._start = options.start or Start()
         self._earlier = Start(run=earlier or self._start.run)

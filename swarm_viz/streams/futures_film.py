@@ -17,7 +17,7 @@ from swarm_viz.display.notebook import LivePipe
 from swarm_viz.futures.fan import Fan
 from swarm_viz.futures.tracer import Tracer
 from swarm_viz.futures.trails import Palette, Trails, palette_for
-from swarm_viz.runs.recording import MAX_WALKERS, sample_of
+from swarm_viz.runs.recording import kept_rows, sample_of
 from swarm_viz.streams.playhead import Playhead, caption_of
 from swarm_viz.streams.scene import Renderer, Scene
 
@@ -74,9 +74,9 @@ class FuturesFilm:
     def note(self, walkers: Population) -> None:
         """Keep the observations of an epoch's walkers, from which their places may be read."""
         if self._renderer.needs_spotting:
-            first = walkers.env_states.observs[:MAX_WALKERS]
-            nodes = walkers.walkers_states.nodes.tolist()
-            self._observs.update(zip(nodes, sample_of(first).copy(), strict=False))
+            rows = kept_rows(walkers.n)
+            nodes, observs = walkers.walkers_states.nodes[rows], walkers.env_states.observs[rows]
+            self._observs.update(zip(nodes.tolist(), sample_of(observs).copy(), strict=True))
             while len(self._observs) > SPARED_MOVES:
                 self._observs.popitem(last=False)
 

@@ -15,12 +15,15 @@ from swarm_viz.futures.fan import Fan
 from swarm_viz.futures.tracer import Tracer
 from swarm_viz.runs.origin import Origin
 from swarm_viz.runs.record import Record, last_walkers
-from swarm_viz.runs.recording import MAX_WALKERS, Moment, Recording, Table, stacked
+from swarm_viz.runs.recording import Moment, Recording, Table, kept_rows, stacked
 from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.batches import detached, start_episode
 from swarm_viz.simulators.pictures import to_rgb
 
-NO_PICTURES = "This task has no pictures: it needs a simulator with `render`."
+NO_PICTURES = (
+    "This task has no pictures: it needs a simulator with `render`. A saved run on your own "
+    "simulator needs sv.load(path, env=...)."
+)
 
 
 @dataclass(frozen=True)
@@ -68,8 +71,9 @@ class Scene:
         if not len(known):
             return None
         end = int(known[-1 if is_near else 0])
-        others = np.concatenate([self.latest, states.nodes[:MAX_WALKERS]])
-        fan = Fan.of(self.tree, end, depth, others, states.nodes[alive][:MAX_WALKERS])
+        rows = kept_rows(len(alive))
+        others = np.concatenate([self.latest, states.nodes[rows]])
+        fan = Fan.of(self.tree, end, depth, others, states.nodes[rows][alive[rows]])
         return fan if len(fan) else None
 
     def figure_of(self, nodes: Array, name: str) -> Array:

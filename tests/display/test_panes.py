@@ -72,7 +72,7 @@ def test_the_quick_way_to_draw_gives_what_holoviews_would():
             assert quick.keys() - {"node"} == slow.keys()
             for name in slow:
                 # A layer without dots has one that is nowhere, so that its key shows.
-                is_blank = len(quick[name]) == 1 and np.isnan(quick[name][0])
+                is_blank = np.shape(quick[name]) == (1,) and np.isnan(quick[name][0])
                 np.testing.assert_array_equal(quick[name][int(is_blank) :], slow[name])
 
 

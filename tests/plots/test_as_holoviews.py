@@ -289,4 +289,4 @@ def test_a_still_plots_legend_names_only_what_it_draws():
     run = sv.plan("CartPole-v1", planner="swarm", max_epochs=2, seed=0, progress=False)
     (legend,) = hv.render(sv.plots.tree(run), backend="bokeh").legend
     shown = {item.label.value for item in legend.items if item.visible}
-    assert "best" in shown and "died" not in shown
+    assert "chosen" in shown and "died" not in shown

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import swarm_viz as sv
+from swarm_viz.plots.sources import scene_of
 from swarm_viz.runs.record import recording_of
 from swarm_viz.runs.recording import MAX_MOMENTS
 from tests.support.corridor import Corridor
@@ -104,3 +105,38 @@ def test_a_forged_recording_is_refused(member, change, tmp_path):
     repack(path, members | {name: forged.getvalue()})
     with pytest.raises(sv.RunFileError, match="record"):
         sv.load(path)
+
+
+def test_a_thinned_swarm_has_walkers_of_every_island_and_true_sources(tmp_path):
+    islands = sv.DistributedSwarm(lambda: sv.Swarm(Corridor(), n_walkers=70), 3, exchange_epochs=3)
+    run = plan(islands, max_epochs=2)
+    whole = scene_of(run).population.walkers_states
+    kept = scene_of(sv.load(run.save(tmp_path / "run"))).population.walkers_states
+    assert np.bincount(kept.island).tolist() == [43, 42, 43]
+    copied = dict(zip(whole.nodes, whole.nodes[whole.sources], strict=True))
+    rows = np.flatnonzero(kept.sources < 128)
+    assert (kept.sources[rows] != rows).any() and len(rows) < 128
+    assert [copied[node] for node in kept.nodes[rows]] == kept.nodes[kept.sources[rows]].tolist()
+
+
+def test_a_functions_coverage_does_not_depend_on_where_its_box_lies():
+    def places(low):
+        bowl = sv.Function(lambda x: ((x - low) ** 2).sum(axis=1), [(low, low + 8)] * 2)
+        return sv.plots.coverage(plan(bowl, max_epochs=10))["places"][-1]
+
+    assert places(1000) == places(0) > 50
+
+
+def test_a_loaded_function_of_one_point_has_its_contours(tmp_path):
+    def bowl(x):
+        return float((x**2).sum())
+
+    box = [(-5, 5)] * 2
+    path = sv.minimize(bowl, box, max_frames=300, seed=0, progress=False).save(tmp_path / "run")
+    assert sv.plots.futures(sv.load(path, env=sv.Function(bowl, box))).traverse(specs=[hv.Image])
+
+
+def test_arrows_among_level_walkers_stay_level():
+    run = plan("Pong", planner="swarm", n_walkers=12, max_epochs=8)
+    clones = sv.plots.walkers(run, dims=("distance", "score")).Segments.Clones
+    assert len(clones) and {*clones["y"], *clones["y1"]} == {0}
