@@ -36,7 +36,10 @@ _LAYERS: dict[str, tuple[Role, dict[str, Any]]] = {
         {"color": "color", "size": "size", "line_color": "#333", "line_width": 0.6},
     ),
     "died": (Role.DEATH, {"color": ON_LIGHT.death, "size": 9, "marker": "x", "line_width": 2}),
-    "rings": (Role.RING, {"line_color": ORANGE, "fill_alpha": 0, "size": "size", "line_width": 2}),
+    "rings": (
+        Role.RING,
+        {"line_color": ORANGE, "fill_color": None, "size": "size", "line_width": 2},
+    ),
 }
 
 
