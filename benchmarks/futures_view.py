@@ -4,12 +4,13 @@ import tempfile
 
 import numpy as np
 
-from benchmarks.dashboard import COUNT_PAINTS, ONE_WORKER, SET_UP, cost_of_watching, per_second
+from benchmarks.dashboard import COUNT_PAINTS, SET_UP, cost_of_watching, per_second
 from benchmarks.release_1 import ROOT
 from benchmarks.report import Figure, record
 from tests.support.browser import Lab, Notebook, chromium
 
 ROUNDS = 7
+SEARCH = '"MsPacman", max_frames=60_000, seed=0, workers=1'
 SHORT = '"MsPacman", max_frames=1_000, seed=0, workers=1'
 
 
@@ -23,7 +24,7 @@ def seconds_of(notebook, verb):
 
 
 def one_round(notebook):
-    cost = cost_of_watching(notebook, ONE_WORKER, options="")
+    cost = cost_of_watching(notebook, SEARCH, options="")
     pictures = per_second(notebook.page.evaluate("paints.game"))
     return cost, pictures, seconds_of(notebook, "watch") - seconds_of(notebook, "plan")
 
