@@ -1,8 +1,9 @@
 """Whether the view grows dearer in a long search, in real JupyterLab and Chromium.
 
 One search, of a simulator that costs almost nothing, is measured at 2,000 and at 100,000 epochs.
-Each time it is slowed for a dozen draws. A draw's cost is the kernel's processor time for all
-that the view does in it; the memory is the page's heap after a collection.
+Each time it is slowed for 60 draws, since their cost comes in waves of about 25, as the film
+skips ahead and new futures are traced. A draw's cost is the kernel's processor time for all that
+the view does in it; the memory is the page's heap after a collection.
 """
 
 import statistics
@@ -52,7 +53,7 @@ def timed(is_waiting):
     draw(is_waiting)
     if board.planner.epoch >= goal and not is_waiting:
         costs.append(time.thread_time() - began)
-        if len(costs) == 12:
+        if len(costs) == 60:
             board.pause()
 
 board.feed.listeners.append(pace)
@@ -66,12 +67,11 @@ def measure_at(notebook, epochs):
     """Return the median seconds of a draw, and the page's bytes, from this epoch on."""
     if epochs > 2_000:
         notebook.evaluate("0", f"goal = {epochs}; costs.clear(); board.resume()")
-    while notebook.evaluate("len(costs)") < 12:
+    while notebook.evaluate("len(costs)") < 60:
         notebook.page.wait_for_timeout(1_000)
     notebook.page.get_by_text("Paused after").wait_for()
-    assert max(notebook.plots()[0]["sources"][-1]["frames"]) == notebook.evaluate(
-        "board.planner.frames"
-    )
+    curve = [frames for s in notebook.plots()[-1]["sources"] for frames in s.get("frames", [])]
+    assert max(filter(None, curve)) == notebook.evaluate("board.planner.frames")
     devtools = notebook.page.context.new_cdp_session(notebook.page)
     devtools.send("HeapProfiler.collectGarbage")
     heap = devtools.send("Runtime.getHeapUsage")

@@ -27,7 +27,7 @@ _BAR_WIDTH, _BAR_GAP = 10, 8
 _TITLE_HEIGHT = 24
 _TEXT_OPTIONS = ("title", "xlabel", "ylabel")
 _TICK_OPTIONS = ("ticks", "rotation", "formatter", "fontsize", "fontscale")
-_PLAIN_AXES = hv.Curve | hv.Scatter | hv.Points | hv.Segments | hv.Image | hv.Annotation
+_PLAIN_AXES = hv.Curve | hv.Scatter | hv.Points | hv.Segments | hv.Image | hv.Annotation | hv.Labels
 
 
 def parts_of(plot: Any, key: str = "") -> Iterator[tuple[Any, str]]:
