@@ -51,7 +51,7 @@ def voila(folder):
     short = "sv.watch(sv.Sphere(2), max_epochs=5, plots=['summary']);"
     with chromium() as browser, front_ends.voila(folder, browser, [short, START]) as page:
         page.get_by_text("For a live view, use sv.Dashboard(...).start()").wait_for()
-        page.get_by_text("ran its epochs").wait_for()
+        page.get_by_alt_text("ran its epochs").wait_for()
         check_that_it_moves(page)
         check_the_controls(page)
         click(page, "Search again")

@@ -15,7 +15,7 @@ from tests.support.browser import Lab, Notebook, chromium
 
 GIF = Path(__file__).parent.parent / "docs" / "images" / "dashboard.gif"
 CELL = 'import swarm_viz as sv\nrun = sv.watch("MsPacman", max_frames=150_000, seed=0)'
-SECONDS, PER_SECOND, MAX_BYTES = 14, 10, 1_000_000
+SECONDS, PER_SECOND, MAX_BYTES = 11, 10, 1_000_000
 
 
 def record(notebook):
@@ -68,7 +68,7 @@ if __name__ == "__main__":
         tempfile.TemporaryDirectory() as folder,
         Lab(folder) as lab,
         chromium() as browser,
-        Notebook(lab, browser, [CELL], viewport={"width": 1060, "height": 760}) as notebook,
+        Notebook(lab, browser, [CELL], viewport={"width": 1180, "height": 960}) as notebook,
     ):
         notebook.page.add_style_tag(content=".jp-cell-toolbar { display: none !important; }")
         recording = record(notebook)
