@@ -124,14 +124,16 @@ class SearchTimeline:
 
 
 def _default_plots(run: Run) -> list[Any]:
-    has_islands, known = bool(recording_in(run).islands), quantities_of(run)
-    names = ["novelty", "danger"] if "novelty" in known else ["distance", "virtual_reward"]
-    tables = recording_in(run).walkers.values()
-    if not any(table["distances"].any() for table in tables):  # A baseline measures none.
-        names = [name for name in names if name not in ("distance", "virtual_reward")]
+    recording = recording_in(run)
+    if "novelty" in quantities_of(run):
+        names = ["novelty", "danger"]
+    elif any(table["distances"].any() for table in recording.walkers.values()):
+        names = ["distance", "virtual_reward"]
+    else:  # A baseline measures no distances.
+        names = []
     histograms = [partial(plots.histogram, quantity=name) for name in ("score", *names)]
     histograms[0] = partial(histograms[0], title=run.task.scoring.score_word.capitalize())
-    curve = plots.islands if has_islands else plots.curve
+    curve = plots.islands if recording.islands else plots.curve
     return [plots.futures, plots.tree, curve, *histograms, partial(_low, plots.coverage)]
 
 
