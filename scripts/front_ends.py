@@ -6,9 +6,9 @@ It needs the `front-ends` extra, Chromium, and Firefox as `firefox-esr` or `fire
 import tempfile
 from pathlib import Path
 
+from scripts.firefox import firefox_page
 from tests.support import front_ends
 from tests.support.browser import Lab, chromium, wait_until, write_notebook
-from tests.support.firefox import firefox_page
 from tests.support.live_view import (
     GAME,
     check_that_it_moves,
