@@ -39,10 +39,19 @@ class Line:
         return (self.frames, self.merit) > (other.frames, other.merit)
 
 
-def _line(population: Population, row: int, sign: int) -> Line:
+def line_of(population: Population, row: int, sign: int) -> Line:
+    """Return the line that leads to one walker."""
     states = population.walkers_states
     ended = bool(population.env_states.terminals[row])
     return Line(sign * float(states.scores[row]), int(states.episode_frames[row]), ended)
+
+
+def richest(population: Population, among: Array, sign: int) -> int | None:
+    """Return the row with the best score, and then the longest line; None if none is marked."""
+    states, rows = population.walkers_states, np.flatnonzero(among)
+    if not len(rows):
+        return None
+    return int(rows[np.lexsort((states.episode_frames[rows], sign * states.scores[rows]))[-1]])
 
 
 class Scoring(ABC):
@@ -138,14 +147,11 @@ class AlongPath(Scoring):
         return start.take([0])
 
     def best(self, best: Population, moved: Population, valid: Array, sign: int) -> Population:
-        states, ended = moved.walkers_states, moved.env_states.terminals
+        ended = moved.env_states.terminals
         for group in (valid & ~ended, valid & ended):
-            rows = np.flatnonzero(group)
-            if len(rows):
-                ranking = np.lexsort((states.episode_frames[rows], sign * states.scores[rows]))
-                row = int(rows[ranking[-1]])
-                if _line(moved, row, sign).beats(_line(best, 0, sign)):
-                    best = moved.take([row])
+            row = richest(moved, group, sign)
+            if row is not None and line_of(moved, row, sign).beats(line_of(best, 0, sign)):
+                best = moved.take([row])
         return best
 
     def position(self, best: Population) -> None:

@@ -197,6 +197,7 @@ class DistributedSwarm(Planner):
 
         # 2. Their moves join the one tree, in a fixed order, so the best of all can be replayed.
         results = {index: self._note(index, *ended[index]) for index in sorted(ended)}
+        self._choose_best(list(results.values()))
         self.population = side_by_side({index: result.shown for index, result in results.items()})
 
         # 3. They trade walkers.
@@ -294,9 +295,16 @@ class DistributedSwarm(Planner):
         search.invalid += result.invalid
         search.tree.merge(result.new_nodes)
         search.recorder.coverage.include(result.places, search.frames)
-        search.consider(result.best, np.isfinite(result.best.walkers_states.scores))
         island.note(state, result, has_own_budget=not self._has_budget)
         return result
+
+    def _choose_best(self, results: list[IslandResult]) -> None:
+        search, rivals = self.search, [result.best for result in results]
+        if any(result.can_lose for result in results):
+            # Only all islands together show whether the search has left its best line behind.
+            search.can_lose, rivals = True, [Population.concat(rivals)]
+        for walkers in rivals:
+            search.consider(walkers, np.isfinite(walkers.walkers_states.scores), are_ahead=True)
 
     def dead_end(self) -> StopReason | None:
         if any(island.can_go_on for island in self._islands):

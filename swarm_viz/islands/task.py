@@ -79,6 +79,7 @@ class IslandResult:
         nodes_in_use: The nodes that it may go on from.
         places: Those that its walkers reached in this task; see `Coverage`.
         best: The end of its best line.
+        can_lose: Whether it has seen points lost.
         shown: The walkers of its last report.
         emigrants: Its leader and some random living walkers; None if none lives.
     """
@@ -91,6 +92,7 @@ class IslandResult:
     nodes_in_use: Array
     places: Array
     best: Population
+    can_lose: bool
     shown: Population
     emigrants: Population | None
 
@@ -159,6 +161,7 @@ class IslandHost:
             nodes_in_use=search.tree["id"],
             places=search.recorder.coverage.found()["place"].astype(np.int32),
             best=search.best,
+            can_lose=search.can_lose,
             shown=shown,
             emigrants=_emigrants(swarm, task.n_migrants),
         )

@@ -41,6 +41,7 @@ from swarm_viz.search.moves import (
 from swarm_viz.search.options import Options
 from swarm_viz.search.quantities import Quantities, bonus_of, unshaped_rewards
 from swarm_viz.search.recorder import Recorder
+from swarm_viz.search.standings import best_open, best_whole, result_of
 from swarm_viz.search.start import Start, check_function, check_same_task
 from swarm_viz.simulators.base import action_dtype
 
@@ -48,6 +49,7 @@ from swarm_viz.simulators.base import action_dtype
 _MAX_TRACED_POINTS = 2_000
 # A line whose episode is over cannot go on, so the search branches off after this share of it.
 _BRANCH_AT = 0.9
+_EARLIER_WALKERS = 16
 _MAX_REFUSED_MOVES = 1_000
 
 
@@ -58,7 +60,7 @@ class OutOfFramesError(Exception):
 @stored(
     "Search",
     state="sign accumulate_rewards frames invalid futile_moves tree best "
-    "_is_looking_ahead _best_points",
+    "_is_looking_ahead _best_points can_lose _whole",
 )
 class Search(Stateful):
     """Moves walkers within the limits, and keeps the books. All planners spend frames here.
@@ -79,6 +81,8 @@ class Search(Stateful):
         on_move: Hears each batch of moves and their merits; see `Model.learn`.
         rationed: Whether the end of the budget has cut a move short.
         branched_off: Whether the run that it goes on from had ended its episode.
+        earlier_walkers: If so, a few walkers on that run's line, before the branch.
+        can_lose: Whether a move has lost points, so that the best line is not simply the richest.
         has_started: Set by `start`, which tells a planner that can always begin a new line.
         sample: A function's first points that have a value, and those values.
         tree: Every move that leads to a walker in use, or that the recorder keeps.
@@ -88,8 +92,10 @@ class Search(Stateful):
 
     _not_saved = frozenset(
         {"rationed", "branched_off", "has_started", "sample", "_refused_moves", "_random_model"}
-    ) | {"recorder"}
-    rationed = branched_off = has_started = False
+    ) | {"recorder", "earlier_walkers"}
+    rationed = branched_off = has_started = can_lose = False
+    earlier_walkers: tuple[Population, ...] = ()
+    _whole: Population | None = None  # Once `can_lose`, the best walker whose episode is over.
     sample: tuple[Array, Array] | None = None
     _refused_moves = 0
 
@@ -191,8 +197,14 @@ class Search(Stateful):
         finally:
             self._is_looking_ahead = False
 
-    def consider(self, walkers: Population, valid: Array) -> None:
-        """Let the `valid` walkers compete for the best line."""
+    def consider(self, walkers: Population, valid: Array, are_ahead: bool = False) -> None:
+        """Let the `valid` walkers compete for the best line. `best_open` explains `are_ahead`."""
+        if self.can_lose:
+            whole = self._whole or (self.best if self.best.env_states.terminals[0] else None)
+            self._whole = best_whole(whole, walkers, valid, self.sign)
+            leader = best_open(self.best, walkers, valid, self.sign, are_ahead)
+            self.best = result_of(leader, self._whole, self.sign) or self.best
+            return
         best = self.scoring.best(self.best, walkers, valid, self.sign)
         if best is not self.best and (point := self.scoring.position(best)) is not None:
             self._best_points.append((point, float(best.walkers_states.scores[0])))
@@ -278,13 +290,14 @@ class Search(Stateful):
                 f"start is a run whose line is {length:,} frames long, but max_episode_frames is "
                 f"{cap:,}. Raise that, or leave it out."
             )
-        spent = self.frames
+        spent, passed = self.frames, []
         for row, (move, score, frames) in enumerate(
             zip(moves_of(line), line["score"], line["frames"], strict=True)
         ):
             was_alive = walker.alive[0]
             if row <= _BRANCH_AT * (len(line) - 1):
                 branch = walker
+                passed += [walker] * (row % (len(line) // _EARLIER_WALKERS + 1) == 0)
             if was_alive:
                 moves = checked_moves(walker, [move.action], move.dt)
                 walker = self._play(walker, moves.update(recorded_noise=move.noise), is_new=False)
@@ -298,7 +311,10 @@ class Search(Stateful):
                     "the task as it was for that run."
                 )
         self.frames, self.branched_off = spent, not walker.alive[0]
-        return branch if self.branched_off else walker
+        if not self.branched_off:
+            return walker
+        self.earlier_walkers = tuple(earlier for earlier in passed if earlier is not branch)
+        return branch
 
     # Moving.
 
@@ -351,8 +367,10 @@ class Search(Stateful):
             states.update(nodes=self.tree.add(before.nodes, **line))
         moved = Population(after, moves, states)
         self.recorder.coverage.add(after.observs, self.frames)
+        if not self.can_lose and self.scoring.path_matters and (self.sign * points < 0).any():
+            self.can_lose = True
         if not (self._is_looking_ahead and is_luck):
-            self.consider(moved, valid)
+            self.consider(moved, valid, are_ahead=not self._is_looking_ahead)
         return moved
 
     def _kill_invalid(self, states: StatesEnv, moves: StatesModel) -> Array:
