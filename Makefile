@@ -14,12 +14,12 @@ lab: $(VENV)/.all  ## Open the quick start in JupyterLab
 
 PYTEST = PYTHONDONTWRITEBYTECODE= PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -n auto --maxprocesses 4
 
-test: $(VENV)/.dev  ## Run the tests and the docs' examples
-	$(PYTEST) -m "not browser" tests swarm_viz
+test: $(VENV)/.dev  ## Run the tests
+	$(PYTEST) -m "not browser and not examples" tests swarm_viz
 
-test-front-ends: $(VENV)/.dev $(VENV)/.bare-lab  ## Run the notebooks, and the tests that drive Chromium
+test-front-ends: $(VENV)/.dev $(VENV)/.bare-lab  ## Run the notebooks, the manual's examples, and the tests that drive Chromium
 	$(PYTEST) notebooks
-	$(PYTEST) -m browser tests
+	$(PYTEST) -m "browser or examples" tests
 
 lint: $(VENV)/.dev  ## Check style, types, layers and the manual's figures
 	$(BIN)/ruff check .

@@ -22,7 +22,8 @@ def blocks(page, language):
 
 def pages_with(language):
     pages = [page for page in PAGES if blocks(page, language)]
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+    marked = [pytest.param(page, id=page.name, marks=pytest.mark.examples) for page in pages]
+    return pytest.mark.parametrize("page", marked)
 
 
 @pages_with("(?:py|python)")

@@ -30,6 +30,7 @@ def test_a_notebook_is_small_shows_its_pictures_and_exempts_only_plots(path):
     assert any("### Solution" in cell.source for cell in notebook.cells)
 
 
+@pytest.mark.examples
 def test_a_changed_score_fails(tmp_path):
     notebook = nbformat.read(NOTEBOOKS[0], 4)
     solution = code_cells(notebook)[-1]

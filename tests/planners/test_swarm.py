@@ -1,4 +1,5 @@
 import dataclasses
+import gc
 import os
 import signal
 import subprocess
@@ -47,6 +48,7 @@ def test_selection_beats_drifting():
 
 def test_the_tree_stays_small(monkeypatch):
     monkeypatch.setattr("swarm_viz.search.recorder.MAX_MOMENTS", 4)
+    gc.collect()  # Walkers that earlier tests left behind would keep nodes with the same ids.
     swarm = sv.Swarm(Corridor(), max_epochs=300, seed=0)
     swarm.run()
     assert len(swarm.search.tree) < 67 * 300 / 5
