@@ -18,6 +18,7 @@ from tests.support.seeded import OTHERS, SAVED, outcome
 RELEASE_1 = Path(__file__).parent / "fixtures" / "release_1"
 FORMAT_2 = RELEASE_1.with_name("format_2")
 FORMAT_3 = RELEASE_1.with_name("format_3")
+BY_THE_DEFAULT_PLANNER = ["atari", "atari_deepmind", "hopper"]
 NEEDS = {"hopper": "mujoco", "minigrid_step": "minigrid"}
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning:swarm_viz")
@@ -49,7 +50,18 @@ def test_a_file_opens_whole_and_replays(name, suffix):
     assert (len(run.history), len(run.trajectory)) == (expected["epochs"], expected["moves"])
 
 
-@for_each(SAVED)
+@for_each(BY_THE_DEFAULT_PLANNER)
+def test_a_checkpoint_of_an_earlier_default_planner_goes_on_from_its_best_line(name, tmp_path):
+    path = shutil.copy(RELEASE_1 / f"{name}.checkpoint.swarm", tmp_path)
+    saved, budget = sv.load(path), FILES[name]["frames"] * 3 // 2
+    with pytest.warns(UserWarning, match="planner has changed|branches off"):
+        run = SAVED[name](seed=1, workers=1, checkpoint=path, max_frames=budget)
+    assert run.history.iloc[: len(saved.history)][saved.history.columns].equals(saved.history)
+    assert run.frames >= budget
+    assert sv.load(path).replay() == run.best_reward >= saved.best_reward
+
+
+@for_each([name for name in SAVED if name not in BY_THE_DEFAULT_PLANNER])
 def test_a_checkpoint_goes_on_as_it_did_in_its_release(name, tmp_path):
     path = shutil.copy(RELEASE_1 / f"{name}.checkpoint.swarm", tmp_path)
     budget = FILES[name]["frames"] * 3 // 2
@@ -71,8 +83,9 @@ def test_a_file_of_format_2_opens_and_replays(file, score, seeds):
 
 def test_a_checkpoint_of_format_2_goes_on(tmp_path):
     path = shutil.copy(FORMAT_2 / "atari.checkpoint.swarm", tmp_path)
-    saved = sv.load(path).history[:-1]  # The budget cut its last epoch, which is played again.
-    run = SAVED["atari"](workers=1, checkpoint=path, max_frames=5000)
+    saved = sv.load(path).history
+    with pytest.warns(UserWarning, match="goes on from its best line"):
+        run = SAVED["atari"](workers=1, checkpoint=path, max_frames=8000)
     assert run.history.iloc[: len(saved)].equals(saved)
     assert run.replay() == run.best_reward > 375
 

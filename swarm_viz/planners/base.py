@@ -379,8 +379,8 @@ class Planner(Stateful, ABC):
             )
         if self.search.branched_off and self.epoch == 0:
             warnings.warn(
-                "start is a run whose episode is over, so the search branches off shortly before "
-                "the end of its line. That line stays the result unless a better one is found.",
+                "start is a run whose episode is over, so the search branches off before the "
+                "end of its line. That line stays the result unless a better one is found.",
                 stacklevel=2,
             )
 

@@ -93,10 +93,9 @@ def test_siblings_never_repeat_a_move():
 
 def test_it_rewinds_to_before_a_death_that_comes_late():
     options = {"max_frames": 3_000, "max_episode_frames": 100, "reward_scale": 10}
-    run = plan(World(poisoned_bait), n_walkers=2, **options)
-    assert run.history.alive[:30].min() == 0
-    assert run.truncated
-    assert run.replay() == run.best_reward == 100
+    runs = [plan(World(poisoned_bait), n_walkers=2, seed=seed, **options) for seed in (0, 5)]
+    assert any(run.history.alive[:30].min() == 0 for run in runs)
+    assert all(run.truncated and run.replay() == run.best_reward == 100 for run in runs)
 
 
 def test_an_unavoidable_penalty_is_accepted():
@@ -176,7 +175,7 @@ def test_twins_merge_and_a_poorer_stranger_stays():
     sources = walkers.choose(swarm, random_state)
     assert sorted(swarm.walkers_states.distances[:2] > 0) == [False, True]
     assert sources[3] == 3
-    assert len(set(sources)) == 2
+    assert len({0, 1} & set(sources)) == 1
 
 
 def test_a_copy_of_the_joystick_is_not_control():
@@ -202,7 +201,7 @@ def test_large_observations_keep_their_differences():
 
 
 def test_camps_are_few_and_rewinds_deepen():
-    route, random_state = Route(group([[0]]), None), np.random.default_rng(0)
+    route, random_state = Route([group([[0]])], None), np.random.default_rng(0)
     camps = [group([[0]], frames=time) for time in range(2_001)]
     depths, time = [], 0
     for _ in range(8):

@@ -8,12 +8,10 @@ from swarm_viz.core.population import Population
 from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.states import Array
 from swarm_viz.core.stored import stored
+from swarm_viz.planners.frugal.novelty import Novelty
 
 MAX_FEATURES = 256
-BINS = 32  # A real feature is rounded to about this many levels of the range seen so far.
-STEERED_FEATURES = 12
-TABLE_SIZE = 2**17
-HALF_LIFE = 250  # In epochs: a place that was left long ago is worth another visit.
+BINS = 32
 ECHO = 0.7  # A feature echoes the action if that alone predicts this share of its changes.
 TRAIL = 10  # A setback is blamed on what the walker saw in this many moves before it.
 
@@ -38,9 +36,9 @@ def features_of(observs: Array) -> Array:
 
 @stored(
     "Memory",
-    state="idle _low _high _steered _echoed _after_action _epochs _visits _before_setback "
-    "_survived",
-    constants=lambda: (MAX_FEATURES, BINS, STEERED_FEATURES, TABLE_SIZE, HALF_LIFE, ECHO, TRAIL),
+    version=2,
+    state="idle _low _high _steered _echoed _after_action _novelty _before_setback _survived",
+    constants=lambda: (MAX_FEATURES, BINS, ECHO, TRAIL),
 )
 class Memory(Stateful):
     """Counts of what walkers have seen, and of what they saw just before a setback.
@@ -60,8 +58,7 @@ class Memory(Stateful):
         self._steered = np.zeros(width)
         self._echoed = np.zeros(width)
         self._after_action = np.zeros((32, width), features.dtype)
-        self._epochs = 0
-        self._visits = np.zeros(TABLE_SIZE, np.float32)
+        self._novelty = Novelty(width)
         self._before_setback = np.zeros((width, 256), np.float32)
         self._survived = np.zeros((width, 256), np.float32)
 
@@ -75,23 +72,26 @@ class Memory(Stateful):
         """
         states = swarm.walkers_states
         features = features_of(swarm.env_states.observs)
-        codes = self._codes(features)
+        rounded = self._rounded(features)
+        codes = features if features.dtype == np.uint8 else rounded
         trail = states.trail if "trail" in states else np.repeat(codes[:, None], TRAIL, axis=1)
+        frozen = self._frozen(swarm, features, parents)
+        steered = np.where(self._echoes(), 0, self._steered)
         states.update(
-            frozen=self._frozen(swarm, features, parents),
-            novelty=self._novelty(codes),
+            frozen=frozen,
+            novelty=self._novelty.visit(codes, trail[:, -1], rounded, steered),
             danger=self._danger(codes, trail, hurt),
             trail=np.concatenate([trail[:, 1:], codes[:, None]], axis=1),
         )
 
-    def _codes(self, features: Array) -> Array:
-        """Return the features as bytes."""
-        if features.dtype == np.uint8:
-            return features
+    def _rounded(self, features: Array) -> Array:
+        """Return the features as bytes, in about `BINS` levels of the range seen so far."""
         self._low = np.minimum(self._low, features.min(axis=0))
         self._high = np.maximum(self._high, features.max(axis=0))
         # A power of two changes seldom as the range grows, so old counts stay valid.
         _, exponents = np.frexp(self._high / BINS - self._low / BINS)
+        if features.dtype == np.uint8:
+            return np.asarray(features >> exponents.clip(min=0).astype(np.uint8))
         return np.asarray(np.floor(np.ldexp(features, -exponents)) % 256).astype(np.uint8)
 
     def _frozen(self, swarm: Population, features: Array, parents: Array) -> Array:
@@ -125,26 +125,6 @@ class Memory(Stateful):
         differs between siblings, but does not show that the player is in control.
         """
         return np.asarray(self._echoed > ECHO * self._steered)
-
-    def _novelty(self, codes: Array) -> Array:
-        """Return a count-based bonus, 1 / sqrt(1 + visits), summed over pairs of features.
-
-        Only the features that actions change most are counted. A pair of them, such as the
-        player's x and y, stands for a place.
-        """
-        influence = np.where(self._echoes(), 0, self._steered)
-        steered = np.sort(np.argsort(-influence, kind="stable")[:STEERED_FEATURES])
-        items = steered * 256 + codes[:, steered]
-        one, other = np.nonzero(steered[:, None] <= steered)
-        pairs = items[:, one] << 16 | items[:, other]
-        weights = influence[steered[one]] * influence[steered[other]]
-        slots = (pairs * 506_952_113 >> 13) % TABLE_SIZE  # A multiplicative hash.
-        novelty = (weights / np.sqrt(1 + self._visits[slots])).sum(axis=1)
-        np.add.at(self._visits, slots.ravel(), np.float32(1))
-        self._epochs += 1
-        if self._epochs % (HALF_LIFE // 5) == 0:
-            self._visits *= 0.5**0.2
-        return np.asarray(novelty)
 
     def _danger(self, codes: Array, trail: Array, hurt: Array) -> Array:
         """Return how strongly each walker's observation predicts a setback.

@@ -15,7 +15,7 @@ PERSISTENCE = 0.5  # The chance that one copy of a walker repeats its last actio
 OBSTACLE_SPREAD = (1 / 3, 4 / 3)  # The holds that are tried at an obstacle, against the usual one.
 SMOOTH_HOLD = 6  # The longest, in steps, where observations are real numbers.
 FINE_HOLD = 2  # The longest for continuous actions, once a first attempt has ended.
-HABIT = 1.0  # The weight of rewarded actions in the draw, beside 1 for uniform ones.
+HABIT = 2.0  # The weight of rewarded actions in the draw, beside 1 for uniform ones.
 DECAY = 0.85  # An action's credit for a reward shrinks by this factor with each move between them.
 
 

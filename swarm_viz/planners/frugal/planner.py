@@ -6,40 +6,40 @@ from typing import Any, Unpack
 import numpy as np
 from gymnasium import spaces
 
+from swarm_viz.core.balance import relativize
 from swarm_viz.core.population import Population
 from swarm_viz.core.reports import Phase, StopReason
+from swarm_viz.core.scoring import line_of, richest
 from swarm_viz.core.states import Array
 from swarm_viz.core.stored import stored
 from swarm_viz.models.base import Model
 from swarm_viz.planners.frugal.memory import Memory
 from swarm_viz.planners.frugal.model import SiblingModel
+from swarm_viz.planners.frugal.novelty import Novelty
 from swarm_viz.planners.frugal.route import MAX_WALKERS, USUAL_WALKERS, Route, time_of
 from swarm_viz.planners.frugal.walkers import FROZEN_MOVES, FrugalWalkers
 from swarm_viz.planners.swarm_base import SwarmBase, SwarmOptions
 
-# How many rewinds are spent on one obstacle before its outcome is accepted.
-TRIES_FOR_A_PENALTY = 4
-TRIES_FOR_A_LIFE = 7
-TRIES_FOR_THE_GAME = 10
+# How many moves back the swarm may go at one obstacle, before it accepts the outcome.
+DEPTH_FOR_A_SETBACK = 40
+DEPTH_FOR_THE_GAME = 160
 RARE_PENALTIES = 0.2  # Penalties count as setbacks while at most this share of moves has one.
 IDLE_WALKERS = 6  # Enough to sit out a stretch in which actions do nothing.
 
 
 @stored(
     "FrugalSwarm",
+    version=2,
     state="memory route _paced _moves _penalties _narrowest _has_gained _record",
-    constants=lambda: (
-        *(TRIES_FOR_A_PENALTY, TRIES_FOR_A_LIFE, TRIES_FOR_THE_GAME, RARE_PENALTIES),
-        IDLE_WALKERS,
-    ),
-    uses=(Memory, Route),
+    constants=lambda: (DEPTH_FOR_A_SETBACK, DEPTH_FOR_THE_GAME, RARE_PENALTIES, IDLE_WALKERS),
+    uses=(Memory, Novelty, Route),
 )
 class FrugalSwarm(SwarmBase):
     """The planner behind `plan` and `watch`: a wave that gets much more score from each frame.
 
     It is as small as it must be for the budget to last the episode. A lost life kills a walker,
     and when all die, the swarm goes back in time and tries again. Frames that are left at the
-    end go into a second attempt.
+    end go into further attempts, which branch off the best one.
 
     Args:
         env: An environment, a simulator or a name, or a function that makes one.
@@ -70,13 +70,29 @@ class FrugalSwarm(SwarmBase):
         super().steer(**settings)
         self._paced &= "n_walkers" not in settings
 
+    def take_in(self, migrants: Population) -> None:
+        """Follow the best migrant if it is ahead: it has scored more, and faster.
+
+        The others are left out, as walkers are compared fairly only at equal times.
+        """
+        self.search.consider(migrants, migrants.alive)
+        sign, swarm = self.search.sign, self.population
+        if (leader := richest(swarm, swarm.alive, sign)) is not None:
+            rival, own = line_of(migrants, 0, sign), line_of(swarm, leader, sign)
+            if rival.merit <= own.merit or rival.merit * own.frames <= own.merit * rival.frames:
+                return
+        self.population = migrants.take([0])
+        self.route.advance(self.population, idle=False)
+
     def play_epoch(self) -> Iterator[Phase]:
         walkers, random_state = self.walkers, self.random_state
         before = self._spread(_distinct(self.population))
 
         # 1. Every walker plays an action. A lost life or a rare penalty kills it.
         swarm = self.population = self.search.move(before, self.model.predict(before))
-        hurt = self._kill_the_hurt(before, swarm)
+        hurt = self._setbacks(before, swarm)
+        could_go_on = swarm.alive & (not self._is_outscored(swarm))
+        swarm.env_states.update(oobs=hurt | ~could_go_on)
         yield Phase.MOVE
 
         # 2. Each measures how novel and how safe its place is, and how far from a better walker.
@@ -94,8 +110,13 @@ class FrugalSwarm(SwarmBase):
         if swarm.alive.any():
             self.population = swarm.take(sources)
             self.route.advance(_distinct(self.population), self.memory.idle)
+        elif could_go_on.any():
+            self.population = self._retry_or_accept(before, swarm, could_go_on)
         else:
             self.population = self._go_back(swarm)
+        self._teach_the_model(swarm)
+
+    def _teach_the_model(self, swarm: Population) -> None:
         if isinstance(self.model, SiblingModel):
             self.model.failures, self.model.losses = self.route.failures, self.route.losses
             self.model.is_refining = self._record is not None
@@ -116,8 +137,8 @@ class FrugalSwarm(SwarmBase):
             size = min(size, parents.n * moves_each)
         return parents.take(np.arange(size) % parents.n)
 
-    def _kill_the_hurt(self, before: Population, swarm: Population) -> Array:
-        """Kill the walkers that had a setback, unless it seems unavoidable. Return who had one."""
+    def _setbacks(self, before: Population, swarm: Population) -> Array:
+        """Mark the walkers that have just lost a life, the game, or points that are seldom lost."""
         states = swarm.env_states
         gains = self.search.sign * states.rewards
         hurt = gains < 0
@@ -129,40 +150,59 @@ class FrugalSwarm(SwarmBase):
             hurt[:] = False
         else:  # An episode that ends without an extra reward was lost, not won.
             hurt |= states.terminals & ~states.truncations & (gains <= np.median(gains))
-        tries = TRIES_FOR_A_PENALTY
-        if "lives" in states and (lost := states.lives < before.env_states.lives).any():
-            hurt, tries = hurt | lost, TRIES_FOR_A_LIFE
-        if (swarm.alive & ~hurt).any() or self.route.failures_near(swarm) < tries:
-            states.update(oobs=states.oobs | hurt)
-        if self._is_outscored(swarm):
-            states.update(oobs=True)
+        if "lives" in states:
+            hurt |= states.lives < before.env_states.lives
         return hurt
+
+    def _retry_or_accept(self, before: Population, swarm: Population, rows: Array) -> Population:
+        """Return the walkers to go on from after a setback for all, which `rows` could survive."""
+        self.memory.idle = False
+        route, hurt = self.route, swarm.take(rows)
+        states, merits = hurt.env_states, self.search.sign * hurt.walkers_states.scores
+        states.update(oobs=False)
+        hurt.walkers_states.update(virtual_rewards=relativize(merits))
+        route.note_setback(hurt, float(merits.max()))
+        # Lives are few, but penalties can be so many that retrying them would use up the budget.
+        costs_a_life = "lives" in states and (states.lives < before.env_states.lives[rows]).any()
+        if route.next_rewind <= DEPTH_FOR_A_SETBACK and (costs_a_life or route.can_afford_rewind):
+            return route.rewind(hurt, self.random_state)
+        return route.accept_setback()
 
     def _go_back(self, swarm: Population) -> Population:
         """Return the walkers to go on from after all have died; the dead, if the search is over."""
         self.memory.idle = False
-        outscored = self._is_outscored(swarm)
-        reached_cap = swarm.env_states.truncations.any()
-        lost = not (outscored or reached_cap)
+        lost = self._is_lost(swarm) and not self._is_outscored(swarm)
 
         # A lost game may be saved by playing its last moves differently.
-        if lost and self.route.failures_near(swarm) < TRIES_FOR_THE_GAME:
+        if lost and self.route.next_rewind <= DEPTH_FOR_THE_GAME:
             return self.route.rewind(swarm, self.random_state)
 
-        # Otherwise this attempt is over, and the next one begins further back.
-        worth_another = self._is_worth_another_attempt(lost)
+        # Otherwise this attempt is over, and the next one branches off the best, further back.
+        improved = self.best_reward != self._record
+        worth_another = self._is_worth_another_attempt(swarm, improved, lost)
         self._record, self._narrowest = self.best_reward, MAX_WALKERS
         if not worth_another:
             return swarm
-        end = time_of(self.search.best if outscored else swarm)
-        return self.route.start_over(end, self.search.frames_left, lost)
+        if improved:
+            self.route.keep_as_best()
+        # If playing it all again has not helped, try keeping some of its beginning.
+        share = 1.0 if improved or lost else self.random_state.uniform(0, 1.25)
+        end = time_of(self.search.best)
+        return self.route.start_over(end, self.search.frames_left, lost, share)
 
-    def _is_worth_another_attempt(self, lost: bool) -> bool:
-        improved = self.best_reward != self._record
+    def _is_lost(self, dead: Population) -> bool:
+        """Whether better play might have gone on past the point where these walkers stopped."""
+        states = dead.env_states
+        # An Atari game without lives ends by its clock or its score, whatever the last moves.
+        is_time_up = "lives" in states and not self.route.has_lives and states.terminals.any()
+        return not (is_time_up or states.truncations.any())
+
+    def _is_worth_another_attempt(self, swarm: Population, improved: bool, lost: bool) -> bool:
         if self.options.max_frames is None:  # Nothing else would end the search, so ask for more.
             return improved and lost
-        could_be_larger = self._narrowest < MAX_WALKERS
-        return improved or could_be_larger
+        # If the largest swarm plays the whole episode anew and only ties, that is likely the most.
+        ties = not improved and (swarm.walkers_states.scores == self.best_reward).any()
+        return not (ties and self.route.is_from_start and self._narrowest == MAX_WALKERS)
 
     def _is_outscored(self, swarm: Population) -> bool:
         """Whether no walker can catch up with the best line any more.
@@ -178,12 +218,16 @@ class FrugalSwarm(SwarmBase):
     def begin(self) -> Population:
         start = super().begin()
         self.memory = Memory(start.env_states.observs)
-        self.route = Route(start, self.options.max_episode_frames)
+        self.route = Route([*self.search.earlier_walkers, start], self.options.max_episode_frames)
         self._moves = self._penalties = 0
         self._narrowest = MAX_WALKERS
         self._has_gained = False
         self._record = None
-        return start
+        if not self.search.earlier_walkers:
+            return start
+        # The episode of the run that this one goes on from was the first attempt.
+        best, self._record = self.search.best, self.best_reward
+        return self.route.start_over(time_of(best), self.search.frames_left, self._is_lost(best), 1)
 
     def dead_end(self) -> StopReason | None:
         reason = super().dead_end()

@@ -1,5 +1,7 @@
 """Where the default planner's swarm has been, how large it may be, and where it goes back to."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from swarm_viz.core.population import Population
@@ -12,6 +14,10 @@ MAX_WALKERS = 256
 PLANNED_SHARE = 0.9  # Of the frames that are left; the rest is kept for rewinds.
 FIRST_REWIND = 4  # In moves.
 REWIND_GROWTH = 1.5
+GROWTH_WITH_LIVES = 3  # A life is often lost long after the fatal move, so rewinds grow faster.
+# Rewinds for a penalty may undo this share of the moves played, and a few more at the start.
+REWIND_SHARE = 0.12
+SPARE_MOVES = 16
 SAME_PLACE = 5  # In moves: failures this close together count as one obstacle.
 CAMPS_PER_OCTAVE = 4  # How many camps are kept between an age and twice that age.
 MAX_CAMP_WALKERS = 32
@@ -24,10 +30,13 @@ def time_of(swarm: Population) -> int:
 
 @stored(
     "Route",
-    state="failures losses _camps _cap _end _failed_at _move_frames",
+    version=2,
+    state="failures losses is_from_start _camps _best_camps _cap _end _lost_at _obstacle "
+    "_least_bad _move_frames _spare_moves",
     constants=lambda: (
-        *(USUAL_WALKERS, MIN_WALKERS, MAX_WALKERS, PLANNED_SHARE, FIRST_REWIND),
-        *(REWIND_GROWTH, SAME_PLACE, CAMPS_PER_OCTAVE, MAX_CAMP_WALKERS),
+        *(USUAL_WALKERS, MIN_WALKERS, MAX_WALKERS, PLANNED_SHARE, FIRST_REWIND, REWIND_GROWTH),
+        *(GROWTH_WITH_LIVES, REWIND_SHARE, SPARE_MOVES, SAME_PLACE, CAMPS_PER_OCTAVE),
+        MAX_CAMP_WALKERS,
     ),
 )
 class Route(Stateful):
@@ -37,34 +46,59 @@ class Route(Stateful):
     the logarithm of the line's length.
 
     Args:
-        start: The walkers at the start of the episode, which is the first camp.
+        line: The first camps: the walker at the start, and any later ones on a known line.
         cap: The longest that an episode may be, if that is known.
 
     Attributes:
         failures: How often the swarm has died out at the obstacle ahead; 0 if there is none.
         losses: How many attempts in a row have ended in a lost game.
+        is_from_start: Whether this attempt began at the first camp.
     """
 
-    def __init__(self, start: Population, cap: int | None) -> None:
-        self.failures = self.losses = 0
-        self._camps = [(0, start.take([0]))]
+    def __init__(self, line: Sequence[Population], cap: int | None) -> None:
+        self.failures = self.losses = self._lost_at = self._obstacle = 0
+        self.is_from_start = True
+        # Each camp has its depth in moves. Those of a known line count as far apart, and as old.
+        self._camps = [(1024 * depth, camp.take([0])) for depth, camp in enumerate(line)]
+        self._best_camps = list(self._camps)
         self._cap = self._end = cap
-        self._failed_at: list[int] = []
+        self._least_bad: tuple[float, Population, list[tuple[int, Population]]] | None = None
         self._move_frames = 1
+        self._spare_moves = float(SPARE_MOVES)
+
+    @property
+    def has_lives(self) -> bool:
+        """Whether the game counts lives."""
+        start = self._camps[0][1].env_states
+        return "lives" in start and bool(start.lives[0])
+
+    @property
+    def next_rewind(self) -> float:
+        """About how many moves the next rewind would undo."""
+        growth = GROWTH_WITH_LIVES if self.has_lives else REWIND_GROWTH
+        return float(FIRST_REWIND * growth**self.failures)
+
+    @property
+    def can_afford_rewind(self) -> bool:
+        """Whether rewinds have so far cost less than their share of the search."""
+        return self._spare_moves > 0
 
     def affordable_walkers(self, swarm: Population, frames_left: float) -> int:
         """Return the size at which the frames that are left carry the swarm to the end."""
-        if self._end is None or frames_left == np.inf:
-            return self._at_least(USUAL_WALKERS)
-        play_left = max(self._end - time_of(swarm), self._end / 20)
-        return self._at_least(PLANNED_SHARE * frames_left / play_left)
+        now, size = time_of(swarm), float(USUAL_WALKERS)
+        if self._end is not None and frames_left < np.inf:
+            size = PLANNED_SHARE * frames_left / max(self._end - now, self._end / 20)
+        is_retrying = now < self._lost_at + SAME_PLACE * self._move_frames
+        least = USUAL_WALKERS << self.losses if self.losses and is_retrying else MIN_WALKERS
+        return int(min(max(size, least), MAX_WALKERS))
 
     def advance(self, survivors: Population, idle: bool) -> None:
         """Save the survivors of a move as a camp, unless their actions made no difference."""
         now = time_of(survivors)
         self._move_frames = max(self._move_frames, int(survivors.env_states.frames.max()))
-        if self.failures and now > self._failed_at[-1] + 3 * self._move_frames:
-            self.failures = 0
+        self._spare_moves += REWIND_SHARE
+        if now > self._obstacle + SAME_PLACE * self._move_frames:
+            self.failures, self._least_bad = 0, None
         if self._end is not None and now > self._end:
             self._end = self._cap
         if idle:
@@ -78,41 +112,53 @@ class Route(Stateful):
             if d % (1 << ((depth - d) // (2 * CAMPS_PER_OCTAVE)).bit_length()) == 0
         ]
 
-    def failures_near(self, swarm: Population) -> int:
-        """Return how often the swarm has died out at about this time of the episode."""
-        now, reach = time_of(swarm), SAME_PLACE * self._move_frames
-        return sum(abs(time - now) <= reach for time in self._failed_at)
-
     def rewind(self, swarm: Population, random_state: np.random.Generator) -> Population:
-        """Return an earlier camp: the more failures here, the earlier."""
-        self.failures = self.failures_near(swarm) + 1
-        self._failed_at = [*self._failed_at[-255:], time_of(swarm)]
-        moves = FIRST_REWIND * REWIND_GROWTH ** (self.failures - 1) * random_state.uniform(0.7, 1.3)
+        """Return an earlier camp: the more failures at this obstacle, the earlier."""
+        moves = self.next_rewind * random_state.uniform(0.7, 1.3)
+        self.failures += 1
+        self._obstacle = max(self._obstacle, time_of(swarm))
+        self._spare_moves = max(self._spare_moves - moves, -SPARE_MOVES)
         depth = self._camps[-1][0] + 1 - moves
         camp = self._back_to(sum(d <= depth for d, _ in self._camps))
         return camp.take(random_state.permutation(camp.n))
 
-    def start_over(self, end: int, frames_left: float, lost: bool) -> Population:
-        """Return the earliest camp from which a larger swarm can still play to frame `end`.
+    def note_setback(self, hurt: Population, merit: float) -> None:
+        """Remember walkers that could play on after a setback, unless earlier ones had more."""
+        if self._least_bad is None or merit >= self._least_bad[0]:
+            self._least_bad = merit, hurt, list(self._camps)
+
+    def accept_setback(self) -> Population:
+        """Return the best walkers that `note_setback` was given, and make their line the route."""
+        assert self._least_bad is not None
+        (_, hurt, self._camps), self._least_bad = self._least_bad, None
+        return hurt
+
+    def keep_as_best(self) -> None:
+        """Mark this attempt as the one that later attempts branch off from."""
+        self._best_camps = list(self._camps)
+
+    def start_over(self, end: int, frames_left: float, lost: bool, share: float) -> Population:
+        """Return the best attempt's earliest camp from which a larger swarm can still reach `end`.
 
         Args:
-            end: Where the last attempt ended.
+            end: The frame at which the best attempt ended.
             frames_left: What remains of the budget.
-            lost: Whether the game was lost there, so that a better line would play on.
+            lost: Whether the game was lost there, so that a better line would play on. Up to
+                there, each lost game doubles the least size of the swarm.
+            share: The most of the line to play again.
         """
-        self._failed_at, self.failures = [], 0
+        self.failures, self._obstacle, self._least_bad = 0, 0, None
         if lost:
-            self.losses += 1
-            reach = 0.5 * frames_left / self._at_least(USUAL_WALKERS)
+            self.losses, self._lost_at = self.losses + 1, end
+            reach = 0.5 * frames_left / min(USUAL_WALKERS << self.losses, MAX_WALKERS)
         else:
             self._end, self.losses = max(end, 1), 0
             reach = PLANNED_SHARE * frames_left / (1.25 * USUAL_WALKERS)
-        return self._back_to(sum(time_of(camp) <= end - reach for _, camp in self._camps))
-
-    def _at_least(self, size: float) -> int:
-        """Return `size` within its limits. Each lost game doubles the lower one."""
-        least = USUAL_WALKERS << self.losses if self.losses else MIN_WALKERS
-        return int(min(max(size, least), MAX_WALKERS))
+        since = end - min(reach, share * end)
+        self._camps = list(self._best_camps)
+        camp = self._back_to(sum(time_of(camp) <= since for _, camp in self._camps))
+        self.is_from_start = len(self._camps) == 1
+        return camp
 
     def _back_to(self, n_camps: int) -> Population:
         del self._camps[max(n_camps, 1) :]

@@ -11,7 +11,7 @@ from swarm_viz.core.stored import stored
 from swarm_viz.core.walkers import Walkers, ask_critic, one_per_walker
 from swarm_viz.planners.frugal.memory import features_of
 
-SURVIVING_SHARE = 0.6
+SURVIVING_SHARE = 0.75
 FROZEN_MOVES = 3  # A walker is frozen once its actions have done nothing for this many moves.
 # The end of a level freezes a walker too, so this many frozen walkers are not ranked last.
 FROZEN_PLACES = 2
@@ -19,9 +19,9 @@ MAX_RIVALS = 48
 MAX_PAIRS = 50_000  # A large swarm has fewer rivals, which bounds the cost of measuring.
 # Exponents in the virtual reward. They are high, as a small swarm cannot afford to lose its best.
 REWARD_POWER = 3.0
-DISTANCE_POWER = 2.0
-NOVELTY_POWER = 1.0
-DANGER_POWER = 2.0
+DISTANCE_POWER = 1.25
+NOVELTY_POWER = 1.25
+DANGER_POWER = 1.5
 # A byte may be a label or an amount, so any difference counts, and a large one a little more.
 BYTE_GAPS = np.log2(1 + np.minimum(np.arange(256), 256 - np.arange(256)), dtype=np.float32)
 

@@ -1,0 +1,89 @@
+"""What the default planner does with more frames, more islands, and obstacles."""
+
+import numpy as np
+import pytest
+
+import swarm_viz as sv
+from swarm_viz.planners.frugal.novelty import Novelty
+from swarm_viz.planners.frugal.route import Route
+from tests.planners.test_frugal import World, group, plan
+
+
+def lottery(time, x, action):
+    """Each line has its own rewards, so a wider search nearly always finds a better one."""
+    x = (x * 31 + action + 7) % 100_003
+    return x, (x * x % 101) / 100, False
+
+
+def test_a_raised_budget_is_spent_and_raises_the_score(tmp_path):
+    options = {"checkpoint": tmp_path / "search.swarm", "seed": 0, "progress": False}
+    first = sv.plan("Pendulum-v1", max_frames=5_000, **options)
+    later = sv.plan("Pendulum-v1", max_frames=20_000, **options)
+    assert later.frames == 20_000
+    assert later.replay() == later.best_reward > first.best_reward
+
+
+def test_going_on_from_an_ended_run_can_change_its_beginning():
+    first = plan(World(lottery), n_walkers=1, max_frames=50, max_episode_frames=50)
+    with pytest.warns(UserWarning, match="branches off"):
+        later = plan(World(lottery), start=first, max_frames=5_000, max_episode_frames=50)
+    assert later.replay() == later.best_reward > first.best_reward
+    assert list(later.trajectory.action[:25]) != list(first.trajectory.action[:25])
+
+
+def test_later_attempts_branch_off_the_best_one():
+    route = Route([group([[0]])], 100)
+    for mark in (1, 2):
+        for time in range(1, 101):
+            route.advance(group([[mark]], frames=time), idle=False)
+        if mark == 1:
+            route.keep_as_best()
+            assert route.start_over(100, 1e6, lost=False, share=1).env_states.observs[0] == 0
+    camp = route.start_over(100, 1e6, lost=False, share=0.1)
+    assert camp.env_states.observs[0] == 1
+    assert 80 < camp.walkers_states.episode_frames[0] <= 90
+
+
+def test_an_unavoidable_setback_is_taken_on_the_richest_try():
+    route, tries = Route([group([[0]])], None), [5.0, 9.0, 2.0]
+    for merit in tries:
+        route.note_setback(group([[0]], rewards=merit), merit)
+    assert route.accept_setback().walkers_states.cum_rewards[0] == 9
+
+
+def test_frequent_penalties_do_not_use_up_the_budget():
+    def tolls(time, x, action):
+        return x + action - 1, -1.0 if time % 10 == 9 else 1.0, False
+
+    run = plan(World(tolls), max_frames=4_800, max_episode_frames=300)
+    assert (run.truncated, run.best_reward) == (True, 240)
+
+
+@pytest.mark.parametrize(
+    ("score", "frames", "is_followed"), [(2.0, 1.0, True), (0.5, 0.1, False), (2.0, 3.0, False)]
+)
+def test_an_island_follows_a_migrant_that_has_scored_more_and_faster(score, frames, is_followed):
+    island = sv.FrugalSwarm(World(lottery), max_epochs=10, seed=0, workers=1)
+    island.run()
+    migrant = island.search.best.take([0])
+    states = migrant.walkers_states
+    states.update(scores=score * states.scores, episode_frames=int(frames * 10))
+    island.take_in(migrant)
+    assert (island.population.n == 1) == is_followed
+
+
+def test_an_old_place_is_new_in_a_new_room_and_noise_is_no_place():
+    novelty, random_state = Novelty(3), np.random.default_rng(0)
+
+    def visit(xs, rooms, xs_before, rooms_before):
+        noise = random_state.integers(256, size=(2, len(xs)))
+        now = np.column_stack([xs, rooms, noise[0]]).astype(np.uint8)
+        before = np.column_stack([xs_before, rooms_before, noise[1]]).astype(np.uint8)
+        return novelty.visit(now, before, now, steered=np.array([1, 0, 1]))
+
+    visit([0], [0], [0], [9])  # The room is a context once it has been seen to change.
+    for step in range(200):
+        visit([step % 20] * 8, [0] * 8, [step % 20 + 1] * 8, [0] * 8)
+    old, same, new_room, new_place = visit([5, 5, 5, 50], [0, 0, 1, 0], [6, 6, 6, 49], [0] * 4)
+    assert same == pytest.approx(old, rel=0.05)
+    assert new_place > new_room > 1.5 * old
