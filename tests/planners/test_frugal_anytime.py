@@ -72,6 +72,14 @@ def test_an_island_follows_a_migrant_that_has_scored_more_and_faster(score, fram
     assert (island.population.n == 1) == is_followed
 
 
+def test_an_island_does_not_follow_a_migrant_that_has_only_paid_less_so_far():
+    world = World(lambda time, x, action: (x + action, -1.0 - time, False))
+    island = sv.FrugalSwarm(world, max_epochs=10, seed=0, workers=1)
+    early, *_ = (report.population for report in island)
+    island.take_in(early)
+    assert set(island.population.walkers_states.episode_frames) == {10}
+
+
 def test_an_old_place_is_new_in_a_new_room_and_noise_is_no_place():
     novelty, random_state = Novelty(3), np.random.default_rng(0)
 

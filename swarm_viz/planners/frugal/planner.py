@@ -79,9 +79,12 @@ class FrugalSwarm(SwarmBase):
         sign, swarm = self.search.sign, self.population
         if (leader := richest(swarm, swarm.alive, sign)) is not None:
             rival, own = line_of(migrants, 0, sign), line_of(swarm, leader, sign)
-            if rival.merit <= own.merit or rival.merit * own.frames <= own.merit * rival.frames:
+            is_faster = rival.merit * own.frames > own.merit * rival.frames
+            # Where playing costs points, a line can be richer just because it is shorter.
+            is_fair = rival.merit > 0 or rival.frames >= own.frames
+            if not (rival.merit > own.merit and is_faster and is_fair):
                 return
-        self.population = migrants.take([0])
+        self.population, self.memory.idle = migrants.take([0]), False
         self.route.advance(self.population, idle=False)
 
     def play_epoch(self) -> Iterator[Phase]:
