@@ -4,8 +4,7 @@ import gymnasium
 import numpy as np
 
 import swarm_viz as sv
-from benchmarks.default_planner import markdown, write_table
-from benchmarks.report import Figure, record
+from benchmarks.report import Figure, markdown, record, write_table
 
 SEEDS = range(3)
 
@@ -46,5 +45,5 @@ if __name__ == "__main__":
         steps = max(run.frames for run in runs)
         rows.append([task, meaning, budget, f"{solved} of {len(SEEDS)}", scores, steps])
     head = ["Task", "Solved means", "Budget", "Solved", "Scores", "Most steps used"]
-    write_table("control", markdown(head, rows))
+    write_table("default-planner.md", "control", markdown(head, rows))
     record("control", figures)

@@ -1,240 +1,120 @@
-"""The default planner's Atari scores, and the tables of docs/default-planner.md.
+"""The default planner beside its peers, on other games, on islands and with larger budgets.
 
-    python -m benchmarks.default_planner                    # the tables, from saved scores
-    python -m benchmarks.default_planner ten --seeds 0 1 2  # or another part: see --help
+    python -m benchmarks.default_planner          # the tables of docs/atari-scores.md
+    python -m benchmarks.default_planner islands  # search first; --help names the parts
 
 A run of 300,000 frames takes about 40 s of one core. Runs that are saved are not repeated.
 """
 
 import argparse
-import json
-import resource
-import sys
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
-from functools import partial
-from multiprocessing import get_context
+import time
 from unittest.mock import patch
 
 import numpy as np
 
 import swarm_viz as sv
-from benchmarks.report import PAGE, RESULTS, Figure, record
-from benchmarks.scores import GAMES, PROTOCOL, classic_wave, saved_scores, score
+from benchmarks.report import Figure, markdown, record, write_table
+from benchmarks.scores import ABLATIONS, means, measure
+from swarm_viz.envs import simulated
 
-# Bandres, Bonet and Geffner, AAAI 2018: risk-averse Rollout IW with subscoring, 0.5 s a decision.
-# Means of the five runs in data10.csv of github.com/bonetblai/rollout-iw (BSD-3-Clause).
-PUBLISHED = {
-    **{"ms_pacman": 13746.8, "qbert": 14160, "seaquest": 1236, "breakout": 79.8, "boxing": 78.6},
-    **{"pong": -1.4, "alien": 8550, "space_invaders": 1812, "asterix": 48700},
-    "montezuma_revenge": 100,
+PEERS = {
+    "wave": "Classic wave",
+    "random_shooting": "Random shooting",
+    "uct": "UCT",
+    "rollout_iw": "Rollout IW (RAM)",
 }
-BASELINES = {"random_shooting": "Random shooting", "uct": "UCT", "rollout_iw": "Rollout IW (RAM)"}
-# None of these was played while the planner was designed.
-HELD_OUT = [
-    *("assault", "battle_zone", "beam_rider", "berzerk", "centipede", "chopper_command"),
-    *("crazy_climber", "demon_attack", "name_this_game", "phoenix", "time_pilot", "zaxxon"),
+PEER_GAMES = [
+    *("ms_pacman", "qbert", "seaquest", "breakout"),
+    *("alien", "space_invaders", "asterix", "montezuma_revenge"),
 ]
-LONG = {"max_frames": 3_000_000, "max_episode_frames": None}
-LONG_RUNS = RESULTS / "long_runs.json"
-SHORT = {"max_frames": 100_000, "max_episode_frames": 6_000}
-ABLATION_GAMES = ["seaquest", "breakout", "asterix", "ms_pacman", "frostbite", "freeway"]
-# What is switched off: the default planner's constants to replace, and its options.
-ABLATIONS = {
-    "nothing": ({}, {}),
-    "pacing (67 walkers)": ({}, {"n_walkers": 67}),
-    "nearest-better selection (classic rules)": ({}, {"walkers": sv.Walkers}),
-    "the sibling model (classic moves)": (
-        {},
-        {"model": lambda env: sv.DiscreteUniform(env, critic=sv.GaussianDt())},
-    ),
-    "rewinds for a life": ({"planner.TRIES_FOR_A_LIFE": 0}, {}),
-    "novelty": ({"walkers.NOVELTY_POWER": 0}, {}),
-    "danger": ({"walkers.DANGER_POWER": 0}, {}),
-    "frozen walkers": ({"walkers.FROZEN_MOVES": 1e9, "planner.FROZEN_MOVES": 1e9}, {}),
-    "habits": ({"model.HABIT": 0}, {}),
+# These two lists were fixed before any search of them.
+OUTSIDE = ["air_raid", "carnival", "donkey_kong", "frogger", "king_kong", "pooyan"]
+ISLAND_GAMES = ["asteroids", "battle_zone", "ms_pacman", "seaquest", "time_pilot", "zaxxon"]
+ABLATION_GAMES = [
+    *("alien", "amidar", "asterix", "breakout", "freeway", "frostbite"),
+    *("hero", "montezuma_revenge", "riverraid", "seaquest", "venture", "zaxxon"),
+]
+RARE_REWARDS = {"montezuma_revenge": 5600, "venture": 1001, "pitfall": 1001, "private_eye": 1001}
+# By part: the searches, and their games.
+PARTS = {
+    "peers": (["default", *PEERS], PEER_GAMES),
+    "outside": (["default", "release_1"], OUTSIDE),
+    "islands": (["default", "islands"], ISLAND_GAMES),
+    "ablations": (["short", *ABLATIONS], ABLATION_GAMES),
+    "long": (["long_uncapped"], list(RARE_REWARDS)),
 }
-# Short games bring few deaths, so the parts that deal with death are also tried in whole ones.
-CLOSE_CALLS = ["rewinds for a life", "danger"]
-DEADLY_GAMES = ["seaquest", "breakout", "alien", "asterix", "montezuma_revenge"]
 
 
-def play_ten(seed):
-    for game in GAMES:
-        print(game, seed, score("default", "default", game, seed), flush=True)
-
-
-def play_held_out(seed):
-    for game in HELD_OUT:
-        for label, planner in (("default", "default"), ("wave", classic_wave)):
-            print(label, game, seed, score(label, planner, game, seed), flush=True)
-
-
-def play_without(part, label, games, seed):
-    constants, options = ABLATIONS[part]
-    with ExitStack() as patches:
-        for name, value in constants.items():
-            patches.enter_context(patch(f"swarm_viz.planners.frugal.{name}", value))
-        planner = partial(sv.FrugalSwarm, **options)
-        print(label, seed, [score(label, planner, game, seed) for game in games], flush=True)
-
-
-def play_ablations(seed):
-    with patch.dict(PROTOCOL, SHORT):
-        for part in ABLATIONS:
-            play_without(part, f"without {part}", ABLATION_GAMES, seed)
-
-
-def play_close_calls(seed):
-    for part in CLOSE_CALLS:
-        play_without(part, f"whole games without {part}", DEADLY_GAMES, seed)
-
-
-def _peak_megabytes(game, seed):
-    with patch.dict(PROTOCOL, LONG):
-        score("default at 3M", "default", game, seed)
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
-
-
-def play_long(seed):
-    """Play each long run in a new process, so that the peak memory is its own."""
-    for game in ("ms_pacman", "montezuma_revenge"):
-        if len(saved_scores().query("planner == 'default at 3M' & game == @game & seed == @seed")):
-            continue
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            peak = pool.submit(_peak_megabytes, game, seed).result()
-        LONG_RUNS.write_text(json.dumps(_peaks() | {game: round(peak)}) + "\n")
-
-
-def _peaks():
-    return json.loads(LONG_RUNS.read_text()) if LONG_RUNS.exists() else {}
-
-
-def runs(label, games):
-    return saved_scores().query("planner == @label and game in @games")
-
-
-def means(label, games):
-    return runs(label, games).groupby("game")["score"].mean().astype(float).reindex(games)
-
-
-def n_seeds(label, games):
-    counts = runs(label, games).groupby("game").size().reindex(games, fill_value=0)
-    return "-".join(map(str, sorted({counts.min(), counts.max()})))
-
-
-def ratios(label, other, games):
-    """Return the ratios of mean scores. A game in which `other` has no points has none."""
+def lead(planner, other, games):
+    """Return the geometric mean of the scores' ratios, over the games in which `other` scores."""
     below = means(other, games)
-    return (means(label, games) / below[below > 0]).reindex(games)
+    ratios = means(planner, games)[below > 0] / below[below > 0]
+    return float(np.exp(np.log(ratios).mean()))
 
 
-def geometric_mean(values):
-    with np.errstate(divide="ignore"):
-        return float(np.exp(np.log(values.dropna()).mean()))
+def simulator_share(game):
+    """Return the share of a search's time that goes into frames, snapshots and restores."""
+    inside, play_moves = [], simulated.play_moves
 
+    def timed(*arguments, **options):
+        started = time.perf_counter()
+        steps = play_moves(*arguments, **options)
+        inside.append(time.perf_counter() - started)
+        return steps
 
-def markdown(head, rows):
-    def cell(value):
-        if isinstance(value, str):
-            return value
-        return "" if np.isnan(value) else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-    lines = [head, ["---", *["---:"] * (len(head) - 1)], *rows]
-    return "\n".join(f"| {' | '.join(map(cell, line))} |" for line in lines)
-
-
-def score_table(games, others, published):
-    ours, gains = runs("default", games).groupby("game")["score"], ratios("default", "wave", games)
-    labels = {"default": "Default", "wave": "Classic wave", **others}
-    columns = {name: means(label, games) for label, name in labels.items()}
-    if published:
-        columns["Published Rollout IW"] = PUBLISHED
-    columns |= {"Default's worst seed": ours.min().reindex(games), "Default / wave": gains}
-    rows = [[game, *(column[game] for column in columns.values())] for game in games]
-    blanks = [""] * (len(columns) - len(labels))
-    rows.append(["Seeds", *(n_seeds(label, games) for label in labels), *blanks])
-    leads = [f"{geometric_mean(ratios('default', label, games)):.2f}x" for label in labels]
-    rows.append(["Default's lead, geometric mean", "", *leads[1:], *blanks])
-    return markdown(["Game", *columns], rows)
-
-
-def ablation_table():
-    rows = []
-    for part in ABLATIONS:
-        label = f"without {part}"
-        share = geometric_mean(ratios(label, "without nothing", ABLATION_GAMES))
-        seeds = n_seeds(label, ABLATION_GAMES)
-        rows.append([part, *means(label, ABLATION_GAMES), f"{share:.2f}", seeds])
-    return markdown(["Without", *ABLATION_GAMES, "Share of the score", "Seeds"], rows)
-
-
-def close_calls_table():
-    seeds = set(runs(f"whole games without {CLOSE_CALLS[0]}", DEADLY_GAMES)["seed"])
-    ours = runs("default", DEADLY_GAMES)
-    whole = ours[ours["seed"].isin(seeds)].groupby("game")["score"].mean().reindex(DEADLY_GAMES)
-    rows = [["nothing", *whole, "1.00", str(len(seeds))]]
-    for part in CLOSE_CALLS:
-        label = f"whole games without {part}"
-        share = geometric_mean(means(label, DEADLY_GAMES) / whole)
-        rows.append(
-            [part, *means(label, DEADLY_GAMES), f"{share:.2f}", n_seeds(label, DEADLY_GAMES)]
-        )
-    return markdown(["Without", *DEADLY_GAMES, "Share of the score", "Seeds"], rows)
-
-
-def long_table():
-    rows = []
-    for game, peak in _peaks().items():
-        long = runs("default at 3M", [game])
-        found = [long["score"].mean(), long["episode_frames"].mean(), f"{peak} MB", str(len(long))]
-        rows.append([game, means("default", [game])[game], *found])
-    head = ["Game", "300,000 frames, capped", "3 million frames", "Frames of play"]
-    return markdown([*head, "Peak memory", "Seeds"], rows)
+    with patch.object(simulated, "play_moves", timed):
+        run = sv.plan(game, max_frames=30_000, seed=0, workers=1, progress=False)
+    return sum(inside) / run.history["seconds"].iloc[-1]
 
 
 def figures():
-    gains, ours = ratios("default", "wave", GAMES), means("default", GAMES)
-    wins = sum(ours[game] > published for game, published in PUBLISHED.items())
-    held_out = geometric_mean(ratios("default", "wave", HELD_OUT))
-    yield Figure("Games of ten above published Rollout IW", wins, at_least=9)
-    yield Figure("Default / classic wave, geometric mean", geometric_mean(gains), "x", at_least=2.5)
-    yield Figure("Default / classic wave, worst of the ten games", gains.min(), "x", at_least=0.9)
-    yield Figure("Default / classic wave, twelve held-out games", held_out, "x", at_least=1.8)
-    for label, name in BASELINES.items():
-        lead = geometric_mean(ratios("default", label, GAMES))
-        yield Figure(f"Default / {name}, geometric mean", lead, "x", at_least=1)
-    for game, peak in _peaks().items():
-        yield Figure(f"Peak memory, {game} at 3 million frames", peak, "MB", at_most=1000)
+    for label, name in PEERS.items():
+        yield Figure(f"Default / {name}", lead("default", label, PEER_GAMES), "x", at_least=1)
+    outside = lead("default", "release_1", OUTSIDE)
+    yield Figure("Default / release 1, games outside the 57", outside, "x", at_least=1.3)
+    islands = lead("islands", "default", ISLAND_GAMES)
+    yield Figure("Four islands / one swarm, for the same time", islands, "x", at_least=1.25)
+    games = list(RARE_REWARDS)
+    for game, score in means("long_uncapped", games).items():
+        yield Figure(f"{game} at 3 million frames", score, at_least=RARE_REWARDS[game])
+    peak = means("long_uncapped", games, "peak_mb").max()
+    yield Figure(
+        "Peak memory of those searches, with the benchmark around them", peak, "MB", at_most=1000
+    )
+    share = 100 * np.median([simulator_share(game) for game in ("MsPacman", "Pong", "Seaquest")])
+    yield Figure("Time in the simulator, median of three games", share, "%", at_least=85)
 
 
-def write_table(name, table):
-    """Put a table between its two markers in the planner's page."""
-    print(table, end="\n\n")
-    page = PAGE.with_name("default-planner.md")
-    before, marker, rest = page.read_text("utf-8").partition(f"<!-- table: {name} -->")
-    after = rest[rest.index("<!-- end -->") :]
-    page.write_text(f"{before}{marker}\n\n{table}\n\n{after}", "utf-8")
+def write_scores(name, columns, games):
+    found = [means(label, games) for label in columns]
+    rows = [[game, *(column[game] for column in found)] for game in games]
+    write_table("atari-scores.md", name, markdown(["Game", *columns.values()], rows))
+
+
+def write_ablations():
+    whole, rows = means("short", ABLATION_GAMES), []
+    for label in ABLATIONS:
+        scores = means(label, ABLATION_GAMES)
+        # A share of the pair's sum is defined even where one of the two scores nothing.
+        gaps = 2 * (scores - whole) / (scores + whole).replace(0, 1)
+        part = label.removeprefix("without_").replace("_", " ")
+        change = f"{gaps.mean():+.0%} ± {gaps.sem():.0%}"
+        rows.append([part, change, (gaps < 0).sum(), (gaps > 0).sum()])
+    head = ["Without", "Change in score", "Games worse", "Games better"]
+    write_table("atari-scores.md", "ablations", markdown(head, rows))
 
 
 if __name__ == "__main__":
-    parts = {
-        "ten": play_ten,
-        "held_out": play_held_out,
-        "ablations": play_ablations,
-        "close_calls": play_close_calls,
-        "long": play_long,
-    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=parts)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
+    parser.add_argument("part", nargs="?", choices=PARTS)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[101])
     asked = parser.parse_args()
-    for seed in asked.seeds if asked.part else []:
-        parts[asked.part](seed)
-    write_table("ten", score_table(GAMES, BASELINES, published=True))
-    write_table("held_out", score_table(HELD_OUT, {}, published=False))
-    write_table("ablations", ablation_table())
-    write_table("close_calls", close_calls_table())
-    write_table("long", long_table())
+    if asked.part:
+        measure(*PARTS[asked.part], asked.seeds)
+    write_scores("peers", {"default": "Default", **PEERS}, PEER_GAMES)
+    write_scores("outside", {"default": "Default", "release_1": "Release 1"}, OUTSIDE)
+    write_scores("islands", {"default": "One swarm", "islands": "Four islands"}, ISLAND_GAMES)
+    longer = {"default": "300,000 frames, capped", "long_uncapped": "3 million frames, no cap"}
+    write_scores("long", longer, list(RARE_REWARDS))
+    write_ablations()
     record("default_planner", [figure for figure in figures() if not np.isnan(figure.value)])

@@ -41,12 +41,6 @@ def divided(planner, n_walkers):
 FAMILIES = {
     "Minimizer": (divided(sv.Minimizer, 100), FUNCTIONS, 5, {"max_frames": 50_000}),
     "Swarm": (divided(sv.Swarm, 32), GAMES, 3, ATARI),
-    "FrugalSwarm": (
-        {"one swarm": layout(sv.FrugalSwarm, 1), "4 islands, full size": layout(sv.FrugalSwarm, 4)},
-        GAMES,
-        3,
-        ATARI,
-    ),
 }
 
 

@@ -15,10 +15,7 @@ from pathlib import Path
 from benchmarks.report import Figure, record
 
 ROOT, RELEASE_1, SEEDS = Path(__file__).parent.parent, "1b18bc9", range(9)
-SEARCHES = {
-    "67-walker swarm": "design_swarm(reward_limit=None, max_frames=60_000, **options)",
-    "Default planner": "sv.FrugalSwarm('MsPacman', max_frames=60_000, **options)",
-}
+SEARCH = "design_swarm(reward_limit=None, max_frames=60_000, **options)"
 SET_UP = """
 import itertools, json, os, sys, time
 import swarm_viz as sv
@@ -77,9 +74,7 @@ def race(folders, search, seed):
 
 
 def size_of(folder, version):
-    counted = subprocess.check_output(
-        command(SEARCHES["67-walker swarm"], 0, COUNT_CODE), cwd=folder
-    )
+    counted = subprocess.check_output(command(SEARCH, 0, COUNT_CODE), cwd=folder)
     functions, files = json.loads(counted)
     lines = sum(len(f.read_text("utf-8").splitlines()) for f in folder.glob("swarm_viz/**/*.py"))
     return [
@@ -90,18 +85,16 @@ def size_of(folder, version):
 
 
 def main():
-    figures = []
     with tempfile.TemporaryDirectory() as name:
         check_out_release(old := Path(name))
-        for label, search in reversed(SEARCHES.items()):
-            races = [race([old, ROOT], search, seed) for seed in SEEDS]
-            speeds = [then[0] / now[0] for then, now in races]
-            same = sum(then[1] == now[1] for then, now in races)
-            print(label, [round(speed, 3) for speed in speeds])
-            figures += [
-                Figure(f"{label}: speed over release 1's", statistics.median(speeds), "x", 1),
-                Figure(f"{label}: seeds with the same result", same, at_least=len(SEEDS)),
-            ]
+        races = [race([old, ROOT], SEARCH, seed) for seed in SEEDS]
+        speeds = [then[0] / now[0] for then, now in races]
+        same = sum(then[1] == now[1] for then, now in races)
+        print([round(speed, 3) for speed in speeds])
+        figures = [
+            Figure("67-walker swarm: speed over release 1's", statistics.median(speeds), "x", 1),
+            Figure("67-walker swarm: seeds with the same result", same, at_least=len(SEEDS)),
+        ]
         figures += size_of(old, "release 1") + size_of(ROOT, "now")
     record("release_1", figures)
 

@@ -1,6 +1,7 @@
 """Recording a benchmark's figures. `python -m benchmarks.report` writes them into the manual."""
 
 import json
+import math
 import re
 import sys
 from dataclasses import asdict, dataclass
@@ -36,6 +37,29 @@ def _row(figure):
 def table(figures):
     head = ["| Measure | Measured | Target | |", "| --- | --- | --- | --- |"]
     return "\n".join([*head, *map(_row, figures)])
+
+
+def markdown(head, rows):
+    """Return a table whose numbers are rounded, and whose NaNs are left empty."""
+
+    def cell(value):
+        if isinstance(value, str):
+            return value
+        if math.isnan(value):
+            return ""
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+    lines = [head, ["---", *["---:"] * (len(head) - 1)], *rows]
+    return "\n".join(f"| {' | '.join(map(cell, line))} |" for line in lines)
+
+
+def write_table(page_name, name, text):
+    """Put a table between its two markers in a page of the manual."""
+    print(text, end="\n\n")
+    page = PAGE.with_name(page_name)
+    before, marker, rest = page.read_text("utf-8").partition(f"<!-- table: {name} -->")
+    after = rest[rest.index("<!-- end -->") :]
+    page.write_text(f"{before}{marker}\n\n{text}\n\n{after}", "utf-8")
 
 
 def record(name, figures):

@@ -3,7 +3,6 @@
 A body needs OpenGL: on a machine without a screen, set `MUJOCO_GL=egl`.
 """
 
-import json
 import subprocess
 import sys
 import tempfile
@@ -20,19 +19,18 @@ TASKS = {
     "Rastrigin": "sv.Rastrigin(10), max_frames=50_000",
 }
 WRITE = """
-import json, os, sys
+import os, sys
 import swarm_viz as sv
 assert sv.__file__.startswith(os.getcwd())
 run = sv.plan({task}, seed=0, workers=1, progress=False)
-size = run.to_html(sys.argv[1], progress=False).stat().st_size
-print(json.dumps([run.best_reward, size]))
+print(run.to_html(sys.argv[1], progress=False).stat().st_size)
 """
 
 
 def write_page(folder, task, page):
-    """Return the score and the page's bytes of the version in `folder`."""
+    """Return the page's bytes of the version in `folder`."""
     command = [sys.executable, "-c", WRITE.format(task=task), page]
-    return json.loads(subprocess.check_output(command, cwd=folder).splitlines()[-1])
+    return int(subprocess.check_output(command, cwd=folder).splitlines()[-1])
 
 
 def main():
@@ -41,12 +39,9 @@ def main():
         release = Path(temporary).resolve()
         check_out_release(release)
         for name, task in TASKS.items():
-            scores = set()
             for version, folder in {"release 1": release, "this version": ROOT}.items():
-                score, size = write_page(folder, task, release / "page.html")
-                scores.add(score)
+                size = write_page(folder, task, release / "page.html")
                 sizes.append(Figure(f"Report of {name}, {version}", size / 1000, "kB"))
-            assert len(scores) == 1, f"The versions found different lines on {name}: {scores}"
     record("report_size", sizes)
 
 

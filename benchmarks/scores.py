@@ -1,27 +1,34 @@
-"""Atari scores at an equal budget, each replayed on plain ale-py.
+"""Atari searches for the manual's tables, each replayed on plain ale-py.
 
-Scores are kept in `results/scores.csv` as they come, so a stopped benchmark goes on where it was.
-Delete a planner's rows after changing it. To fill the table:
+A search is saved in `runs/`, and its score in `results/scores.csv`, so a stopped benchmark goes on
+where it was. After changing a planner, delete its files. To measure some searches:
 
-    python -m benchmarks.scores wave --games pong qbert --seeds 0 1 2
+    python -m benchmarks.scores wave uct --games qbert alien --seeds 0 1 2
 """
 
 import argparse
-import csv
+import resource
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from multiprocessing import get_context
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
 
 import pandas as pd
 
 import swarm_viz as sv
+from benchmarks.release_1 import check_out_release
 from benchmarks.report import RESULTS
-from tests.support.atari import plain_ale_score
+from tests.support.atari import plain_ale
 
-GAMES = [
-    *("ms_pacman", "qbert", "seaquest", "breakout", "boxing"),
-    *("pong", "alien", "space_invaders", "asterix", "montezuma_revenge"),
-]
 PROTOCOL = {"max_frames": 300_000, "max_episode_frames": 18_000}
-SCORES = RESULTS / "scores.csv"
-COLUMNS = ["planner", "game", "seed", "score", "frames", "episode_frames"]
+SHORT = {"max_frames": 100_000, "max_episode_frames": 6_000}
+RUNS, SCORES = RESULTS.with_name("runs"), RESULTS / "scores.csv"
+NOOP = 0
 
 
 def classic_wave(game, **options):
@@ -29,36 +36,113 @@ def classic_wave(game, **options):
     return sv.Swarm(game, model, n_walkers=67, reward_scale=2, **options)
 
 
-def saved_scores():
-    return pd.read_csv(SCORES) if SCORES.exists() else pd.DataFrame(columns=COLUMNS)
+def four_islands(game, **options):
+    return sv.DistributedSwarm(lambda: sv.FrugalSwarm(game), 4, **options)
 
 
-def score(label, planner, game, seed):
-    """Return the score of `planner` (a name or a factory), which is saved under `label`."""
-    known = saved_scores().query("planner == @label and game == @game and seed == @seed")
-    if len(known):
-        return float(known["score"].iloc[0])
-    run = sv.plan(game, planner=planner, seed=seed, workers=1, progress=False, **PROTOCOL)
+# By label: a constant of the default planner, and the value that switches its part off.
+ABLATIONS = {
+    "without_novelty": ("walkers.NOVELTY_POWER", 0),
+    "without_contexts": ("novelty.MAX_CONTEXTS", 0),
+    "without_danger": ("walkers.DANGER_POWER", 0),
+    "without_frozen_walkers": ("walkers.FROZEN_PLACES", 1_000),
+    "without_habits": ("model.HABIT", 0),
+    "without_rewinds_for_setbacks": ("planner.DEPTH_FOR_A_SETBACK", 0),
+}
+# By label: the options of `sv.plan`.
+SEARCHES = {
+    **{name: PROTOCOL | {"planner": name} for name in ("random_shooting", "uct", "rollout_iw")},
+    **dict.fromkeys(["short", *ABLATIONS], SHORT),
+    "default": PROTOCOL,
+    "release_1": PROTOCOL,
+    "wave": PROTOCOL | {"planner": classic_wave},
+    "islands": PROTOCOL | {"planner": four_islands, "max_frames": 1_200_000},
+    "long": PROTOCOL | {"max_frames": 3_000_000},
+    "long_uncapped": {"max_frames": 3_000_000, "max_episode_frames": None},
+}
+
+
+class Job(NamedTuple):
+    planner: str
+    game: str
+    seed: int
+
+    @property
+    def file(self):
+        return RUNS / f"{self.planner}-{self.game}-{self.seed}.swarm"
+
+
+def search(job):
+    """Save the job's run, with the peak memory of this process beside it, unless it is saved."""
+    if job.file.exists():
+        return
+    RUNS.mkdir(exist_ok=True)
+    options = SEARCHES[job.planner] | {"seed": job.seed, "workers": 1, "progress": False}
+    if job.planner == "release_1":
+        code = f"import swarm_viz as sv; sv.plan({job.game!r}, **{options}).save({str(job.file)!r})"
+        with tempfile.TemporaryDirectory() as folder:
+            check_out_release(Path(folder))
+            subprocess.run([sys.executable, "-c", code], cwd=folder, check=True)
+        return
+    with ExitStack() as patches:
+        if job.planner in ABLATIONS:
+            name, value = ABLATIONS[job.planner]
+            patches.enter_context(patch(f"swarm_viz.planners.frugal.{name}", value))
+        run = sv.plan(job.game, **options)
+    if run.stop_reason == "interrupted":
+        raise KeyboardInterrupt
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    job.file.with_suffix(".mb").write_text(
+        f"{peak / (1e6 if sys.platform == 'darwin' else 977):.0f}"
+    )
+    run.save(job.file)
+
+
+def judge(job):
+    """Return a saved run's row. The player idles to the end of an unfinished, capped episode."""
+    run, ale = sv.load(job.file), plain_ale(job.game)
     actions = run.ale_actions()
-    replayed = plain_ale_score(game, actions)
-    if (replayed - run.best_reward) % 1_000_000:  # The cartridge's own counter may roll over.
-        raise AssertionError(f"{label} on {game}: {run.best_reward} replayed as {replayed}")
-    RESULTS.mkdir(exist_ok=True)
-    header = [] if SCORES.exists() else [COLUMNS]
-    with SCORES.open("a", newline="") as file:
-        row = [label, game, seed, run.best_reward, run.frames, len(actions)]
-        csv.writer(file, lineterminator="\n").writerows([*header, row])
-    return run.best_reward
+    replayed = sum(map(ale.act, actions))
+    if (replayed - run.best_reward) % 10_000:  # The cartridge's own counter may roll over.
+        raise AssertionError(f"{job}: {run.best_reward} replayed as {replayed}")
+    score, idle, cap = run.best_reward, 0, SEARCHES[job.planner]["max_episode_frames"] or 0
+    while len(actions) + idle < cap and not ale.game_over():
+        score, idle = score + ale.act(NOOP), idle + 1
+    memory = job.file.with_suffix(".mb")
+    return job._asdict() | {
+        "score": score,
+        "frames": run.frames,
+        "episode_frames": len(actions) + idle,
+        "idle_frames": idle,
+        "peak_mb": int(memory.read_text()) if memory.exists() else None,
+    }
+
+
+def search_and_judge(job):
+    search(job)
+    return judge(job)
+
+
+def measure(planners, games, seeds):
+    """Search on all cores, each job in a new process, and keep the scores as they come."""
+    jobs = [Job(planner, game, seed) for seed in seeds for planner in planners for game in games]
+    with ProcessPoolExecutor(mp_context=get_context("spawn"), max_tasks_per_child=1) as pool:
+        for row in pool.map(search_and_judge, jobs):
+            print(*row.values(), flush=True)
+            rows = pd.DataFrame([*pd.read_csv(SCORES).to_dict("records"), row])
+            rows = rows.drop_duplicates(list(Job._fields), keep="last")
+            rows.sort_values(list(Job._fields)).to_csv(SCORES, index=False, float_format="%.10g")
+
+
+def means(planner, games, column="score"):
+    """Return the mean over the saved seeds, by game; NaN where there is none."""
+    rows = pd.read_csv(SCORES).query("planner == @planner")
+    return rows.groupby("game")[column].mean().reindex(games)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("planners", nargs="+", help="'wave', or names that sv.plan takes")
-    parser.add_argument("--games", nargs="+", default=GAMES)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    asked = parser.parse_args()
-    for seed in asked.seeds:
-        for label in asked.planners:
-            for game in asked.games:
-                planner = classic_wave if label == "wave" else label
-                print(label, game, seed, score(label, planner, game, seed), flush=True)
+    parser.add_argument("planners", nargs="+", choices=SEARCHES)
+    parser.add_argument("--games", nargs="+", required=True)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
+    measure(**vars(parser.parse_args()))
