@@ -30,11 +30,11 @@ run.to_gif("run.gif", progress=False)
 run.to_html("run.html", progress=False)
 assert "<script>" in run.view()._repr_html_()
 assert sv.watch("CartPole-v1", max_frames=500, progress=False).best_reward > 0
+assert sv.minimize(sv.Sphere(2), tol=1e-6, progress=False).success
 uses = {
     "mp4": lambda: run.to_mp4("run.mp4", progress=False),
     "parquet": lambda: run.to_parquet("run.parquet", progress=False),
     "envs": lambda: sv.plan("MiniGrid-Empty-5x5-v0", max_frames=100, progress=False),
-    "optimize": lambda: sv.minimize(sv.Sphere(2), polish=True, max_frames=500, progress=False),
 }
 for extra, use in uses.items():
     try:

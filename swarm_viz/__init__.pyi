@@ -2,6 +2,7 @@ from . import plots as plots
 from . import streams as streams
 from .api import plan as plan
 from .api import watch as watch
+from .ask_tell import AskTell as AskTell
 from .core.balance import relativize as relativize
 from .core.bounds import Bounds as Bounds
 from .core.population import Population as Population

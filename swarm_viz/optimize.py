@@ -12,11 +12,29 @@ from swarm_viz.core.states import Array
 from swarm_viz.envs.function import Function
 from swarm_viz.runs.run import Run
 
+# SciPy's options that have another name here, or no use.
+_SCIPY_ONLY = {
+    "maxiter": "max_epochs, or max_frames for evaluations",
+    "maxfev": "max_frames",
+    "maxfun": "max_frames",
+    "options": "keywords such as max_frames and tol",
+    "popsize": "n_walkers",
+    "rng": "seed",
+    "vectorized": "batched, with a row for each point",
+    "disp": "progress",
+    "method": "nothing: minimize chooses its methods",
+    "jac": "nothing: minimize needs no gradient",
+}
+
 
 def minimize(
-    function: Callable[[Array], Any] | Function,
+    function: Callable[..., Any] | Function,
     bounds: Any = None,
     *,
+    x0: ArrayLike | None = None,
+    args: Any = (),
+    constraints: Any = None,
+    integrality: ArrayLike | None = None,
     batched: bool | None = None,
     domain_check: Callable[[Array], Any] | None = None,
     start: ArrayLike | Run | str | PathLike[str] | None = None,
@@ -30,6 +48,10 @@ def minimize(
         function: Takes `(n, dims)` points and gives `(n,)` values, or takes one point and gives
             one number. Or a `Function`, such as `Rastrigin(10)`, which has its own box.
         bounds: A `(low, high)` pair per coordinate, or `Bounds`.
+        x0: A first guess, or several. It is SciPy's name for `start`.
+        args: Further arguments, for `function(x, *args)`.
+        constraints: SciPy's constraints, one or a list; see `Function`.
+        integrality: True for each coordinate that must be a whole number.
         batched: Whether to call `function` with all points at once, which is faster. By default
             it gets one point at a time, unless it cannot take that.
         domain_check: Says which points of the box are allowed; see `Function`.
@@ -37,30 +59,53 @@ def minimize(
         watch: Show the live dashboard.
         progress: Without the dashboard, show a progress bar.
         **options: The seed, limits and workers (see `PlannerOptions`), and the options of
-            `Minimizer`, such as `polish=True`. With no budget, `max_frames` is 300,000.
+            `Minimizer`, such as `tol` and `callback`. With no budget, `max_frames` is 300,000.
 
     Returns:
-        A Run whose `best_reward` is the lowest value, found at `best_position`.
+        A Run whose `fun` is the lowest value, found at `x`. See also its `success`.
 
     Examples:
         >>> def bowl(x):
         ...     return (x[0] - 3) ** 2 + (x[1] + 1) ** 2
-        >>> run = minimize(bowl, [(0, 5), (-5, 5)], max_frames=5000, seed=0, progress=False)
-        >>> run.best_position.round(3)
-        array([ 3., -1.])
+        >>> run = minimize(bowl, [(0, 5), (-5, 5)], tol=1e-8, seed=0, progress=False)
+        >>> run.x.round(3), run.success
+        (array([ 3., -1.]), True)
     """
+    problem = {"constraints": constraints, "integrality": integrality, "batched": batched}
+    problem |= {"domain_check": domain_check, "args": args}
+    task, options = task_and_options(function, bounds, problem, x0, start, options)
+    search = api.watch if flag("watch", watch) else api.plan
+    return search(task, progress=progress, **options)
+
+
+def task_and_options(
+    function: Any,
+    bounds: Any,
+    problem: dict[str, Any],
+    x0: Any,
+    start: Any,
+    options: dict[str, Any],
+) -> tuple[Function, dict[str, Any]]:
+    """Return the `Function` with the keywords in `problem`, and the options of its planner."""
+    if foreign := [name for name in options if name in _SCIPY_ONLY]:
+        raise TypeError(
+            f"{foreign[0]} is SciPy's option. In its place use {_SCIPY_ONLY[foreign[0]]}."
+        )
+    if x0 is not None and start is not None:
+        raise TypeError("x0 and start are two names for where to begin; pass only one of them.")
+    start, options = start if x0 is None else x0, dict(options)
     if isinstance(start, Run | str | PathLike) or isinstance(function, Function):
         options["start"], start = start, None
     if not isinstance(function, Function):
-        function = Function(
-            function, bounds, batched=batched, domain_check=domain_check, start=start
-        )
-    elif any(given is not None for given in (bounds, batched, domain_check)):
+        function = Function(function, bounds, start=start, **problem)
+    elif given := [k for k, v in {"bounds": bounds, **problem}.items() if _is_given(v)]:
         raise TypeError(
-            f"{function.name} is a Function already; bounds, batched and domain_check "
-            "belong to sv.Function(...)."
+            f"{function.name} is a Function already; {given[0]} belongs to sv.Function(...)."
         )
     if options.get("planner") is not None:  # Other planners maximise unless they are told.
         options.setdefault("minimize", True)
-    search = api.watch if flag("watch", watch) else api.plan
-    return search(function, progress=progress, **options)
+    return function, options
+
+
+def _is_given(value: Any) -> bool:
+    return value is not None and not (isinstance(value, tuple) and not value)

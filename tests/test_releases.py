@@ -18,7 +18,7 @@ from tests.support.seeded import OTHERS, SAVED, outcome
 RELEASE_1 = Path(__file__).parent / "fixtures" / "release_1"
 FORMAT_2 = RELEASE_1.with_name("format_2")
 FORMAT_3 = RELEASE_1.with_name("format_3")
-BY_THE_DEFAULT_PLANNER = ["atari", "atari_deepmind", "hopper"]
+BY_THE_DEFAULT_PLANNER = ["atari", "atari_deepmind", "hopper", "rastrigin"]
 NEEDS = {"hopper": "mujoco", "minigrid_step": "minigrid"}
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning:swarm_viz")
@@ -58,7 +58,8 @@ def test_a_checkpoint_of_an_earlier_default_planner_goes_on_from_its_best_line(n
         run = SAVED[name](seed=1, workers=1, checkpoint=path, max_frames=budget)
     assert run.history.iloc[: len(saved.history)][saved.history.columns].equals(saved.history)
     assert run.frames >= budget
-    assert sv.load(path).replay() == run.best_reward >= saved.best_reward
+    assert sv.load(path).replay() == run.best_reward
+    assert (run.best_reward - saved.best_reward) * (-1 if run.settings["minimize"] else 1) >= 0
 
 
 @for_each([name for name in SAVED if name not in BY_THE_DEFAULT_PLANNER])

@@ -48,6 +48,7 @@ class StopReason(StrEnum):
     MAX_EPOCHS = "max_epochs"
     MAX_SECONDS = "max_seconds"
     REWARD_LIMIT = "reward_limit"
+    CONVERGED = "converged"
     FINISHED = "finished"
     ALL_DEAD = "all_dead"
     INTERRUPTED = "interrupted"

@@ -13,6 +13,7 @@ STOPS = {
     StopReason.MAX_EPOCHS: "ran its epochs",
     StopReason.MAX_SECONDS: "used its time",
     StopReason.REWARD_LIMIT: "reached its target",
+    StopReason.CONVERGED: "converged",
     StopReason.FINISHED: "played to the end",
     StopReason.ALL_DEAD: "no walker can go on",
     StopReason.INTERRUPTED: "stopped early",

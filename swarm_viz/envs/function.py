@@ -1,7 +1,6 @@
 """An objective function as an environment."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,14 @@ from numpy.typing import ArrayLike
 
 from swarm_viz.core.checks import whole_number
 from swarm_viz.core.scoring import AT_POINT
-from swarm_viz.core.states import Array, States, StatesEnv
+from swarm_viz.core.states import Array, States, StatesEnv, pop_field
 from swarm_viz.envs.base import Environment
-from swarm_viz.envs.objective import Objective, as_bounds, as_points
+from swarm_viz.envs.constraints import Constraints
+from swarm_viz.envs.objective import Objective, as_bounds, as_points, with_args, with_whole_edges
 from swarm_viz.executors.lazy_pool import LazyPool
 
 _REDRAWS = 200
+_REPAIRED_REDRAWS = 20  # A repair is dear, and seldom fails if anything is feasible.
 _MOST_CHECKS = 3  # A point that it cannot take, a point alone, and the result.
 _SHARES_PER_WORKER = 4  # So that a worker with cheap points can help the others.
 
@@ -41,9 +42,16 @@ class Function(Environment):
             like `function`, with a batch or with one point.
         start: A point, or `(k, dims)` points, for the first walkers. The others begin at random.
         name: What titles call it; by default the function's name.
+        args: Further arguments, for `function(x, *args)`.
+        constraints: SciPy's constraints, which take one point: dicts, `LinearConstraint`,
+            `NonlinearConstraint` or `Bounds`. A walker that breaks one is moved to a feasible
+            point nearby before it is evaluated, and dies if none is found.
+        integrality: True for each coordinate that must be a whole number.
 
     Attributes:
         bounds: The box, as `Bounds`.
+        whole: Marks the coordinates that are whole numbers.
+        constraints: The constraints, or None.
         exact: Whether each value is known to depend on its point alone. If not, a search checks
             its first batch and its result.
         start: The `(k, dims)` points of the first walkers, or None.
@@ -61,26 +69,34 @@ class Function(Environment):
 
     def __init__(
         self,
-        function: Callable[[Array], Any],
+        function: Callable[..., Any],
         bounds: Any,
         *,
         batched: bool | None = True,
         domain_check: Callable[[Array], Any] | None = None,
         start: ArrayLike | None = None,
         name: str | None = None,
+        args: Any = (),
+        constraints: Any = None,
+        integrality: ArrayLike | None = None,
     ) -> None:
+        function = with_args(function, args)
         self._objective = Objective(function, batched, None if name is None else str(name))
         self._domain = (
             None if domain_check is None else Objective(domain_check, batched, "domain_check")
         )
         self._detects, self.domain_check = batched is None, domain_check
         self._workers = LazyPool(1, None, [])
-        self.function, self.bounds, self.name = function, as_bounds(bounds), self._objective.name
+        self.function, self.name = function, self._objective.name
+        self.bounds, self.whole = with_whole_edges(box := as_bounds(bounds), integrality)
+        is_free = constraints is None or (isinstance(constraints, list | tuple) and not constraints)
+        self.constraints = None if is_free else Constraints(constraints, self.bounds, self.whole)
+        self._given_box = box  # A first guess may lie beyond the last whole number.
         width = self.bounds.high.astype(float) - self.bounds.low
         self._fixed = width == 0
         self.action_space = spaces.Box(-width, width, dtype=np.float64)
         self.sampler: Callable[[int], Array] | None = None
-        self.start = None if start is None else as_points("start", start, self.bounds)
+        self.start = None if start is None else as_points("start", start, box)
 
     @property
     def frames_to_detect(self) -> int:
@@ -123,14 +139,15 @@ class Function(Environment):
 
     def reset_to(self, state: Any, batch_size: int = 1) -> StatesEnv:
         """Like `reset`, with the first walkers at a point, or at `(k, dims)` points."""
-        return self._first_points(as_points("start", state, self.bounds), batch_size)
+        return self._first_points(as_points("start", state, self._given_box), batch_size)
 
     def _first_points(self, start: Array | None, batch_size: int) -> StatesEnv:
         n = whole_number("batch_size", batch_size, 1)
         points, inside = self.draw(n)
         if start is not None:
-            given = start[:n]
-            points[: len(given)], inside[: len(given)] = given, self.allows(given)
+            given = self.bounds.clip(np.where(self.whole, np.rint(start[:n]), start[:n]))
+            given = given.astype(self.bounds.dtype) if self.whole.any() else start[:n]
+            points[: len(given)], inside[: len(given)] = self._admitted(given)
         states = self._visit(points, inside)
         is_batched = self.gets_batches
         states.frames[0] += self._detects and is_batched and inside.any()  # One point was tried.
@@ -144,17 +161,38 @@ class Function(Environment):
     def draw(self, n: int) -> tuple[Array, Array]:
         """Draw `n` points uniformly from the domain. Return them, and which of them hit it."""
         points, inside = np.empty((n, *self.bounds.shape), self.bounds.dtype), np.zeros(n, bool)
-        sample = self.sampler or partial(self.bounds.sample, random_state=self.random_state)
-        rows = np.arange(n)
-        for _ in range(_REDRAWS):
+        sample, rows = self.sampler or self._uniform, np.arange(n)
+        is_cheap = self.constraints is None or self._domain is not None
+        for _ in range(_REDRAWS if is_cheap else _REPAIRED_REDRAWS):
             points[rows] = sample(len(rows))
-            inside[rows] = self.allows(points[rows])
+            points[rows], inside[rows] = self._admitted(points[rows])
             if len(rows := np.flatnonzero(~inside)) == 0:
                 break
         return points, inside
 
+    def _uniform(self, n: int) -> Array:
+        bounds, whole = self.bounds, self.whole
+        points = bounds.sample(n, self.random_state)
+        if bounds.dtype.kind == "f" and whole.any():
+            drawn = self.random_state.uniform(bounds.low, bounds.high + 1, points.shape)
+            points[:, whole] = bounds.clip(np.floor(drawn))[:, whole]
+        return points
+
+    def _admitted(self, points: Array) -> tuple[Array, Array]:
+        """Return points of the box after any repair, and which of them are allowed."""
+        if self.constraints is None:
+            return points, self.allows(points)
+        points, inside = self.constraints.repair(points, self.random_state)
+        inside[inside] = self._in_domain(points[inside])
+        return points, inside
+
     def step(self, model_states: States, env_states: States) -> StatesEnv:
-        """Return the points after adding the actions to them."""
+        """Return the points after adding the actions to them.
+
+        Moves with a field `probe` are not repaired. Where they break a constraint they get their
+        value all the same, as a local solver needs it, but they die.
+        """
+        is_probe = pop_field(model_states, "probe") is not None
         origins, actions = env_states.states, model_states.actions
         if actions.shape != origins.shape:
             raise ValueError(f"Expected actions of shape {origins.shape}, found {actions.shape}.")
@@ -163,16 +201,23 @@ class Function(Environment):
             points[:, self._fixed] = bounds.low[self._fixed]
         if bounds.dtype.kind != "f":
             np.rint(points, out=points)
+        elif self.whole.any():
+            points[:, self.whole] = np.rint(points[:, self.whole]) + 0.0  # Never -0.0.
         inside, is_number = bounds.contains(points), np.ones(len(points), bool)
         if not inside.all():
             is_number[~inside] = _each(np.isfinite(points[~inside]))
             self._forgive_rounding(points, inside)
         with np.errstate(invalid="ignore", over="ignore"):  # Only dead points can be too large.
             points = points.astype(bounds.dtype, copy=False)
-        if self._domain is not None:
-            inside[inside] = self.allows(points[inside])
+        if self.constraints is not None and not is_probe:
+            points[inside], inside[inside] = self._admitted(points[inside])
+        elif self._domain is not None:
+            inside[inside] = self._in_domain(points[inside])
+        is_feasible = inside.copy()
+        if self.constraints is not None and is_probe:
+            is_feasible[inside], inside[inside.copy()] = self.constraints.judge(points[inside])
         moved = self._visit(points, inside)
-        return moved.update(invalid=moved.invalid | ~is_number)
+        return moved.update(oobs=moved.oobs | ~is_feasible, invalid=moved.invalid | ~is_number)
 
     def use_workers(
         self, workers: int | None, timeout: float | None, factory: Callable[[], Any] | None
@@ -202,7 +247,15 @@ class Function(Environment):
         points[rows[close]], inside[rows[close]] = clipped[close], True
 
     def allows(self, points: Array) -> Array:
-        """Say which of `(n, dims)` points in the box pass the `domain_check`."""
+        """Say which of `(n, dims)` points in the box are in the domain, whole and feasible."""
+        allowed = self._in_domain(points)
+        if self.bounds.dtype.kind == "f" and self.whole.any():
+            allowed &= (points[:, self.whole] % 1 == 0).all(axis=1)
+        if self.constraints is not None:
+            allowed[allowed.copy()] = self.constraints.judge(points[allowed])[0]
+        return allowed
+
+    def _in_domain(self, points: Array) -> Array:
         if self._domain is None:
             return np.ones(len(points), bool)
         return np.asarray(self._domain(points.copy()) > 0)

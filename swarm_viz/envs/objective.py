@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,8 @@ def _from_pairs(source: Any) -> Bounds:
     if pairs.ndim != 2 or pairs.shape[1] != 2:
         raise TypeError(
             "bounds must be Bounds(high=..., low=...) or one (low, high) pair per coordinate, "
-            f"like [(-5, 5), (0, 1)]; got {source!r}. A first guess goes in `start`."
+            f"like [(-5, 5), (0, 1)]; got {source!r}. A first guess goes in `x0` or `start`, and "
+            "needs bounds too."
         )
     for index, (low, high) in enumerate(pairs.tolist()):
         if not low <= high:
@@ -53,7 +55,7 @@ def _from_pairs(source: Any) -> Bounds:
         warnings.warn(
             f"bounds={source!r} is read as {[tuple(pair) for pair in pairs.tolist()]}: a (low, "
             "high) pair for each coordinate. To be clear, write a list of such pairs, or "
-            "Bounds(low=..., high=...). A first guess goes in `start`.",
+            "Bounds(low=..., high=...). A first guess goes in `x0` or `start`.",
             stacklevel=2,
         )
     return Bounds(high=pairs[:, 1], low=pairs[:, 0])
@@ -72,6 +74,47 @@ def as_points(name: str, source: Any, bounds: Bounds) -> Array:
     if not (inside := bounds.contains(points)).all():
         raise ValueError(f"{name} must lie in {bounds!r}, got {points[~inside][0].tolist()}.")
     return (points if bounds.dtype.kind == "f" else np.rint(points)).astype(bounds.dtype)
+
+
+def with_whole_edges(bounds: Bounds, integrality: Any) -> tuple[Bounds, Array]:
+    """Mark the coordinates that are whole numbers, and shrink the box to such numbers in them."""
+    marks = np.asarray(False if integrality is None else integrality)
+    is_flags = marks.dtype.kind in "biuf" and np.isin(marks, (0, 1)).all()
+    if not is_flags or marks.shape not in ((), (1,), bounds.shape):
+        raise ValueError(
+            f"integrality must be True or False for all coordinates or for each, in the shape "
+            f"{bounds.shape}; got {integrality!r:.80}."
+        )
+    whole = np.broadcast_to(marks.astype(bool) | (bounds.dtype.kind != "f"), bounds.shape)
+    if bounds.dtype.kind != "f" or not whole.any():
+        return bounds, whole
+    low = np.where(whole, np.ceil(bounds.low), bounds.low)
+    high = np.where(whole, np.floor(bounds.high), bounds.high)
+    if len(empty := np.flatnonzero(low > high)):
+        pair = float(bounds.low.flat[empty[0]]), float(bounds.high.flat[empty[0]])
+        raise ValueError(
+            f"integrality asks for a whole number in bounds[{empty[0]}], but {pair} holds none. "
+            "Widen that pair."
+        )
+    return Bounds(high=high, low=low, dtype=bounds.dtype), whole
+
+
+class _WithArgs:
+    """Calls `function(x, *args)`."""
+
+    def __init__(self, function: Callable[..., Any], args: tuple[Any, ...]) -> None:
+        # A checkpoint reads the code and the arguments of a partial, to tell when they change.
+        self.parts, self.__name__ = partial(function, *args), describe(function)
+        self.function, self.args = function, args
+
+    def __call__(self, x: Array) -> Any:
+        return self.function(x, *self.args)
+
+
+def with_args(function: Callable[..., Any], args: Any) -> Callable[[Array], Any]:
+    """Return a function of the point alone. As in SciPy, what is no tuple is one argument."""
+    extra = args if isinstance(args, tuple) else (args,)
+    return _WithArgs(function, extra) if extra and callable(function) else function
 
 
 class Objective:

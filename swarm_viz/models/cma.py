@@ -1,12 +1,13 @@
 """CMA-ES as a model, from the `cmaes` library."""
 
 import copy
+import importlib
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from swarm_viz.core.checks import import_extra, number, whole_number
+from swarm_viz.core.checks import number, whole_number
 from swarm_viz.core.states import Array, States, StatesEnv, StatesModel
 from swarm_viz.core.stored import stored
 from swarm_viz.models.base import Critic
@@ -18,7 +19,12 @@ _WORST_COST = 1e300  # Stands for "no value": the library subtracts costs from e
 
 
 def _library() -> Any:
-    return import_extra("cmaes", "optimize", "The CMAES model")
+    return importlib.import_module("cmaes")  # It loads scipy.stats, which takes a while.
+
+
+def least_generation(dims: int) -> int:
+    """Return the usual number of points in a generation: Hansen's equation 48."""
+    return 4 + int(3 * np.log(dims))
 
 
 @stored(
@@ -54,7 +60,6 @@ class CMAES(VectorModel):
         critic: Critic | None = None,
     ) -> None:
         super().__init__(env, critic=critic)
-        _library()
         self.sigma = number("sigma", sigma, 1e-12, 1)
         self.population_size = (
             None if population_size is None else whole_number("population_size", population_size, 4)
@@ -75,12 +80,11 @@ class CMAES(VectorModel):
             return self._aim(targets, env_states)
         if self._optimizer is None:
             dims = whole_number("The number of coordinates for CMAES", free.sum(), 1, MAX_DIMS)
-            default_size = max(batch_size, 4 + int(3 * np.log(dims)))  # Hansen's equation 48.
-            self._start(dims, self.population_size or default_size)
+            self._start(dims, self.population_size or max(batch_size, least_generation(dims)))
         # So all chance comes from the search's generator, and the library's need not be saved.
         self._optimizer.reseed_rng(int(self.random_state.integers(2**32)))
         drawn = np.array([self._optimizer.ask() for _ in range(batch_size)])
-        targets[:, free] += drawn * (high - low)[free]
+        targets[:, free] += self._in_cube(drawn) * (high - low)[free]
         generation = np.full(batch_size, self._generation)
         return self._aim(targets, env_states, cma_point=drawn, cma_generation=generation)
 
@@ -95,8 +99,9 @@ class CMAES(VectorModel):
             return
         self._optimizer.tell(self._results[:size])
         self._results, self._generation = [], self._generation + 1
-        if self._optimizer.should_stop():
-            self._start(self._optimizer.dim, 2 * size if size < _LARGEST_DOUBLING else size)
+        with np.errstate(divide="ignore"):  # A normal that has become flat counts as converged.
+            if self._optimizer.should_stop():
+                self._on_convergence(size)
 
     def get_state(self) -> dict[str, Any]:
         numbers = self._optimizer and {
@@ -112,6 +117,12 @@ class CMAES(VectorModel):
             self._optimizer = _library().CMA(mean=np.zeros(2), sigma=1.0)
             vars(self._optimizer).update(copy.deepcopy(numbers))
 
+    def _in_cube(self, drawn: Array) -> Array:
+        return drawn
+
+    def _on_convergence(self, size: int) -> None:
+        self._start(self._optimizer.dim, 2 * size if size < _LARGEST_DOUBLING else size)
+
     def _forget(self) -> None:
         self._optimizer, self._results = None, []
         self._generation = 1  # Moves that this model did not draw have 0.
@@ -125,3 +136,35 @@ class CMAES(VectorModel):
             n_max_resampling=10,
             population_size=population_size,
         )
+
+
+@stored("SingleCMAES", state="has_converged")
+class SingleCMAES(CMAES):
+    """One run of CMA-ES on a function, from a given point. Its owner decides about restarts."""
+
+    has_converged = False
+
+    def begin_at(self, point: Array, population_size: int) -> None:
+        """Centre a new, round normal on a point."""
+        low, high = self._edges()
+        free = low < high
+        mean = (point[free] - low[free]) / (high - low)[free]
+        size = max(population_size, least_generation(len(mean)))
+        self._optimizer = _library().CMA(mean=mean, sigma=self.sigma, population_size=size)
+        self._results, self._generation, self.has_converged = [], self._generation + 1, False
+
+    def learn(self, moves: StatesModel, merits: Array) -> None:
+        if "cma_generation" in moves:
+            # Only the order matters, and the library would take tiny values for a converged run.
+            is_whole = self._optimizer is not None and moves.n >= self._optimizer.population_size
+            super().learn(moves, merits.argsort().argsort().astype(float) if is_whole else merits)
+
+    def _in_cube(self, drawn: Array) -> Array:
+        """Mirror the points that leave the box, which is far quicker than drawing them again.
+
+        The library learns from the points that it drew: the mirrored ones may be outliers to it.
+        """
+        return np.where((drawn < 0) | (drawn > 1), 1 - abs(1 - drawn % 2), drawn)
+
+    def _on_convergence(self, size: int) -> None:
+        self.has_converged = True

@@ -81,7 +81,7 @@ class DifferentialEvolution(VectorModel):
 
     def _blind_steps(self, n: int, width: Array) -> Array:
         """Draw normal steps of any size, down to a millionth of the box on a function."""
-        is_fine = self._on_function and self.env.bounds.dtype.kind == "f"
+        is_fine = self._on_function and not self.env.whole.all()
         sizes = 10 ** self.random_state.uniform(-6 if is_fine else -1, 0, (n, 1))
         return np.asarray(self.random_state.standard_normal((n, len(width))) * sizes * width / 2)
 

@@ -51,5 +51,5 @@ class VectorModel(Model):
     def _typical_step(self, share: float) -> Array:
         """Return a share of the width of a function's box; enough to move whole numbers too."""
         low, high = self._edges()
-        least = 0.0 if self.env.bounds.dtype.kind == "f" else 0.5 + 0.5 / low.size
+        least = self.env.whole * (0.5 + 0.5 / low.size)
         return np.asarray(np.maximum(share * (high - low), least))

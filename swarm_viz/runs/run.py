@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, overload
 import pandas as pd
 
 from swarm_viz.core.checks import flag
+from swarm_viz.core.reports import StopReason
+from swarm_viz.core.states import Array
 from swarm_viz.envs.registry import (
     as_environment,
     copy_environment,
@@ -53,6 +55,37 @@ class Run(Record):
             the search went on from a run with another.
         versions: The versions of swarm_viz, Python and the simulators' libraries that made it.
     """
+
+    # A function's result, under SciPy's names.
+
+    @property
+    def x(self) -> Array | None:
+        """`best_position`: the best feasible point of a function; None if none was found."""
+        return self.best_position
+
+    @property
+    def fun(self) -> float:
+        """`best_reward`: the function's value at `x`."""
+        return self.best_reward
+
+    @property
+    def nfev(self) -> int:
+        """`frames`: how many points were evaluated."""
+        return self.frames
+
+    @property
+    def success(self) -> bool:
+        """Whether a function's search found a feasible point, and ended as it was asked to.
+
+        With a `tol` it must have converged, or have reached its `reward_limit`. Without, spending
+        the budget counts too. Nothing can promise that no lower value exists.
+        """
+        if self.task.scoring.path_matters:
+            raise AttributeError(f"{self.name} is no function, so see stop_reason, not success.")
+        has_tol = any(self.settings.get(name) is not None for name in ("tol", "swarm.tol"))
+        is_reached = self.stop_reason in (StopReason.CONVERGED, StopReason.REWARD_LIMIT)
+        is_cut = self.stop_reason in (StopReason.INTERRUPTED, StopReason.ALL_DEAD)
+        return self.x is not None and (is_reached or not (has_tol or is_cut))
 
     def save(self, path: PathLike) -> Path:
         """Write the run to one small file, at exactly `path`, and return that. `load` reads it."""

@@ -1,6 +1,5 @@
 import json
 import os
-import sys
 import threading
 
 import numpy as np
@@ -132,8 +131,12 @@ def test_batched_and_one_point_functions_give_the_same_search():
 
 
 def test_polish_reaches_the_bottom_of_a_valley():
-    rough, fine = (minimize(sv.Rosenbrock(4), max_frames=5000, polish=p) for p in (False, True))
-    assert fine.replay() < 1e-8 < rough.best_reward
+    for model in (None, sv.DifferentialEvolution):
+        rough, fine = (
+            minimize(sv.Rosenbrock(4), max_frames=5000 if model else 600, model=model, polish=p)
+            for p in (False, True)
+        )
+        assert fine.replay() < 1e-8 < rough.best_reward
     assert minimize(sv.Sphere(4), max_frames=None, max_epochs=2, polish=True).best_reward < 1e-12
 
 
@@ -262,7 +265,7 @@ def test_workers_evaluate_and_leave_the_result_alone(batched, tmp_path):
 
 
 def test_plan_minimises_a_function_and_escapes_its_dips():
-    run = sv.plan(sv.Rastrigin(4, shift=30), max_frames=12_000, seed=0, progress=False)
+    run = sv.plan(sv.Rastrigin(4, shift=30), max_frames=3000, seed=0, progress=False)
     assert run.planner == "Minimizer"
     assert run.replay() < 1e-3
 
@@ -303,15 +306,6 @@ def test_an_error_in_the_objective_reaches_the_caller():
 def test_bad_input_names_the_remedy(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
-
-
-def test_a_missing_extra_is_named_before_the_search(monkeypatch):
-    monkeypatch.setitem(sys.modules, "scipy.optimize", None)
-    monkeypatch.setitem(sys.modules, "cmaes", None)
-    for make in (lambda: sv.Minimizer(sv.Sphere(), polish=True), sv.CMAES):
-        with pytest.raises(ImportError, match=r"\.\[optimize\]"):
-            make()
-    assert minimize(sv.Sphere()).best_reward < 1e-3
 
 
 def test_the_default_planner_minimises_in_any_spelling():

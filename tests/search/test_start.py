@@ -155,8 +155,8 @@ def bowl(x):
 @pytest.mark.parametrize("task", [(bowl, [(-5, 5)] * 4), (sv.Sphere(4),)])
 def test_minimize_goes_on_from_a_run_or_a_point(task):
     options = {"seed": 0, "progress": False}
-    first = sv.minimize(*task, max_frames=600, **options)
-    run = sv.minimize(*task, start=first, max_frames=2000, **options)
+    first = sv.minimize(*task, max_frames=20, **options)
+    run = sv.minimize(*task, start=first, max_frames=200, **options)
     assert run.history["best_reward"].iloc[0] <= first.best_reward
     assert run.best_reward < first.best_reward
     at_point = sv.minimize(*task, start=first.best_position, max_frames=5, **options)
@@ -171,7 +171,7 @@ def test_going_on_with_the_same_seed_tries_new_points():
         return bowl(points)
 
     for _ in range(3):
-        options = {"max_epochs": 1, "seed": 0, "workers": 1, "progress": False}
+        options = {"max_epochs": 1, "polish": False, "seed": 0, "workers": 1, "progress": False}
         run = sv.minimize(noted, [(-5, 5)] * 9, batched=True, start=run, **options)
     assert len(set(tried)) > 0.9 * len(tried)
 

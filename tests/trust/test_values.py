@@ -37,7 +37,7 @@ def test_a_function_of_batches_alone_gets_batches_and_every_call_counts():
         return (x**2).sum(axis=1)
 
     assert minimize(objective).frames == sum(sizes) == 2000
-    assert len(sizes) < 60
+    assert sum(size for size in sizes if size > 1) > 1700  # Only line searches go point by point.
 
 
 @pytest.mark.parametrize("dims", [3, 49, 50, 51])
@@ -62,7 +62,7 @@ def test_a_dependence_that_shows_late_is_told_and_the_value_is_the_points_own():
         return -x[:, 0] - max(0, np.sum(x[:, 0]) - 100)
 
     with pytest.warns(UserWarning, match="search was misled"):
-        run = minimize(objective)
+        run = minimize(objective, n_walkers=50)
     assert run.replay() == run.best_reward == objective(run.best_position[None])[0]
 
 
