@@ -5,6 +5,7 @@ Results are kept in `results/minimize.csv`; only missing rows are run. Nothing h
 """
 
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from cmaes import CMA
 from scipy.optimize import differential_evolution
 
 import swarm_viz as sv
-from benchmarks.report import RESULTS, Figure, record
+from benchmarks.report import RESULTS, Figure, markdown, record, write_table
 
 BUDGET = 200_000
 SEEDS = range(5)
@@ -97,7 +98,7 @@ def cma_es(function, seed):
 
 METHODS = {
     "minimize": ours,
-    "minimize, polish": lambda function, seed: ours(function, seed, polish=True),
+    "minimize, DE alone": partial(ours, model=sv.DifferentialEvolution),
     "SciPy DE": scipy_de,
     "CMA-ES": cma_es,
 }
@@ -129,9 +130,8 @@ def cell(runs):
 def main():
     table = results()
     groups = table.groupby(["function", "method"])
-    print(f"| Function | {' | '.join(METHODS)} |\n|{' --- |' * (len(METHODS) + 1)}")
-    for name in FUNCTIONS:
-        print(f"| {name} | {' | '.join(cell(groups.get_group((name, m))) for m in METHODS)} |")
+    rows = [[name, *(cell(groups.get_group((name, m))) for m in METHODS)] for name in FUNCTIONS]
+    write_table("functions.md", "minimize", markdown(["Function", *METHODS], rows))
     errors = groups.error.median().unstack()
     level = {peer: (errors["minimize"] <= errors[peer]).sum() for peer in ("SciPy DE", "CMA-ES")}
     rastrigin = errors.loc["Rastrigin, 10-D", "minimize"]

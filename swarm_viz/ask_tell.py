@@ -13,6 +13,7 @@ from swarm_viz.core.states import Array
 from swarm_viz.envs.objective import Objective
 from swarm_viz.optimize import task_and_options
 from swarm_viz.planners.choose import as_planner
+from swarm_viz.runs.record import portable
 from swarm_viz.runs.run import Run
 
 
@@ -31,21 +32,12 @@ class _Mailbox:
     def __init__(self) -> None:
         self.questions: queue.SimpleQueue[Array | BaseException | None] = queue.SimpleQueue()
         self.answers: queue.SimpleQueue[Array | None] = queue.SimpleQueue()
-        self.is_open = True
 
     def __call__(self, points: Array) -> Array:
-        if not self.is_open:
-            raise TypeError(
-                "This run's values were told, so it has no function to call. Pass one, as in "
-                "run.replay(sv.Function(f, bounds))."
-            )
         self.questions.put(points)
         if (values := self.answers.get()) is None:
             raise _Abandoned
         return values
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _closed_mailbox, ()  # A copy, as for a replay, has nobody to answer it.
 
     def serve(self, planner: Any) -> None:
         """Run the search, and post how it ended."""
@@ -54,14 +46,7 @@ class _Mailbox:
             planner.run()
         except BaseException as caught:
             error = caught
-        self.is_open = False
         self.questions.put(error)
-
-
-def _closed_mailbox() -> _Mailbox:
-    mailbox = _Mailbox()
-    mailbox.is_open = False
-    return mailbox
 
 
 class AskTell:
@@ -144,7 +129,7 @@ class AskTell:
         if not self._told and not self.done:
             raise RuntimeError("There is no result yet; ask() for points and tell() their values.")
         self._wait()
-        return self._planner.result()
+        return portable(self._planner.result())  # Its views must not call the mailbox.
 
     def _wait(self) -> None:
         """Let the search run until it needs values or ends. An interrupt only puts this off."""
@@ -171,4 +156,5 @@ class AskTell:
 
 
 def _for_batches(domain_check: Any) -> Any:
+    """Let a `domain_check` take one point or a batch, although the objective takes batches."""
     return None if domain_check is None else Objective(domain_check, None, "domain_check")

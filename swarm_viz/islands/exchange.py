@@ -12,7 +12,7 @@ from swarm_viz.core.states import Array
 from swarm_viz.core.tree import ROOT, Tree
 from swarm_viz.islands.task import IslandResult, pack, unpack
 
-DEAD_ENDS = (StopReason.ALL_DEAD, StopReason.FINISHED)
+DEAD_ENDS = (StopReason.ALL_DEAD, StopReason.FINISHED, StopReason.CONVERGED)
 
 
 @dataclass

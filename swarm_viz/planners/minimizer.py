@@ -148,7 +148,7 @@ class Minimizer(SwarmBase):
         if must_polish:
             self._must_polish, self.search.rationed = False, True
 
-        kept: Population | None = swarm
+        kept: Population | None = swarm  # None if the strategy has to begin a new attempt.
         if must_polish or portfolio.is_turn_over(swarm):
             portfolio.next_turn(swarm, must_polish)
             kept, portfolio.strategy.swarm = portfolio.strategy.swarm, None
@@ -157,14 +157,15 @@ class Minimizer(SwarmBase):
             self.walkers.n_walkers = strategy.size() if kept is None else kept.n
         swarm = self._resized(kept or swarm, self.n_walkers)
 
+        moves = swarm.n  # Those that miss the domain count too, or a turn might never end.
         if kept is None:
             swarm = strategy.begin(swarm)
         elif isinstance(strategy, Descending):
             swarm = strategy.move(swarm, to_the_end=is_last_epoch and bool(self._polish_option))
+            moves = self.frames - frames
         else:
             swarm = strategy.move(swarm)
-        # Moves that miss the domain cost no frame, but they must not keep a turn for ever.
-        portfolio.charge(self.frames - frames if strategy.model is None and kept else swarm.n)
+        portfolio.charge(moves)
         return swarm
 
     def _new_portfolio(self) -> Portfolio:
@@ -173,13 +174,15 @@ class Minimizer(SwarmBase):
         if dims and not self._has_own_model:
             if self.polish and len(real_axes(self.env)):
                 strategies["descending"] = Descending(self._is_spent)
+            elif dims > _MOST_DESCENT_DIMS:  # It goes first, as it moves many coordinates at once.
+                strategies["evolving"] = Evolving(self.model)
             strategies["sweeping"] = Sweeping()
             is_crowd = self._is_sized and self.n_walkers > _MOST_CMA_WALKERS
             width = self.env.bounds.high.astype(float) - self.env.bounds.low
             are_bits = (width <= self.env.whole).all()  # They have no shape for a normal to learn.
             if dims <= _MOST_CMA_DIMS and not (is_crowd or are_bits):
                 strategies["adapting"] = Adapting(self.tol or 0.0)
-        strategies["evolving"] = Evolving(self.model)
+        strategies.setdefault("evolving", Evolving(self.model))
         return Portfolio(Descending(self._is_spent) if self.polish else None, **strategies)
 
     def _count_guesses(self) -> int:

@@ -11,6 +11,7 @@ from swarm_viz.planners.strategies import Descending, Strategy, free_dims
 from swarm_viz.search.search import Search
 
 _TURN = 50  # The moves of a turn, for each coordinate; later, a tenth of all so far.
+_LONGEST_FIRST_TURN = 5_000
 _DISCOUNT = 0.25  # What a turn costs its strategy if it finds a new best point.
 _HEAD_START = 500  # The debt of evolution at first, for each coordinate: it only pays in the end.
 _GAIN = 1e-9  # A smaller share of the best value is no news.
@@ -23,7 +24,10 @@ _POLISHING = "polishing"
     "Portfolio",
     state="descending sweeping adapting evolving polishing "
     "_turn _moves _best_before _polished _polished_at",
-    constants=lambda: (_TURN, _DISCOUNT, _HEAD_START, _GAIN, _POLISH_GAP, _LONGER_DESCENT),
+    constants=lambda: (
+        *(_TURN, _LONGEST_FIRST_TURN, _LONGER_DESCENT),
+        *(_DISCOUNT, _HEAD_START, _GAIN, _POLISH_GAP),
+    ),
 )
 class Portfolio(Stateful):
     """Gives the next turn to the strategy that is furthest behind its share of the moves.
@@ -76,9 +80,9 @@ class Portfolio(Stateful):
 
     def is_turn_over(self, swarm: Population) -> bool:
         """Whether the present swarm has settled, or has had its moves."""
-        limit = max(_TURN * self._dims, self._search.frames // 10)
+        limit = max(min(_TURN * self._dims, _LONGEST_FIRST_TURN), self._search.frames // 10)
         if isinstance(self.strategy, Descending):  # Its last steps gain the most digits.
-            limit *= _LONGER_DESCENT
+            limit = _LONGER_DESCENT * max(_TURN * self._dims, limit)
         return (len(self._names) > 1 and self._moves >= limit) or self.strategy.has_settled(swarm)
 
     def next_turn(self, swarm: Population, must_polish: bool = False) -> None:

@@ -88,6 +88,12 @@ def test_tol_stops_the_search_and_success_survives_a_file(tmp_path):
         assert loaded.x.tolist() == run.x.tolist()
 
 
+def test_islands_converge_too():
+    options = {"max_frames": 9000, "seed": 0, "workers": 1}
+    run = sv.DistributedSwarm(lambda: sv.Minimizer(sv.Sphere(), tol=1e-3), 2, **options).run()
+    assert (run.stop_reason, run.success) == ("converged", True)
+
+
 def test_callbacks_in_each_of_scipys_forms():
     seen = []
 
@@ -224,7 +230,7 @@ def test_ask_and_tell_is_the_search_of_minimize_also_through_a_pickle():
     assert run.history.mean_reward.tolist() == direct.history.mean_reward.tolist()
     assert (run.nfev, told, run.success) == (200, 200, True)
     assert run.replay(function) == pytest.approx(0.5)
-    with pytest.raises(TypeError, match="no function to call"):
+    with pytest.raises(ValueError, match="env="):
         run.replay()
     with pytest.raises(RuntimeError, match="is over"):
         search.ask()
