@@ -119,7 +119,7 @@ class Constraints:
     def judge(self, points: Array) -> tuple[Array, Array]:
         """Say which points are feasible, and which at least meet those with `keep_feasible`."""
         met = self._rows_met(self.values(points)) if len(points) else np.zeros((0, 1), bool)
-        return met.all(axis=1), (met | ~self._is_kept).all(axis=1)
+        return np.asarray(met.all(axis=1)), (met | ~self._is_kept).all(axis=1)
 
     def repair(self, points: Array, random_state: np.random.Generator) -> tuple[Array, Array]:
         """Move infeasible points to feasible ones nearby. Return all, and which are feasible."""
@@ -136,7 +136,7 @@ class Constraints:
         Between finite differences, Broyden's update keeps the Jacobians fresh at no cost.
         """
         values = self.values(points)
-        feasible = self._rows_met(values).all(axis=1)
+        feasible = np.asarray(self._rows_met(values).all(axis=1))
         rows = np.flatnonzero(~feasible & np.isfinite(values).all(axis=1))
         values, width = values[rows], self._box[1] - self._box[0]
         # Aiming a little inside an inequality keeps rounding from leaving a point outside.
