@@ -49,10 +49,14 @@ from .models.policy import PolicyModel as PolicyModel
 from .models.visits import VisitCountCritic as VisitCountCritic
 from .optimize import minimize as minimize
 from .planners.base import Planner as Planner
+from .planners.baselines.cem import CEM as CEM
+from .planners.baselines.mppi import MPPI as MPPI
 from .planners.baselines.rollout_iw import RolloutIW as RolloutIW
 from .planners.baselines.shooting import RandomShooting as RandomShooting
 from .planners.baselines.uct import UCT as UCT
+from .planners.closed_loop.controller import Controller as Controller
 from .planners.contract import check_planner as check_planner
+from .planners.control.planner import ControlSwarm as ControlSwarm
 from .planners.frugal.planner import FrugalSwarm as FrugalSwarm
 from .planners.minimizer import Minimizer as Minimizer
 from .planners.step import StepSwarm as StepSwarm

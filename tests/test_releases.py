@@ -19,7 +19,7 @@ RELEASE_1 = Path(__file__).parent / "fixtures" / "release_1"
 FORMAT_2 = RELEASE_1.with_name("format_2")
 FORMAT_3 = RELEASE_1.with_name("format_3")
 BY_THE_DEFAULT_PLANNER = ["atari", "atari_deepmind", "hopper", "rastrigin"]
-NEEDS = {"hopper": "mujoco", "minigrid_step": "minigrid"}
+NEEDS = {"hopper": "mujoco", "frugal_hopper": "mujoco", "minigrid_step": "minigrid"}
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning:swarm_viz")
 
@@ -108,7 +108,8 @@ def test_a_checkpoint_of_format_3_goes_on_with_its_recording(tmp_path):
     assert [moment.epoch for moment in recording_of(run).moments] == list(range(1, 16))
 
 
-@for_each(SAVED | OTHERS)
+# ControlSwarm learns in single precision, whose rounding differs between processors.
+@for_each([name for name in SAVED | OTHERS if name != "hopper"])
 def test_a_seed_gives_the_recorded_result(name):
     """If you meant to change a planner's rules, raise its version and record the new result."""
     assert outcome((SAVED | OTHERS)[name](seed=1, workers=1)) == RESULTS["fresh"][name]

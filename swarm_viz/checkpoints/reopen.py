@@ -84,9 +84,15 @@ class SavedSearch:
                 stacklevel=2,
             )
 
+    @property
+    def _is_superseded(self) -> bool:
+        return (self._run.planner, self.identity["planner"]) == ("FrugalSwarm", "ControlSwarm")
+
     def _what_changed(self) -> str | None:
         if self._saved["version"] != SEARCH_VERSION:
             return "another version of swarm_viz saved it"
+        if self._is_superseded:
+            return "ControlSwarm has replaced FrugalSwarm for continuous actions"
         saved: Rules = self._saved["rules"]
         # A part that only one side has was swapped by an option, or is a user's renamed class.
         parts = changed_parts(saved, self._rules)
@@ -106,7 +112,7 @@ class SavedSearch:
             if mine.get(k) != steered.get(k)
         }
         is_other_planner = run.planner in PLANNERS and run.planner != mine["planner"]
-        if self._changed and not is_other_planner:
+        if self._changed and (self._is_superseded or not is_other_planner):
             found = {k: v for k, v in found.items() if k.partition(".")[0] in _PROBLEM}
         problems = list(found.values())
         if options.seed not in (None, run.seed):

@@ -65,7 +65,8 @@ Planner = Annotated[
     str,
     typer.Option(
         metavar="NAME",
-        help="default, swarm, step, step_to_best, random_shooting, uct or rollout_iw.",
+        help="default, control, swarm, step, step_to_best, random_shooting, uct, rollout_iw, mppi "
+        "or cem.",
         show_default=False,
     ),
 ]

@@ -53,7 +53,7 @@ def summary(run: "Run", replayed: float) -> dict[str, Any]:
 
 def print_score(run: "Run", replayed: float) -> None:
     """Print the result of a run whose replay gave `replayed`."""
-    from swarm_viz.runs.record import unfinished
+    from swarm_viz.runs.record import caveats
 
     facts = summary(run, replayed)
     typer.echo(one_line(f"{run.name}: score {replayed:.10g}, confirmed by replay"))
@@ -61,7 +61,7 @@ def print_score(run: "Run", replayed: float) -> None:
         one_line(
             f"{run.planner}, seed {run.seed}: searched {run.frames:,} frames in "
             f"{facts['seconds']:.1f} s, stopped by {run.stop_reason.value}"
-            + (f"; {caveat}" if (caveat := unfinished(run)) else "")
+            + (f"; {caveat}" if (caveat := caveats(run)) else "")
         )
     )
 

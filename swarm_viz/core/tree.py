@@ -89,6 +89,12 @@ class Tree(Stateful):
         parents[0] = self.rows(np.array([parent]))[0]
         return int(self._append(parents, moves)[-1])
 
+    def graft_tree(self, parent: int, moves: dict[str, Array]) -> None:
+        """Add all the moves of another tree, as its columns without the root, below a node."""
+        rows = moves["parent"] + self._size - 1
+        rows[moves["parent"] == ROOT] = self.rows(np.array([parent]))[0]
+        self._append(rows, {k: column for k, column in moves.items() if k not in ("id", "parent")})
+
     def path(self, node: int, since: int = ROOT) -> dict[str, Array]:
         """Return the columns of the nodes that lead to `node`, leaving out ids up to `since`."""
         ids, parents = self["id"], self["parent"]

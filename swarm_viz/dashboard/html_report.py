@@ -93,6 +93,8 @@ def _opening(run: "Run", verdict: str) -> str:
         facts["Episode"] = (
             "over" if run.terminated else "at its cap" if run.truncated else "unfinished"
         )
+    if run.foresaw_luck:
+        facts["Luck"] = "foreseen"
     tiles = "".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in facts.items())
     style = resources.files(__package__).joinpath("html_report.css").read_text("utf-8")
     about = f"{run.planner} · seed {run.seed} · {STOPS[run.stop_reason]}"

@@ -24,7 +24,7 @@ from swarm_viz.plots.screens import last_picture
 from swarm_viz.plots.sources import renderer_of
 from swarm_viz.plots.space import Plane
 from swarm_viz.runs.export.footage import Footage
-from swarm_viz.runs.record import recording_of, unfinished
+from swarm_viz.runs.record import caveats, recording_of
 from swarm_viz.runs.run import Run
 from swarm_viz.runs.tables import seconds_of
 
@@ -162,6 +162,6 @@ def _heading(run: Run) -> tuple[str, list[str]]:
     seconds = seconds_of(run.history)
     values = status.figures(run.best_reward, run.frames, seconds, None, run.task.scoring)
     note = f"{run.planner}, seed {run.seed}: {status.STOPS[run.stop_reason]}"
-    note = "; ".join(filter(None, [note, unfinished(run)]))
+    note = "; ".join(filter(None, [note, caveats(run)]))
     is_done = run.stop_reason is not StopReason.INTERRUPTED
     return status.heading(run.name, note, values, 1 if is_done else None)

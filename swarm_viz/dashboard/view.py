@@ -20,6 +20,7 @@ from swarm_viz.islands.planner import DistributedSwarm
 from swarm_viz.planners.base import Planner
 from swarm_viz.plots.family import fan_sketch
 from swarm_viz.plots.sources import tracked_by
+from swarm_viz.runs.record import FORESEEN_LUCK
 from swarm_viz.runs.run import Run
 from swarm_viz.simulators.pictures import to_rgb
 from swarm_viz.streams.feed import Feed
@@ -122,6 +123,7 @@ class View:
                 note += (
                     "" if planner.search.best.env_states.terminals[0] else "; episode unfinished"
                 )
+                note += f"; {FORESEEN_LUCK}" * planner.search.foresaw_luck
             is_complete = reason not in (None, StopReason.INTERRUPTED)
             share = 1 if is_complete else share
             heading = status.heading(self._title, note, values, share, planner.seed)

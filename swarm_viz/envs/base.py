@@ -1,7 +1,7 @@
 """What every environment offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -88,6 +88,10 @@ class Environment(ABC):
     def reset_to(self, state: Any, batch_size: int = 1) -> StatesEnv:
         """Like `reset`, for a search that was given a state to start at."""
         raise TypeError(f"{self.name} cannot start at a given state; leave out `start`.")
+
+    def _walker_here(self, observation: Any, info: Mapping[str, Any]) -> StatesEnv:
+        """Return one walker at the present state of `simulator`, which is seen like this."""
+        raise NotImplementedError
 
     def _draws_noise(self, states: StatesEnv) -> bool:
         """Whether the moves to `states` met unforeseeable chance, whose seeds are in `noise`."""

@@ -1,6 +1,6 @@
 """A user's batched world as planners see it: with one start, held actions and a simulator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,9 @@ class BatchedEnv(Environment):
         if walkers.oobs.any():
             raise ValueError(f"The episode of {self.name} is over at start; pass an earlier state.")
         return walkers
+
+    def _walker_here(self, observation: Any, info: Mapping[str, Any]) -> StatesEnv:
+        return self._copies(1).update(rewards=0, frames=0)
 
     def step(self, model_states: States, env_states: States) -> StatesEnv:
         assert isinstance(env_states, StatesEnv)

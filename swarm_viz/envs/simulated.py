@@ -90,6 +90,11 @@ class SimulatorEnv(Environment):
         observation, info = seen or stand_in
         return self._first_walkers(detached(simulator.get_state()), observation, info, batch_size)
 
+    def _walker_here(self, observation: Any, info: Mapping[str, Any]) -> StatesEnv:
+        state = self.simulator.get_state()
+        kept = state if self.simulator.exact else detached(state)
+        return self._first_walkers(kept, observation, info, 1)
+
     def step(self, model_states: States, env_states: States) -> StatesEnv:
         """Return the walkers after each holds its action for its `dt`."""
         n = env_states.n

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from swarm_viz.core.checks import describe
 from swarm_viz.core.states import Array, StatesEnv, StatesModel
 from swarm_viz.models.base import Model
+from swarm_viz.models.efforts import finite_edges
 
 
 class VectorModel(Model):
@@ -23,12 +24,10 @@ class VectorModel(Model):
         return space
 
     def _edges(self) -> tuple[Array, Array]:
-        """Return the low and high edges of the box. An open side lies 2 from the other side."""
+        """Return the low and high edges of the box, all finite."""
         space = self._space()
         box = self.env.bounds if self._on_function else space
-        low, high = box.low.astype(float), box.high.astype(float)
-        low = np.where(np.isfinite(low), low, np.where(np.isfinite(high), high - 2, -1))
-        return low, np.where(np.isfinite(high), high, low + 2)
+        return finite_edges(box.low, box.high)
 
     def _vectors(self, env_states: StatesEnv, model_states: StatesModel) -> Array:
         """Return what each walker has now: its point, or its last action."""

@@ -1,10 +1,10 @@
 """What every planner shares: its life cycle, its reports and its result."""
 
 import secrets
-import warnings
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self, Unpack
@@ -19,21 +19,29 @@ from swarm_viz.core.states import Array
 from swarm_viz.core.stored import stored
 from swarm_viz.envs.registry import as_environment, is_factory
 from swarm_viz.planners.earlier_names import give_both_names
+from swarm_viz.planners.guards import checked_phases, checked_walkers, keeping_its_books
 from swarm_viz.planners.interrupts import gentle_interrupts
-from swarm_viz.planners.proof import Proof
+from swarm_viz.planners.proof import Proof, has_foreseen_luck
 from swarm_viz.planners.results import run_of, stored_run
+from swarm_viz.planners.warm_start import first_action, play_rest_of_last_line
 from swarm_viz.runs.record import Record
 from swarm_viz.runs.run import Run
 from swarm_viz.runs.tables import History, seconds_of
 from swarm_viz.search.options import Options, PlannerOptions, Stopwatch
-from swarm_viz.search.reporting import SearchBar, check_env, ends_well, make_report, showing_checks
+from swarm_viz.search.reporting import (
+    SearchBar,
+    check_env,
+    ends_well,
+    make_report,
+    showing_checks,
+    warn_of_the_start,
+)
 from swarm_viz.search.search import OutOfFramesError, Search
 from swarm_viz.search.start import Start, generator_for
 from swarm_viz.simulators.batches import borrowed
 
 # Moves of the dead, or out of a function's domain, cost nothing, so `max_frames` would never come.
 _MAX_FUTILE_MOVES = 1_000
-_RESERVED = ("history", "options", "clock", "search")
 
 
 @stored(
@@ -79,6 +87,7 @@ class Planner(Stateful, ABC):
     _accumulate_rewards = True
     _goes_back_to_kept_walkers = True
     _starts_again = False
+    _plays_online = False  # Whether its line is what its root played, and not the luckiest.
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -130,6 +139,25 @@ class Planner(Stateful, ABC):
 
         By default they are ignored, so that islands are independent searches.
         """
+
+    def replan(self) -> Any:
+        """For a `Controller`: search from `search.start`, one step on, and return an action.
+
+        The rest of the last best line competes with a search that `begin_again` sets up.
+        """
+        with self.search.looking_ahead() if self._plays_online else nullcontext():
+            play_rest_of_last_line(self.search)
+        self.epoch, self.population = 0, self.begin_again()
+        self.history.clear()
+        deque(self.continue_search(), maxlen=0)
+        return first_action(self.search)
+
+    def begin_again(self) -> Population:
+        """Like `begin`, for a `Controller`'s next action. Override it to keep what was learnt."""
+        return self.begin()
+
+    def _foresaw_luck(self) -> bool:
+        return has_foreseen_luck(self.search, self._plays_online)
 
     def _nodes_in_use(self) -> list[Array]:
         """Return the tree nodes of walkers that exist only in another process."""
@@ -227,12 +255,14 @@ class Planner(Stateful, ABC):
                 self.start_search()
                 proof = Proof(self.search, type(self))
                 # A search that its consumer leaves has a result too, which is checked as well.
-                with suppress(GeneratorExit), checkpointing(self) as self._checkpoint:
+                with checkpointing(self) as self._checkpoint:
                     has_resumed = True
-                    self._warn_of_the_start()
+                    warn_of_the_start(self.search, self.epoch)
                     self._start_workers()
                     events = self.continue_search()
-                    yield from self._checkpoint.follow(events) if self._checkpoint else events
+                    with suppress(GeneratorExit):
+                        yield from self._checkpoint.follow(events) if self._checkpoint else events
+                    self.search.foresaw_luck = self._foresaw_luck()
                 proof.check(self.search)
         except KeyboardInterrupt:
             self._stored_run = None if has_resumed else stored_run(self)
@@ -266,7 +296,12 @@ class Planner(Stateful, ABC):
     # Stepping a search. `phases` does this with workers and a checkpoint; islands do it alone.
 
     def start_search(
-        self, *, stream: int = 1, first_node: int = 1, earlier: Record | None = None
+        self,
+        *,
+        stream: int = 1,
+        first_node: int = 1,
+        earlier: Record | None = None,
+        for_a_controller: bool = False,
     ) -> None:
         """Make a new search ready for its first epoch.
 
@@ -275,6 +310,7 @@ class Planner(Stateful, ABC):
             first_node: The id of the first move in the history tree.
             earlier: An earlier stretch of this search, whose seed, best line, history, frames
                 and time it takes over.
+            for_a_controller: Whether `replan` will be called, from one state after another.
         """
         run = earlier or (self.options.start or Start()).run
         self.seed = self._choose_seed(run)
@@ -293,20 +329,15 @@ class Planner(Stateful, ABC):
         self.search = Search(
             self.env, self.options, self.minimize, self._accumulate_rewards, earlier
         )
+        self.search.serves_a_controller = for_a_controller
         self.search.bind(self.seed, self.random_state)
         if stream == 1:
             check_env(self.search)
         else:  # An island, whose coordinator has done that.
             self.search.env._check_snapshots(0)
         self.search.tree.skip_to(first_node)
-        books = {name: vars(self)[name] for name in _RESERVED}
-        self.population = self._walkers_from("begin", self.begin())
-        if replaced := [name for name in _RESERVED if vars(self)[name] is not books[name]]:
-            vars(self).update(books)
-            raise TypeError(
-                f"{type(self).__name__}.begin sets self.{replaced[0]}, which Planner uses itself. "
-                "Choose another name."
-            )
+        with keeping_its_books(self):
+            self.population = checked_walkers(self, "begin", self.begin())
 
     def continue_search(self) -> Iterator[Phase | Report]:
         """Play epochs until there is a reason to stop, yielding their phases and reports."""
@@ -349,40 +380,15 @@ class Planner(Stateful, ABC):
 
     def _phases_of_epoch(self) -> Iterator[Phase]:
         played = self.play_epoch()
-        if not isinstance(played, Iterator):
-            self.population, played = self._walkers_from("play_epoch", played), iter([Phase.MOVE])
-        for phase in played:
-            if isinstance(phase, Population):
-                raise TypeError(f"{type(self).__name__}.play_epoch must return walkers, not yield.")
-            yield phase
-
-    def _walkers_from(self, method: str, value: Any) -> Population:
-        if not isinstance(value, Population) or value.n == 0:
-            raise TypeError(
-                f"{type(self).__name__}.{method} must return a Population of at least one walker, "
-                f"as self.search.start and self.search.move do; got {value!r:.80}."
-            )
-        return value
+        if isinstance(played, Iterator):
+            return checked_phases(self, played)
+        self.population = checked_walkers(self, "play_epoch", played)
+        return iter([Phase.MOVE])
 
     def _choose_seed(self, run: Record | None) -> int:
         if self.options.seed is not None:
             return self.options.seed
         return run.seed if run else secrets.randbits(32)
-
-    def _warn_of_the_start(self) -> None:
-        if getattr(self.env.simulator, "_was_under_way", False) and self.options.start is None:
-            warnings.warn(
-                f"This {self.env.name} is in the middle of an episode, but the search starts from "
-                "a reset. To start at a state, step a sv.GymEnvironment there, and pass its "
-                "get_state() as `start`.",
-                stacklevel=2,
-            )
-        if self.search.branched_off and self.epoch == 0:
-            warnings.warn(
-                "start is a run whose episode is over, so the search branches off before the "
-                "end of its line. That line stays the result unless a better one is found.",
-                stacklevel=2,
-            )
 
     def _start_workers(self) -> None:
         self.env.use_workers(self.options.workers, self.options.worker_timeout, self.env_factory)

@@ -1,13 +1,19 @@
 """Finding the planner that an argument of `plan`, `watch` or `compare` stands for."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
+from gymnasium import spaces
+
 from swarm_viz.core.checks import choice, spelling
+from swarm_viz.envs.base import Environment
+from swarm_viz.envs.batched import as_playable
 from swarm_viz.envs.function import Function
 from swarm_viz.envs.registry import as_environment, is_factory
 from swarm_viz.planners.base import Planner
+from swarm_viz.planners.control.suitability import has_sparse_rewards
 from swarm_viz.search.options import BUDGETS
 
 DEFAULT_FRAMES = 300_000
@@ -15,6 +21,7 @@ DEFAULT_FRAMES = 300_000
 # Short name: module and class. They load on demand.
 PLANNERS = {
     "default": ("frugal.planner", "FrugalSwarm"),
+    "control": ("control.planner", "ControlSwarm"),
     "swarm": ("swarm", "Swarm"),
     "minimizer": ("minimizer", "Minimizer"),
     "step": ("step", "StepSwarm"),
@@ -22,6 +29,8 @@ PLANNERS = {
     "random_shooting": ("baselines.shooting", "RandomShooting"),
     "uct": ("baselines.uct", "UCT"),
     "rollout_iw": ("baselines.rollout_iw", "RolloutIW"),
+    "mppi": ("baselines.mppi", "MPPI"),
+    "cem": ("baselines.cem", "CEM"),
 }
 
 
@@ -50,12 +59,27 @@ def as_planner(
     if all(options.get(budget) is None for budget in BUDGETS):
         options["max_frames"] = DEFAULT_FRAMES
     is_default = planner is None or (isinstance(planner, str) and spelling(planner) == "default")
-    if isinstance(made, Function) and is_default:
-        planner = "minimizer"
+    env = as_environment(made)
+    if is_default:
+        planner = _default_for(env, options)
     make = planner_class(planner or "default") if isinstance(planner, str | None) else planner
     if not callable(make):
         raise TypeError(
             f"planner must be a class or one of {', '.join(PLANNERS)}; got {planner!r}. "
             "Pass a ready planner as the first argument."
         )
-    return make(task if is_factory(task) else as_environment(task), **options)
+    return make(task if is_factory(task) else env, **options)
+
+
+def _default_for(env: Environment, options: Mapping[str, Any]) -> str:
+    if isinstance(env, Function):
+        return "minimizer"
+    is_continuous = isinstance(getattr(env, "action_space", None), spaces.Box)
+    if not is_continuous or options.keys() & {"model", "walkers", "accumulate_rewards"}:
+        return "default"
+    if (simulator := as_playable(env).simulator) is None:
+        return "default"
+    with suppress(Exception):  # The search's own check explains a broken simulator better.
+        if has_sparse_rewards(simulator):
+            return "default"
+    return "control"

@@ -31,6 +31,7 @@ def run_of(planner: "Planner") -> Run:
         stop_reason=planner.stop_reason or StopReason.INTERRUPTED,
         terminated=bool(end.terminals[0] and not end.truncations[0]),
         truncated=bool(end.truncations[0]),
+        foresaw_luck=search.foresaw_luck,
         history=planner.history.table(),
         trajectory=search.trajectory(),
         changes=changes_table(planner._changes),

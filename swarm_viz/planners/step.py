@@ -56,6 +56,8 @@ class StepSwarm(_SteppedSwarm):
         **options: The options of `Swarm`.
     """
 
+    _plays_online = True
+
     def __init__(
         self,
         env: Any,

@@ -8,6 +8,7 @@ from swarm_viz.core.checks import choice, spelling
 from swarm_viz.core.population import Population
 from swarm_viz.core.states import Array
 from swarm_viz.core.stored import is_built_in
+from swarm_viz.planners.control.planner import ControlSwarm
 from swarm_viz.planners.frugal.planner import FrugalSwarm
 from swarm_viz.plots.sources import checked, recording_in, tracked_by
 from swarm_viz.runs.recording import figures_in
@@ -50,6 +51,7 @@ def quantities_of(source: Feed | Run) -> dict[str, Quantity]:
     else:
         swarm = getattr(found.planner, "_example", found.planner)
         own = list(OF_THE_DEFAULT_PLANNER) if isinstance(swarm, FrugalSwarm) else []
+        own += ["foresight", "promises"] * isinstance(swarm, ControlSwarm)
         own += ["island"] * (swarm is not found.planner)
     fields = figures_in([*_OF_EVERY_PLANNER, *own])
     named = {_NAMES.get(field, field): Quantity(field) for field in fields}

@@ -40,6 +40,7 @@ _FIELDS: dict[str, tuple[type, ...]] = {
     "frames": (int,),
     "terminated": (bool,),
     "truncated": (bool,),
+    "foresaw_luck": (bool,),
 }
 _OTHER_FIELDS: dict[str, tuple[type, ...]] = {
     "best_reward": (int, float, _NONE),
@@ -144,7 +145,7 @@ def _migrated(archive: Archive) -> dict[str, Any]:
         header = header | added | {"starts_at_state": False}
     if header["version"] < 3:
         header = header | {"recording": None}
-    return header
+    return {"foresaw_luck": False} | header
 
 
 def _too_long(moves: int, dt: Array | None = None) -> str | None:

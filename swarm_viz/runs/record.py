@@ -14,12 +14,15 @@ from swarm_viz.envs.base import Environment
 from swarm_viz.envs.batched import as_playable
 from swarm_viz.envs.function import Function
 from swarm_viz.envs.registry import as_environment
+from swarm_viz.runs.luck import checked_seeds, open_loop_score
 from swarm_viz.runs.origin import Origin
 from swarm_viz.runs.recording import Recording
 from swarm_viz.runs.replay import ReplayError, confirm, replay_score
 from swarm_viz.runs.task import Task
 from swarm_viz.runs.versions import library_versions
 from swarm_viz.simulators.batches import borrowed
+
+FORESEEN_LUCK = "the planner foresaw its luck: see evaluate()"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -40,6 +43,7 @@ class Record:
     trajectory: pd.DataFrame
     changes: pd.DataFrame
     versions: dict[str, str] = field(default_factory=library_versions)
+    foresaw_luck: bool = False
     _spec: dict[str, Any] | None = None
     _env_maker: Callable[[], Environment] | None = None
     _scoring: Scoring = ALONG_PATH
@@ -86,6 +90,26 @@ class Record:
         confirm(self.name, score, self.best_reward)
         return self.best_reward
 
+    def evaluate(self, seeds: Any = 100, env: Any = None) -> pd.DataFrame:
+        """Play the trajectory's actions in fresh episodes, and return a `seed` and `score` each.
+
+        This is open-loop play: no action reacts to what happens. Each episode begins with a reset
+        with its seed, or at the run's start state with new chance. It stops when the actions run
+        out.
+
+        Args:
+            seeds: The seeds; or how many to take, counting on from `episode_seed + 1`.
+            env: A simulator to use instead of a new one like the search's.
+        """
+        task = self.task
+        chosen = checked_seeds(seeds, task.origin.seed)
+        if not task.scoring.path_matters:
+            raise TypeError(f"{self.name} is a function, so this run has no actions; use replay().")
+        world = task.new_env() if env is None else as_playable(as_environment(env))
+        with borrowed(simulator := task.simulator_of(world)):
+            scores = [open_loop_score(simulator, self.trajectory, task.origin, s) for s in chosen]
+        return pd.DataFrame({"seed": chosen, "score": scores})
+
     def ale_actions(self) -> list[int]:
         """Return one raw ALE action per frame, counted from `loadROM`.
 
@@ -103,18 +127,19 @@ class Record:
         return actions
 
     def __repr__(self) -> str:
-        caveat = unfinished(self)
+        caveat = caveats(self)
         return (
             f"Run({self.name!r}, best_reward={self.best_reward:.10g}, frames={self.frames}, "
             f"stop_reason={self.stop_reason.value!r}{f', {caveat}' if caveat else ''})"
         )
 
 
-def unfinished(run: Record) -> str | None:
-    """Say so if a run's score is that of only a part of an episode."""
-    if run.episode_ended or not run.task.scoring.path_matters:
-        return None
-    return f"episode unfinished after {int(run.trajectory['frames'].sum()):,} frames"
+def caveats(run: Record) -> str:
+    """Say if a run's score is that of only a part of an episode, or rests on foreseen luck."""
+    found = []
+    if run.task.scoring.path_matters and not run.episode_ended:
+        found.append(f"episode unfinished after {int(run.trajectory['frames'].sum()):,} frames")
+    return "; ".join([*found, *[FORESEEN_LUCK] * run.foresaw_luck])
 
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)

@@ -45,6 +45,8 @@ class Run(Record):
         stop_reason: Why the search ended.
         terminated: Whether the best trajectory ends its episode by the game's own rules.
         truncated: Whether it ends at a cap on the episode's length.
+        foresaw_luck: Whether the score rests on chance that the search could see in advance or try
+            again. `evaluate` then tells what the actions are worth.
         history: A row per epoch. `Report` explains each column.
         trajectory: A row per move: its `action`, `dt`, `frames` and `reward`, and the `score`
             after it. With `clone_seeds=False`, `noise` is the seed of the move's chance. For a

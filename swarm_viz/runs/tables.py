@@ -76,3 +76,13 @@ def changes_table(changes: Sequence[Sequence[Any]]) -> pd.DataFrame:
 def seconds_of(history: pd.DataFrame) -> float:
     """Return the time that the search with this history has taken."""
     return float(history["seconds"].iloc[-1]) if len(history) else 0.0
+
+
+def points_table(best_points: list[tuple[Array, float]]) -> pd.DataFrame:
+    """Return a function's successive best points and their values, as a trajectory."""
+    points = np.array([point for point, _ in best_points])
+    values = np.array([value for _, value in best_points])
+    ones = np.ones(len(values), int)
+    return trajectory_table(
+        {"action": points, "dt": ones, "frames": ones, "reward": values, "score": values}
+    )

@@ -86,7 +86,7 @@ def check_task(run: Record, there: Marks, env: Environment, here: Marks) -> list
     is_noisy, steady = False, here.get("data", {})
     if isinstance(env, Function) and not env.exact:
         if run.best_position is not None and not env.allows(run.best_position[None])[0]:
-            raise OtherTaskError("this domain_check forbids its best point")
+            raise OtherTaskError("this domain_check, or a constraint, forbids its best point")
         is_noisy = check_values(run, env, there)
         steady = dict(steady.items() & _reading(env).data.items())  # Not counters or scratch.
     elif "play" in there and "play" in here:

@@ -1,5 +1,6 @@
 """Summing an epoch up: as a report, and on a progress bar."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
@@ -87,6 +88,23 @@ def showing_checks(show: bool) -> Iterator[None]:
         yield
     finally:
         _shows_checks.reset(token)
+
+
+def warn_of_the_start(search: Search, epoch: int) -> None:
+    """Warn if a search does not begin where its user may think that it does."""
+    if getattr(search.env.simulator, "_was_under_way", False) and search.options.start is None:
+        warnings.warn(
+            f"This {search.env.name} is in the middle of an episode, but the search starts from "
+            "a reset. To start at a state, step a sv.GymEnvironment there, and pass its "
+            "get_state() as `start`.",
+            stacklevel=2,
+        )
+    if search.branched_off and epoch == 0:
+        warnings.warn(
+            "start is a run whose episode is over, so the search branches off before the "
+            "end of its line. That line stays the result unless a better one is found.",
+            stacklevel=2,
+        )
 
 
 def check_env(search: Search) -> None:

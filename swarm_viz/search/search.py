@@ -29,7 +29,7 @@ from swarm_viz.models.base import Model
 from swarm_viz.models.choose import as_model
 from swarm_viz.runs.record import Record
 from swarm_viz.runs.replay import moves_of, same_score
-from swarm_viz.runs.tables import trajectory_table
+from swarm_viz.runs.tables import points_table, trajectory_table
 from swarm_viz.search.identity import OtherTaskError
 from swarm_viz.search.moves import (
     affordable_holds,
@@ -83,6 +83,10 @@ class Search(Stateful):
         branched_off: Whether the run that it goes on from had ended its episode.
         earlier_walkers: If so, a few walkers on that run's line, before the branch.
         can_lose: Whether a move has lost points, so that the best line is not simply the richest.
+        foresaw_luck: Whether the best line turns out otherwise under other luck, once it has ended.
+        serves_a_controller: Whether it is started again wherever a real env stands.
+        knows_first_observation: False if the first walkers' observation only stands in for theirs.
+        last_line: The moves of the best line before `start_again_at`, as the tree has them.
         has_started: Set by `start`, which tells a planner that can always begin a new line.
         sample: A function's first points that have a value, and those values.
         tree: Every move that leads to a walker in use, or that the recorder keeps.
@@ -92,8 +96,11 @@ class Search(Stateful):
 
     _not_saved = frozenset(
         {"rationed", "branched_off", "has_started", "sample", "_refused_moves", "_random_model"}
-    ) | {"recorder", "earlier_walkers"}
-    rationed = branched_off = has_started = can_lose = False
+    ) | {"recorder", "earlier_walkers", "foresaw_luck", "serves_a_controller"}
+    rationed = branched_off = has_started = can_lose = foresaw_luck = False
+    knows_first_observation, serves_a_controller = True, False
+    last_line: dict[str, Array]
+    _root: StatesEnv | None = None
     earlier_walkers: tuple[Population, ...] = ()
     _whole: Population | None = None  # Once `can_lose`, the best walker whose episode is over.
     sample: tuple[Array, Array] | None = None
@@ -146,9 +153,20 @@ class Search(Stateful):
         self.has_started = True
         if not self.scoring.path_matters:
             return self._start_at_points(n, run)
+        if self._root is not None:
+            return self._first_walkers(self._root.take(np.zeros(n, int)))
         if run is None:
             return self._first_walkers(self.states_at_origin(n))
         return self._follow(run).repeat(0, n)
+
+    def start_again_at(self, root: StatesEnv, is_seen: bool) -> None:
+        """Begin new books, with a new budget, for lines that start at one walker's states."""
+        self.last_line = self.tree.path(int(self.best.walkers_states.nodes[0]))
+        newest, self.tree, self.recorder = self.tree.newest, Tree(), Recorder(self.scoring)
+        self.tree.skip_to(newest + 1)
+        self._root, self.knows_first_observation, self._whole = root, is_seen, None
+        self.frames = self.futile_moves = self._refused_moves = 0
+        self.best = self._first_walkers(root.copy())
 
     def states_at_origin(self, n: int) -> StatesEnv:
         """Return `n` of the environment's states where every line begins."""
@@ -233,18 +251,13 @@ class Search(Stateful):
             if "action" in line:
                 line["action"] = self.env.as_played(line["action"])
             return trajectory_table(line)
-        points = np.array([point for point, _ in self._best_points])
-        values = np.array([value for _, value in self._best_points])
-        ones = np.ones(len(values), int)
-        return trajectory_table(
-            {"action": points, "dt": ones, "frames": ones, "reward": values, "score": values}
-        )
+        return points_table(self._best_points)
 
     # Starting.
 
     def _first_walkers(self, env_states: StatesEnv) -> Population:
         n, space = env_states.n, self.env.action_space
-        frames = self.origin.frames(self.env.frames_at_start)
+        frames = 0 if self.serves_a_controller else self.origin.frames(self.env.frames_at_start)
         cap, shortest = self.options.max_episode_frames, frames + self.env.frames_per_step
         if cap is not None and cap < shortest:
             raise ValueError(f"max_episode_frames must be at least {shortest} here, got {cap}.")

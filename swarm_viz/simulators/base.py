@@ -67,6 +67,8 @@ class Simulator(ABC):
         seed: If not None, planners reset with this seed instead of their own.
         clone_seeds: Whether all randomness is in the state. If not, planners call `reseed`
             before each move and record the seed, so they cannot foresee chance but can replay it.
+        has_chance: Whether its steps draw on chance. With None, a search tries its best line
+            under other luck to find out.
         frames_per_step: The most frames that one step can play.
         frames_per_restore: The frames that `set_state` itself spends.
         frames_at_start: The frames that have been played when an episode begins.
@@ -91,6 +93,7 @@ class Simulator(ABC):
     observation_names: Sequence[str] = ()
     seed: int | None = None
     clone_seeds: bool = True
+    has_chance: bool | None = None
     frames_per_step: int = 1
     frames_per_restore: int = 0
     frames_at_start: int = 0
@@ -170,16 +173,17 @@ class Simulator(ABC):
         total, points, frames, cut = 0.0, 0.0, 0, {}
         for played in range(1, dt + 1):
             transition = self.advance(action)
-            if not isinstance(transition, tuple | list) or len(transition) != 5:
+            if not isinstance(transition, (tuple, list)) or len(transition) != 5:
                 raise TypeError(
                     f"The advance of {self.name} must return (observation, reward, terminated, "
                     f"truncated, info), got {transition!r}."
                 )
             observation, reward, terminated, truncated, info = transition
-            if not isinstance(info := info or {}, Mapping):
+            if type(info) is not dict and not isinstance(info := info or {}, Mapping):
                 raise TypeError(f"The info of a step of {self.name} must be a dict, got {info!r}.")
-            total += self._one_number("reward", reward)
-            points += self._one_number("info['points']", info.get("points", reward))
+            total += (gain := self._one_number("reward", reward))
+            own = info.get("points", reward)
+            points += gain if own is reward else self._one_number("info['points']", own)
             if type(cost := info.get("frames", 1)) is not int or cost < 0:
                 cost = whole_number(f"info['frames'], the cost of a step of {self.name},", cost)
             frames += cost
@@ -205,7 +209,10 @@ class Simulator(ABC):
         return mask is not None and not mask[action - int(getattr(self.action_space, "start", 0))]
 
     def reseed(self, seed: int) -> None:
-        """Seed the randomness that lies outside the state. Needed if `clone_seeds` is False."""
+        """Seed the chance of the steps to come. Needed if `clone_seeds` is False.
+
+        A `Controller` also uses it to keep the real world's luck from its planner.
+        """
         raise NotImplementedError(f"{self.name} has clone_seeds=False, so it must define reseed.")
 
     def encode(self, observation: Any) -> Any:

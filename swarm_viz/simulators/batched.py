@@ -38,6 +38,7 @@ class BatchedSimulator(Simulator):
 
     Attributes:
         world: The user's environment.
+        draws: Whether it has been seen to draw from its `random_state` as it steps.
     """
 
     _what_a_state_needs = (
@@ -47,7 +48,7 @@ class BatchedSimulator(Simulator):
 
     def __init__(self, world: BatchedWorld) -> None:
         self.world, self._dice = world, np.random.default_rng(0)
-        self._draws = self._knows_observation = False
+        self.draws = self._knows_observation = False
         self._left_out: set[str] = set()
         self._warned_of: set[str] = set()
         self._row: StatesEnv
@@ -64,12 +65,12 @@ class BatchedSimulator(Simulator):
 
     def step_all(self, moves: States, walkers: StatesEnv) -> StatesEnv:
         """Play one step for each walker."""
-        if not self._draws:
+        if not self.draws:
             untouched = self._dice.bit_generator.state
             moved = self._ask(moves, walkers)
             if self._dice.bit_generator.state == untouched:
                 return moved
-            self._draws = True
+            self.draws = True
             warnings.warn(
                 f"{self.name} draws from random_state as it steps, so its walkers are stepped one "
                 "by one: in a batch, a walker's chance would depend on its row and would not "
@@ -121,6 +122,9 @@ class BatchedSimulator(Simulator):
             self._row, self._knows_observation = row, "observs" in fields
         else:
             self._row, self._knows_observation = row.update(observs=row.states), True
+
+    def reseed(self, seed: int) -> None:
+        self._row.update(step_seed=np.random.SeedSequence(seed).generate_state(1).astype(np.int64))
 
     def state_of(self, env_states: States, row: int) -> States:
         return env_states.take([row])

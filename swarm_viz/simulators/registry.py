@@ -12,7 +12,7 @@ from swarm_viz.simulators.atari.gym_env import AtariGymEnv, with_exact_atari
 from swarm_viz.simulators.atari.names import list_games
 from swarm_viz.simulators.atari.roms import is_rom_path
 from swarm_viz.simulators.base import Simulator
-from swarm_viz.simulators.gym.given import is_under_way
+from swarm_viz.simulators.gym.given import IDLE_WRAPPERS, is_under_way
 from swarm_viz.simulators.gym.ids import find_gym_spec, gym_ids, names_a_game
 from swarm_viz.simulators.gym.layers import layers_of
 from swarm_viz.simulators.gym.simulator import GymEnvironment
@@ -20,8 +20,6 @@ from swarm_viz.simulators.specs import simulator_from_spec
 from swarm_viz.simulators.validation import action_space_of
 
 __all__ = ["as_simulator", "simulator_from_spec"]
-
-_IDLE_WRAPPERS = (gymnasium.wrappers.OrderEnforcing, gymnasium.wrappers.PassiveEnvChecker)
 
 
 def as_simulator(source: Any, **options: Any) -> Simulator:
@@ -37,7 +35,7 @@ def as_simulator(source: Any, **options: Any) -> Simulator:
         return GymEnvironment(source, **options)
     if isinstance(source, gymnasium.Env):
         *wrappers, core = layers_of(source)
-        is_bare = all(type(wrapper) in _IDLE_WRAPPERS for wrapper in wrappers) and not options
+        is_bare = all(type(wrapper) in IDLE_WRAPPERS for wrapper in wrappers) and not options
         if not (is_bare and type(ours := with_exact_atari(core)) is AtariGymEnv):
             return GymEnvironment(source, **options)
         game = copy.deepcopy(ours.game) if ours is core else ours.game

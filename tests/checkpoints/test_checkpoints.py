@@ -58,6 +58,8 @@ def maker(task, planner=None, **fixed):
 def test_every_planner_resumes(planner, path):
     if planner == "minimizer":
         assert_resumes(maker(sv.Rastrigin(4), planner, max_frames=3000, polish=True), path)
+    elif planner == "control":
+        assert_resumes(maker("Pendulum-v1", planner, max_frames=1200), path)
     else:
         small = {"n_walkers": 8} if planner in ("swarm", "step", "step_to_best") else {}
         assert_resumes(maker(sv.ClassicControl(), planner, max_frames=1200, **small), path)

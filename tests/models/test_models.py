@@ -68,9 +68,9 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize("planner", PLANNERS)
+@pytest.mark.parametrize("planner", sorted(PLANNERS.keys() - {"control", "mppi", "cem"}))
 @pytest.mark.parametrize(("make", "model"), CASES)
-def test_every_model_works_with_every_planner(planner, make, model):
+def test_every_model_works_with_every_planner_that_takes_one(planner, make, model):
     on_function = isinstance(make(), sv.Function)
     options = {"model": model, "max_frames": 100, "seed": 0, "workers": 1, "progress": False}
     if planner == "minimizer" and not on_function:

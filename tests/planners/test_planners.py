@@ -10,6 +10,7 @@ from tests.support.atari import plain_ale_score
 from tests.support.corridor import Corridor
 
 NAMES = ["default", "swarm", "step", "step_to_best", "random_shooting", "uct", "rollout_iw"]
+NAMES += ["mppi", "cem"]
 
 
 @pytest.fixture(params=NAMES)

@@ -48,6 +48,9 @@ SAVED = {
 OTHERS = {
     "default_lives": _plan(lambda: "Breakout", max_frames=12_000, max_episode_frames=900),
     "default_plain_env": _plan(lambda: sv.DiscreteEnv("Qbert"), max_frames=1500),
+    "frugal_hopper": _plan(lambda: "Hopper-v5", sv.FrugalSwarm, max_frames=800),
+    "mppi": _plan(lambda: "Pendulum-v1", "mppi", max_frames=2000),
+    "cem": _plan(lambda: "Pendulum-v1", "cem", max_frames=2000),
     "default_masks": _plan(lambda: "Taxi", max_frames=3000),
     "default_costs": _plan(lambda: "MountainCar-v0", max_frames=6000),
     "default_on_function": _plan(lambda: sv.Sphere(2), sv.FrugalSwarm, max_frames=900),

@@ -143,7 +143,7 @@ class Strict(Corridor):
 
 
 @pytest.mark.parametrize("first", [0, 1, 60])
-@pytest.mark.parametrize("planner", sorted(PLANNERS.keys() - {"minimizer"}))
+@pytest.mark.parametrize("planner", sorted(PLANNERS.keys() - {"minimizer", "control"}))
 def test_masks_bind_in_checks_searches_and_checkpoints(planner, first, tmp_path):
     strict = Strict(first)
     strict.frames_per_step = 2

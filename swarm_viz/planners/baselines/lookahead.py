@@ -10,6 +10,7 @@ from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.states import Array, StatesModel
 from swarm_viz.core.stored import stored
 from swarm_viz.planners.baselines.online import DISCOUNT, OnlinePlanner
+from swarm_viz.planners.warm_start import Line, is_allowed
 
 UNTRIED, PENDING = -1, -2
 MAX_DEPTH = 100
@@ -110,10 +111,10 @@ class TreeSearch(OnlinePlanner):
         branches = int(getattr(space, "n", 0)) if self._lists_actions else _SAMPLED_BRANCHES
         self._tree = Lookahead(self._root, branches)
 
-    def _decide(self) -> list[StatesModel]:
-        tree, simulated = self._tree, 0
+    def _decide(self, ratio: float, hint: Line = ()) -> list[StatesModel]:
+        tree, simulated = self._tree, self._follow(hint)
         rollouts: dict[int, int] = {}  # The last node of each, and its length.
-        while simulated < self._ratio and self.search.frames_left:
+        while simulated < ratio and self.search.frames_left:
             claims = [(node, self._claim(node), length) for node, length in rollouts.items()]
             while len(claims) < _LANES and (node := self._select()) is not None:
                 claims.append((node, self._claim(node), 0))
@@ -128,6 +129,25 @@ class TreeSearch(OnlinePlanner):
         move = tree.nodes.model_states.take([child])
         tree.descend(child)
         return [move]
+
+    def _follow(self, line: Line) -> int:
+        """Hang a line on the root of a new tree, as far as it lives. Return how many moves do."""
+        tree, node = self._tree, 0
+        for action, dt in line:
+            walker = tree.nodes.take([node])
+            if not (self._is_open(node) and is_allowed(self.search, walker, action)):
+                break
+            moves = self._propose(walker).update(actions=[action], dt=dt)
+            moved = self.search.move(walker, moves)
+            branch = action - self._first_action if self._lists_actions else 0
+            gains = self._gains(walker, moved)
+            node = int(tree.add(np.array([node]), np.array([branch]), moved, *gains)[0])
+            self._goes_on(node, self.horizon)
+        return node
+
+    @property
+    def _first_action(self) -> int:
+        return int(getattr(self.env.action_space, "start", 0))
 
     def _is_open(self, node: int) -> bool:
         """Whether the search may go on below a node."""
@@ -146,6 +166,6 @@ class TreeSearch(OnlinePlanner):
         walkers = self._tree.nodes.take(parents)
         moves = self._propose(walkers)
         if self._lists_actions and "action_masks" not in walkers.env_states:
-            moves.update(actions=branches + int(getattr(self.env.action_space, "start", 0)))
+            moves.update(actions=branches + self._first_action)
         moved = self.population = self.search.move(walkers, moves)
         return self._tree.add(parents, branches, moved, *self._gains(walkers, moved))

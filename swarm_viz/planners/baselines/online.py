@@ -15,6 +15,7 @@ from swarm_viz.core.stored import stored
 from swarm_viz.models.base import Model
 from swarm_viz.models.choose import as_model
 from swarm_viz.planners.base import Planner
+from swarm_viz.planners.warm_start import Line, rest_of_last_line
 from swarm_viz.search.options import PlannerOptions
 
 ATARI_HOLD_FRAMES = 15  # As in the Rollout IW paper.
@@ -22,6 +23,7 @@ SEARCH_RATIO = 50.0
 DISCOUNT = 0.99
 _RETREAT = 10
 _KEPT_ROOTS = 200
+_TRIAL_MOVES = 32  # Enough to tell how long a model's moves are.
 
 
 @stored(
@@ -48,6 +50,7 @@ class OnlinePlanner(Planner):
 
     _default_horizon = 10
     _goes_back_to_kept_walkers = False
+    _plays_online = True
 
     def __init__(
         self,
@@ -69,8 +72,13 @@ class OnlinePlanner(Planner):
         )
 
     @abstractmethod
-    def _decide(self) -> list[StatesModel]:
-        """Look ahead from `self._root`, keeping `self.population` current. Return moves to play."""
+    def _decide(self, ratio: float, hint: Line = ()) -> list[StatesModel]:
+        """Look ahead from `self._root`, keeping `self.population` current. Return moves to play.
+
+        Args:
+            ratio: How many moves to simulate for each that is returned.
+            hint: A line to try first.
+        """
 
     def _forget(self) -> None:
         """Drop what was learnt, since the root is not where it was expected to be."""
@@ -96,7 +104,7 @@ class OnlinePlanner(Planner):
 
     def play_epoch(self) -> Iterator[Phase]:
         with self.search.looking_ahead():
-            moves = self._decide()
+            moves = self._decide(self._ratio)
         yield Phase.MOVE
         for move in moves:
             self._root = self.search.move(self._root, move)
@@ -110,6 +118,19 @@ class OnlinePlanner(Planner):
         if game_over and self.progress is not None:  # Without a budget it would never end.
             self._retreat()
         self.population = self._root
+
+    def replan(self) -> Any:
+        """Spend the whole budget on the first move."""
+        self.population = self.begin()
+        hold = float(self._propose(self._root.repeat(0, _TRIAL_MOVES)).dt.mean())
+        cost = hold * self.env.frames_per_step + self.env.frames_per_restore
+        ratio = self.search.frames_left / (cost * self._moves_per_decision)
+        with self.search.looking_ahead():
+            return self._decide(ratio, rest_of_last_line(self.search))[0].actions[0]
+
+    @property
+    def _moves_per_decision(self) -> int:
+        return 1
 
     def _retreat(self) -> None:
         self._retreats += 1

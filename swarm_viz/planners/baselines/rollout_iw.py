@@ -8,6 +8,7 @@ import numpy as np
 from swarm_viz.core.states import Array, StatesModel
 from swarm_viz.core.stored import stored
 from swarm_viz.planners.baselines.lookahead import MAX_DEPTH, PENDING, UNTRIED, TreeSearch
+from swarm_viz.planners.warm_start import Line
 
 _MAX_BYTES = 1024
 _BINS_PER_UNIT = 10
@@ -39,14 +40,14 @@ class RolloutIW(TreeSearch):
     _default_horizon = MAX_DEPTH
     _not_saved = TreeSearch._not_saved | {"_depths", "_solved", "_first_new"}
 
-    def _decide(self) -> list[StatesModel]:
+    def _decide(self, ratio: float, hint: Line = ()) -> list[StatesModel]:
         # The least depth at which each feature has been seen, for each score level.
         self._depths: dict[int, Array] = defaultdict(
             lambda: np.full(_MAX_BYTES * 256, MAX_DEPTH + 1, np.uint8)
         )
         self._solved: set[int] = set()
         self._first_new = self._tree.nodes.n  # Nodes kept from earlier searches are not pruned.
-        return super()._decide()
+        return super()._decide(ratio, hint)
 
     def _select(self, node: int = 0) -> int | None:
         if node in self._solved or not self._is_open(node):

@@ -5,6 +5,7 @@ import numpy as np
 from swarm_viz.core.states import StatesModel
 from swarm_viz.core.stored import stored
 from swarm_viz.planners.baselines.online import DISCOUNT, OnlinePlanner
+from swarm_viz.planners.warm_start import Line, is_allowed
 
 
 @stored("RandomShooting", constants=lambda: (RandomShooting._default_horizon,))
@@ -14,14 +15,20 @@ class RandomShooting(OnlinePlanner):
     It is a swarm without cloning. It takes the options of `OnlinePlanner`.
     """
 
-    def _decide(self) -> list[StatesModel]:
-        played = max(self.horizon // 2, 1)
-        n = max(round(self._ratio * played / self.horizon), 2)
+    @property
+    def _moves_per_decision(self) -> int:
+        return max(self.horizon // 2, 1)
+
+    def _decide(self, ratio: float, hint: Line = ()) -> list[StatesModel]:
+        played = self._moves_per_decision
+        n = max(round(ratio * played / self.horizon), 2)
         walkers, lanes = self._root.repeat(0, n), np.arange(n)
         returns, losses = np.zeros(n), np.zeros(n)
         plans = []
         for depth in range(self.horizon):
             moves = self._propose(walkers)
+            if depth < len(hint) and is_allowed(self.search, walkers, hint[depth][0]):
+                moves.actions[0], moves.dt[0] = hint[depth]
             plans.append((lanes, moves))
             moved = self.population = self.search.move(walkers, moves)
             gains, lost = self._gains(walkers, moved)

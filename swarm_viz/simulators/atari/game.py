@@ -14,7 +14,7 @@ from swarm_viz.core.checks import flag, known_keywords, number, whole_number
 from swarm_viz.core.settings import plain_setting
 from swarm_viz.core.states import Array
 from swarm_viz.simulators.atari import options as check
-from swarm_viz.simulators.atari.emulator import NOOP, Emulator
+from swarm_viz.simulators.atari.emulator import NOOP, Emulator, Snapshot, is_mid_frame
 from swarm_viz.simulators.atari.names import GameId, parse_game_id
 from swarm_viz.simulators.atari.roms import bundled_rom, is_rom_path, rom_at
 from swarm_viz.simulators.atari.scores import without_roll_over
@@ -99,6 +99,9 @@ class AtariEnvironment(Simulator):
         self._min_skip, self.frames_per_step = check.checked_frameskip(skip)
         sticky = meaning.sticky if repeat_action_probability is None else repeat_action_probability
         self.repeat_action_probability = number("repeat_action_probability", sticky, 0, 1)
+        self.has_chance = (
+            self.repeat_action_probability > 0 or self._min_skip < self.frames_per_step
+        )
         actions = check.checked_action_set(action_set, full_action_space)
         self.mode = check.optional_count("mode", mode)
         self.difficulty = check.optional_count("difficulty", difficulty)
@@ -181,6 +184,18 @@ class AtariEnvironment(Simulator):
         self._screen_is_stale = True
         if self.clone_seeds:
             self._dice = dice
+
+    def set_state_of(self, ale: ale_py.ALEInterface) -> None:
+        """Go to where another emulator of this game stands. The joystick stays as it is."""
+        if is_mid_frame(present := ale.cloneState().serialize()):
+            raise ValueError(
+                f"This {self.name} is in the middle of a frame, where ALE cannot be restored. "
+                "Play a step first, or use a sv.AtariEnvironment as the real game."
+            )
+        frames = ale.getEpisodeFrameNumber()
+        extras = Extras(self._cartridge, self._dice, self._last_action, frames, frames, 0, False)
+        screen = zlib.compress(self._screens[-1].tobytes(), 1) if self._blends else b""
+        self.set_state(pack_state(extras, Snapshot(b"", b"", present), screen))
 
     def advance(self, action: Any) -> Transition:
         """Play one step: one frame, or as many as the frame skip says."""

@@ -15,6 +15,11 @@ History = tuple[int, tuple[bytes, ...]]
 _MAX_SPARE_ENVS = 128
 
 
+def _reseed(env: Env, seed: int) -> None:
+    bits = env.np_random.bit_generator
+    bits.state = type(bits)(seed).state
+
+
 class CopyingDriver:
     """Restores an env from copies of its layers' attributes."""
 
@@ -27,8 +32,12 @@ class CopyingDriver:
     def reset(self, seed: int | None) -> Any:
         return self.env.reset(seed=seed)
 
-    def step(self, action: Any) -> Any:
-        return self.env.step(action)
+    @property
+    def step(self) -> Callable[[Any], Any]:
+        return self.env.step
+
+    def reseed(self, seed: int) -> None:
+        _reseed(self.env, seed)
 
     def save(self) -> Any:
         return tuple([keeper.save() for keeper in self._keepers])
@@ -67,6 +76,10 @@ class ReplayingDriver:
         seed, actions = self._history
         self._history = (seed, (*actions, pickle.dumps(action)))
         return self.env.step(action)
+
+    def reseed(self, seed: int) -> None:
+        _reseed(self.env, seed)
+        self._history = (-1, ())  # No seed and actions lead to this env any more.
 
     def save(self) -> Any:
         return self._history

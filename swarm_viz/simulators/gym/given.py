@@ -13,6 +13,7 @@ from swarm_viz.simulators.differences import difference
 from swarm_viz.simulators.gym.copies import Env, plain_fields
 from swarm_viz.simulators.gym.layers import layers_of
 
+IDLE_WRAPPERS = (wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
 _RECORDERS = (wrappers.RenderCollection, wrappers.RecordVideo, wrappers.HumanRendering)
 
 
@@ -27,6 +28,13 @@ def without_recorders(env: Env) -> Env:
         env = copy.copy(env)
         env.env = inner
     return env
+
+
+def skip_idle_wrappers(env: Env) -> None:
+    """Let an env of our own step past the inner wrappers that only check how it is called."""
+    for layer in reversed(layers_of(env)[:-1]):
+        if type(layer.env) in IDLE_WRAPPERS:
+            layer.env = layer.env.env
 
 
 def is_under_way(env: Env, copier: Callable[[], Env] | None) -> bool:

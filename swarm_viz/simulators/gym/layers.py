@@ -271,14 +271,14 @@ def has_own_snapshots(layer: Any) -> bool:
 
 def has_unknown_wrapper(env: gymnasium.Env[Any, Any]) -> bool:
     """Whether a wrapper may keep anything at all."""
-    return any(_keepers(layer) is None for layer in layers_of(env)[:-1])
+    return any(known_keepers(layer) is None for layer in layers_of(env)[:-1])
 
 
 def keepers_for(env: gymnasium.Env[Any, Any]) -> list[Keeper]:
     """Return what saves and restores each layer of `env`."""
     layers = _all_layers(env)
     cores = [layer for layer in layers if not isinstance(layer, gymnasium.Wrapper)]
-    keepers = {id(layer): _keepers(layer) for layer in layers}
+    keepers = {id(layer): known_keepers(layer) for layer in layers}
     others = [layer for layer in layers if keepers[id(layer)] is None]
     return [
         *map(GeneratorKeeper, cores),
@@ -288,7 +288,7 @@ def keepers_for(env: gymnasium.Env[Any, Any]) -> list[Keeper]:
     ]
 
 
-def _keepers(layer: Any) -> list[Keeper] | None:
+def known_keepers(layer: Any) -> list[Keeper] | None:
     """Return the keepers of a layer whose state is known; None for any other."""
     module, name = type(layer).__module__, type(layer).__name__
     if module.startswith("gymnasium.") and name in _FIELDS:

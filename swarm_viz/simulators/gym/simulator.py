@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import gymnasium
-import numpy as np
 from gymnasium import spaces
 from gymnasium.wrappers import TimeLimit
 
@@ -22,6 +21,7 @@ from swarm_viz.simulators.atari.game import AtariEnvironment
 from swarm_viz.simulators.atari.gym_env import AtariGymEnv, with_exact_atari
 from swarm_viz.simulators.base import Simulator, Step, Transition
 from swarm_viz.simulators.batches import detached
+from swarm_viz.simulators.gym.actions import checked_action
 from swarm_viz.simulators.gym.copies import (
     Env,
     copier_of,
@@ -132,7 +132,9 @@ class GymEnvironment(Simulator):
         """Play one step. Return `(observation, reward, terminated, truncated, info)`."""
         atari = self._atari
         before = 0 if atari is None else atari.frames
-        observation, reward, terminated, truncated, info = self._driver.step(self._checked(action))
+        observation, reward, terminated, truncated, info = self._driver.step(
+            checked_action(self.action_space, action)
+        )
         self._seen = observation, info.get("action_mask"), bool(terminated or truncated)
         # These override an env's own entries of the same name, which may mean anything.
         counts = {"points": reward, "frames": 1}
@@ -140,6 +142,22 @@ class GymEnvironment(Simulator):
             counts = {"points": atari.take_points(), "frames": atari.frames - before}
             counts["lives"] = atari.ale.lives()
         return observation, reward, terminated, truncated, {**info, **counts}
+
+    def hold(self, action: Any, dt: int) -> Transition:
+        """Like `step` from the present state, without the cost of a snapshot."""
+        is_plain = getattr(self.advance, "__func__", None) is GymEnvironment.advance
+        if self._atari or not is_plain or type(self.action_space) is not spaces.Box:
+            return super().hold(action, dt)
+        # A step of classic control is so quick that the general loop would add a third to it.
+        action, total, frames = checked_action(self.action_space, action), 0.0, 0
+        while True:
+            seen, reward, terminated, truncated, info = self._driver.step(action.copy())
+            total += reward if isinstance(reward, float) else self._one_number("reward", reward)
+            if (frames := frames + 1) >= dt or terminated or truncated:
+                break
+        self._seen = seen, None, bool(terminated or truncated)
+        counts = {"points": float(total), "frames": frames}
+        return seen, float(total), bool(terminated), bool(truncated), {**info, **counts}
 
     def step(self, action: Any, state: Any = None, dt: int = 1) -> Step:
         """Hold `action` for `dt` steps or until the episode ends, from `state` if one is given."""
@@ -173,8 +191,7 @@ class GymEnvironment(Simulator):
 
     def reseed(self, seed: int) -> None:
         """Seed the env's `np_random`, and an Atari game's dice."""
-        bits = self._driver.env.np_random.bit_generator
-        bits.state = type(bits)(seed).state
+        self._driver.reseed(seed)
         if self._atari is not None:
             self._atari.game.reseed(seed)
 
@@ -255,17 +272,6 @@ class GymEnvironment(Simulator):
 
     def _is_ours(self) -> bool:
         return type(self) in (GymEnvironment, ClassicControl)
-
-    def _checked(self, action: Any) -> Any:
-        space = self.action_space
-        if isinstance(space, spaces.Discrete):
-            first = int(space.start)
-            return whole_number("action", action, first, first + int(space.n) - 1)
-        if isinstance(space, spaces.Box | spaces.MultiDiscrete | spaces.MultiBinary):
-            action = np.array(action, space.dtype, ndmin=len(space.shape))
-            if action.shape != space.shape:
-                raise ValueError(f"Expected an action of shape {space.shape}, not {action.shape}.")
-        return action
 
     def _obtain(self, source: Any, options: dict[str, Any]) -> Env:
         """Return the env that `source` stands for, and note its name and how to make another."""

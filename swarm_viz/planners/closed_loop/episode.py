@@ -1,0 +1,99 @@
+"""Turning an episode that a user's own loop played into a `Run`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from ale_py.env import AtariEnv as AleEnv
+
+from swarm_viz.core.population import Population
+from swarm_viz.core.reports import StopReason
+from swarm_viz.core.stored import tag_of
+from swarm_viz.planners.base import Planner
+from swarm_viz.runs.run import Run
+from swarm_viz.simulators.differences import difference
+from swarm_viz.simulators.gym.copies import copier_of
+from swarm_viz.simulators.gym.simulator import GymEnvironment
+from swarm_viz.simulators.mirror import Mirror
+
+_REMEDY = "Let the controller play the episode itself, with run()."
+
+
+class Episode:
+    """The actions that a controller has given. Their rewards come from a copy of the real env.
+
+    Args:
+        mirror: Reads the real env, if that is a Gymnasium env.
+    """
+
+    def __init__(self, mirror: Mirror | None) -> None:
+        self._moves: list[tuple[Any, int, float]] = []
+        self._twin: GymEnvironment | None = None
+        real = None if mirror is None else mirror.counterpart
+        # The luck of ale-py's own env is in no state, so its episodes do not replay.
+        if real is not None and not isinstance(real.unwrapped, AleEnv) and copier_of(real):
+            self._twin = GymEnvironment(real, snapshots="copy")
+            self._mirror = Mirror(real, self._twin)
+            self._first = self._last = self._present_state()
+
+    def add(self, action: Any, frames: int, seconds: float) -> None:
+        """Note the action for the real env's present state, and what finding it has cost."""
+        if self._twin is not None:
+            self._moves.append((np.array(action), frames, seconds))
+            self._last = self._present_state()
+
+    def as_run(self, controller: Planner) -> Run:
+        """Play the actions again in the copy, and return that as the controller's run."""
+        if self._twin is None:
+            raise ValueError(
+                "A run must replay, so act must get a Gymnasium env that can be copied with its "
+                f"luck. {_REMEDY}"
+            )
+        if not self._moves:
+            raise RuntimeError("This controller has no result yet; call act() or run() first.")
+        options = {"start": self._first, "track": controller.options.track, "workers": 1}
+        recital = _Recital(
+            self._twin, minimize=controller.minimize, seed=controller.seed, **options
+        )
+        recital.moves = self._moves
+        run = recital.run()
+        # The third part of a snapshot is the env's own state.
+        if len(run.history) < len(self._moves) or difference("", recital.state[2], self._last[2]):
+            raise ValueError(
+                f"The controller's actions do not lead to where {run.name} was at the last act: "
+                f"it was reset, changed or given other actions. Call reset() when you do. {_REMEDY}"
+            )
+        history = run.history.assign(seconds=np.cumsum([move[2] for move in self._moves]))
+        settings = controller.settings | {"seed": controller.seed}
+        return replace(run, planner=tag_of(controller), settings=settings, history=history)
+
+    def _present_state(self) -> Any:
+        assert self._twin is not None
+        self._mirror.update()
+        return self._twin.get_state()
+
+
+class _Recital(Planner):
+    """Plays given actions, and counts the frames that their searches spent.
+
+    Attributes:
+        moves: An action, its frames and its seconds for each step.
+        state: The state before the latest action.
+    """
+
+    moves: list[tuple[Any, int, float]]
+    _goes_back_to_kept_walkers = False
+
+    def play_epoch(self) -> Population:
+        action, frames, _ = self.moves[self.epoch]
+        self.state = self.population.env_states.states[0]
+        self.search.frames += frames
+        return self.search.move(self.population, [action], 1)
+
+    def dead_end(self) -> StopReason | None:
+        return super().dead_end() or (
+            StopReason.INTERRUPTED if self.epoch == len(self.moves) else None
+        )
+
+    def _foresaw_luck(self) -> bool:
+        return False

@@ -1,0 +1,1 @@
+"""The default planner for continuous actions."""

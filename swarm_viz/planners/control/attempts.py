@@ -1,0 +1,65 @@
+"""How the control swarm shares its budget out among attempts at the episode."""
+
+import numpy as np
+
+from swarm_viz.core.population import Population
+from swarm_viz.core.stateful import Stateful
+from swarm_viz.core.stored import stored
+from swarm_viz.planners.frugal.route import MAX_WALKERS, MIN_WALKERS, time_of
+from swarm_viz.search.search import Search
+
+USUAL_WALKERS = 24
+REHEARSAL_STEPS, REHEARSAL_SHARE = 500, 0.07
+LAST_SHARE = 0.6  # Of the budget. No rehearsal begins that would leave much less.
+
+
+@stored(
+    "Attempts",
+    state="end start _rehearsal_size _rehearses_until",
+    constants=lambda: (USUAL_WALKERS, REHEARSAL_STEPS, REHEARSAL_SHARE, LAST_SHARE),
+)
+class Attempts(Stateful):
+    """Spends two fifths of the budget on rehearsals by a small swarm, and the rest on a large one.
+
+    A rehearsal plays the episode, or its beginning, mainly so that the swarm learns.
+
+    Args:
+        search: The search, which has begun.
+        start: Its first walker.
+
+    Attributes:
+        end: The frame at which the episode ends, if that is known.
+        start: The walker from which each attempt sets out.
+    """
+
+    def __init__(self, search: Search, start: Population) -> None:
+        simulator, cap = search.env.simulator, search.options.max_episode_frames
+        limits = [cap, None if simulator is None else simulator.episode_limit]
+        self.end = min(filter(None, limits), default=None)
+        # Of a run that has ended, it plays as much again as a usual swarm can afford.
+        reach = (self.end or 0) - search.frames_left / USUAL_WALKERS
+        self.start = next((w for w in search.earlier_walkers if time_of(w) >= reach), start)
+        self._rehearsal_size = self._rehearses_until = 0
+
+    def begin_next(self, search: Search) -> Population:
+        """Decide whether the next attempt is a rehearsal, and return its first walker."""
+        budget, self._rehearsal_size = search.options.max_frames, 0
+        if budget is not None and self.end is not None:
+            whole = max(self.end - time_of(self.start), 1)
+            length = min(whole, REHEARSAL_STEPS * search.env.frames_per_step)
+            size = int(np.clip(REHEARSAL_SHARE * budget / length, USUAL_WALKERS, MAX_WALKERS))
+            needed = max(LAST_SHARE * budget, USUAL_WALKERS * whole) + size * length / 2
+            if search.frames_left >= needed:
+                self._rehearsal_size, self._rehearses_until = size, search.frames + size * length
+        return self.start
+
+    def is_rehearsal_over(self, search: Search) -> bool:
+        """Whether this attempt is a rehearsal that has spent its frames."""
+        return self._rehearsal_size > 0 and search.frames >= self._rehearses_until
+
+    def affordable_walkers(self, swarm: Population, frames_left: float) -> int:
+        """Return a rehearsal's size, or the size at which these frames reach the end."""
+        if self._rehearsal_size or self.end is None or frames_left == np.inf:
+            return self._rehearsal_size or USUAL_WALKERS
+        size = frames_left / max(self.end - time_of(swarm), 1)
+        return int(np.clip(size, MIN_WALKERS, MAX_WALKERS))
