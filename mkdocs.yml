@@ -32,7 +32,7 @@ nav:
   - index.md
   - concepts.md
   - Watching: [dashboard.md, gallery.md, stuck.md, plots.md, streams.md, troubleshooting.md]
-  - Planning: [planners.md, default-planner.md, atari-scores.md, own-planner.md, models.md, start.md, quantities.md, comparing.md, parallel.md]
+  - Planning: [planners.md, default-planner.md, atari-scores.md, control.md, closed-loop.md, own-planner.md, models.md, start.md, quantities.md, comparing.md, parallel.md]
   - Worlds: [atari.md, simulators.md, third-party.md, batched.md, preprocessors.md, functions.md]
   - Sharing: [saving.md, cli.md, file-format.md]
   - Reference: [api.md, benchmarks.md, from-fragile.md, architecture.md]
