@@ -17,6 +17,8 @@ COSTS = np.array([3, 1, 2, 4, 3, 2, 1, 5, 0])
 class Echo(Corridor):
     """Pays the sum of the action, and refuses one that is not in its space."""
 
+    has_chance = False  # Or the last actions would be a trial of the best line under other luck.
+
     def __init__(self, space):
         super().__init__()
         self.action_space, self.played = space, []

@@ -49,6 +49,7 @@ class Slow(corridor.Corridor):
     """A corridor whose steps take time, and leave a mark in the file `log` if there is one."""
 
     exact = True  # Or the check of a new simulator would leave marks too.
+    has_chance = False  # So would trying the best line under other luck.
 
     def __init__(self, seconds, log=None):
         super().__init__()

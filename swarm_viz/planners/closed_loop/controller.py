@@ -225,7 +225,8 @@ class Controller(Planner):
             options["horizon"] = max(self.horizon // whole_number("hold", hold, 1), 1)
         elif kind is not SampledValueIteration:
             options["max_episode_frames"] = self.horizon * model.frames_per_step
-        if kind is Swarm:  # Its usual size would spend the budget on the first few steps.
+        # A classic swarm of the usual size would spend the budget on the first few steps.
+        if isinstance(kind, type) and issubclass(kind, Swarm):
             options.setdefault("n_walkers", self.frames_per_action // options["max_episode_frames"])
         made = as_planner(model, kind, **options)
         if hasattr(made, "island_history"):
