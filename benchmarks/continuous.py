@@ -4,7 +4,7 @@ Each result is kept in `results/continuous.csv`. `--planners default` measures o
 """
 
 import argparse
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, as_completed
 
 import gymnasium
 import numpy as np
@@ -46,6 +46,13 @@ def measure(task, budget, planner, seed):
     row = {"task": task, "planner": planner, "seed": seed, **plain_replay(run)}
     print(row, flush=True)
     return row
+
+
+def keep(row):
+    """Put a result in the file at once, so that an interrupted benchmark loses little."""
+    keys = ["task", "planner", "seed"]
+    results = pd.concat([pd.read_csv(CSV), pd.DataFrame([row])]).drop_duplicates(keys, keep="last")
+    results.sort_values(keys).to_csv(CSV, index=False, float_format="%.6g")
 
 
 def cell(rows):
@@ -96,10 +103,7 @@ if __name__ == "__main__":
             for planner in wanted.planners
             if task in wanted.tasks
         ]
-    new = pd.DataFrame([job.result() for job in jobs])
-    keys = ["task", "planner", "seed"]
-    results = pd.concat([pd.read_csv(CSV), new]) if CSV.exists() else new
-    results = results.drop_duplicates(keys, keep="last").sort_values(keys)
-    results.to_csv(CSV, index=False, float_format="%.6g")
-    if len(results) == len(searches) * len(PLANNERS):
-        publish(results.astype({"whole": bool}))
+        for job in as_completed(jobs):
+            keep(job.result())
+    if len(results := pd.read_csv(CSV)) == len(searches) * len(PLANNERS):
+        publish(results)
