@@ -5,10 +5,12 @@ import numpy as np
 from swarm_viz.core.population import Population
 from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.stored import stored
+from swarm_viz.planners.control.temper import Temper
 from swarm_viz.planners.frugal.route import MAX_WALKERS, MIN_WALKERS, time_of
 from swarm_viz.search.search import Search
 
 USUAL_WALKERS = 24
+DARING_WALKERS = 48  # A budget that affords fewer cannot pay for the falls of the full noise.
 REHEARSAL_STEPS, REHEARSAL_SHARE = 500, 0.07
 LAST_SHARE = 0.6  # Of the budget. No rehearsal begins that would leave much less.
 
@@ -16,7 +18,7 @@ LAST_SHARE = 0.6  # Of the budget. No rehearsal begins that would leave much les
 @stored(
     "Attempts",
     state="end start _rehearsal_size _rehearses_until",
-    constants=lambda: (USUAL_WALKERS, REHEARSAL_STEPS, REHEARSAL_SHARE, LAST_SHARE),
+    constants=lambda: (USUAL_WALKERS, DARING_WALKERS, REHEARSAL_STEPS, REHEARSAL_SHARE, LAST_SHARE),
 )
 class Attempts(Stateful):
     """Spends two fifths of the budget on rehearsals by a small swarm, and the rest on a large one.
@@ -29,7 +31,7 @@ class Attempts(Stateful):
 
     Attributes:
         end: The frame at which the episode ends, if that is known.
-        start: The walker from which each attempt sets out.
+        start: The walker from which the first attempt sets out.
     """
 
     def __init__(self, search: Search, start: Population) -> None:
@@ -41,8 +43,9 @@ class Attempts(Stateful):
         self.start = next((w for w in search.earlier_walkers if time_of(w) >= reach), start)
         self._rehearsal_size = self._rehearses_until = 0
 
-    def begin_next(self, search: Search) -> Population:
-        """Decide whether the next attempt is a rehearsal, and return its first walker."""
+    def begin_next(self, search: Search) -> bool:
+        """Decide whether the next attempt is a rehearsal. Return whether it must begin anew."""
+        follows_a_rehearsal = self._rehearsal_size > 0
         budget, self._rehearsal_size = search.options.max_frames, 0
         if budget is not None and self.end is not None:
             whole = max(self.end - time_of(self.start), 1)
@@ -51,15 +54,19 @@ class Attempts(Stateful):
             needed = max(LAST_SHARE * budget, USUAL_WALKERS * whole) + size * length / 2
             if search.frames_left >= needed:
                 self._rehearsal_size, self._rehearses_until = size, search.frames + size * length
-        return self.start
+        return follows_a_rehearsal or self._rehearsal_size > 0
 
     def is_rehearsal_over(self, search: Search) -> bool:
         """Whether this attempt is a rehearsal that has spent its frames."""
         return self._rehearsal_size > 0 and search.frames >= self._rehearses_until
 
-    def affordable_walkers(self, swarm: Population, frames_left: float) -> int:
-        """Return a rehearsal's size, or the size at which these frames reach the end."""
+    def pace(
+        self, swarm: Population, frames_left: float, temper: Temper, horizon: float
+    ) -> tuple[int, Temper]:
+        """Return a rehearsal's size, or the size and the temper at which the frames will last."""
         if self._rehearsal_size or self.end is None or frames_left == np.inf:
-            return self._rehearsal_size or USUAL_WALKERS
-        size = frames_left / max(self.end - time_of(swarm), 1)
-        return int(np.clip(size, MIN_WALKERS, MAX_WALKERS))
+            return self._rehearsal_size or USUAL_WALKERS, temper
+        ahead = max(self.end - time_of(swarm), 1) + temper.spare_horizons * horizon
+        size = temper.planned_share * frames_left / ahead
+        noise = np.clip(temper.noise * size / DARING_WALKERS, temper.thrifty_noise, temper.noise)
+        return int(np.clip(size, MIN_WALKERS, MAX_WALKERS)), temper._replace(noise=float(noise))

@@ -22,6 +22,8 @@ DEEPEST_REWIND = 160  # In moves.
 # A fall costs this many horizons of the usual reward. Each time that all fall, the cost rises.
 LEAST_CAUTION, MOST_CAUTION, CAUTION_RISE, CAUTION_DECAY = 0.3, 20.0, 1.4, 0.99
 HORIZONS = 5  # An episode lasts at least this many.
+# A branch off the best line is as long as so many walkers can afford, and at least this long.
+BRANCH_WALKERS, BRANCH_HORIZONS = 60, 2.25
 RECENT_EPOCHS = 100  # About how many the usual reward is averaged over.
 
 
@@ -30,7 +32,7 @@ RECENT_EPOCHS = 100  # About how many the usual reward is averaged over.
     state="attempts route _paced _has_fallen _caution _usual_gain _record",
     constants=lambda: (
         *(DEEPEST_REWIND, LEAST_CAUTION, MOST_CAUTION, CAUTION_RISE, CAUTION_DECAY),
-        *(HORIZONS, RECENT_EPOCHS, *BOLD, *CAREFUL),
+        *(HORIZONS, BRANCH_WALKERS, BRANCH_HORIZONS, RECENT_EPOCHS, *BOLD, *CAREFUL),
     ),
     uses=(Attempts, Route),
 )
@@ -66,8 +68,7 @@ class ControlSwarm(SwarmBase):
 
     def play_epoch(self) -> Iterator[Phase]:
         walkers, foresight, random_state = self.walkers, self.model.foresight, self.random_state
-        walkers.temper = self.model.temper = self._temper
-        before = self.population.take(np.arange(self._size()) % self.population.n)
+        before, best_before = self._paced_walkers(), self.best_reward
 
         # 1. Every walker plays the learnt action with noise. The swarm learns from the outcome.
         swarm = self.population = self.search.move(before, self.model.predict(before))
@@ -88,6 +89,8 @@ class ControlSwarm(SwarmBase):
         # 4. Some copy the elite. If none lives, the swarm goes back in time or begins again.
         sources = walkers.choose(swarm, random_state)
         yield Phase.CLONE
+        if self.best_reward != best_before:
+            self.route.keep_as_best()
         self.population = self._go_on(swarm, sources)
 
     def begin(self) -> Population:
@@ -121,11 +124,14 @@ class ControlSwarm(SwarmBase):
     def _fall_cost(self) -> float:
         return self._caution * self._horizon * max(self._usual_gain, 0)
 
-    def _size(self) -> int:
-        if not self._paced:
-            return self.n_walkers
-        frames = self._temper.planned_share * self.search.frames_left
-        return self.attempts.affordable_walkers(self.population, frames)
+    def _paced_walkers(self) -> Population:
+        """Fit the temper to the budget, and return as many walkers as it affords."""
+        swarm = self.population
+        size, temper = self.attempts.pace(
+            swarm, self.search.frames_left, self._temper, self._horizon
+        )
+        self.walkers.temper = self.model.temper = temper
+        return swarm.take(np.arange(size if self._paced else self.n_walkers) % swarm.n)
 
     def _outcomes(self, before: Population, swarm: Population) -> tuple[Array, Array]:
         """Return what each move gained, and whether it ended an episode that was paying."""
@@ -172,12 +178,17 @@ class ControlSwarm(SwarmBase):
 
     def _first_attempt(self, start: Population) -> Population:
         self.attempts, self._record = Attempts(self.search, start), np.nan
-        return self._next_attempt()
+        self.attempts.begin_next(self.search)
+        self.route = Route([self.attempts.start], None)
+        return self.attempts.start
 
     def _next_attempt(self) -> Population:
-        start = self.attempts.begin_next(self.search)
-        self.route = Route([start], None)
-        return start
+        """Begin anew, or play as much of the best line's end again as the budget affords."""
+        if self.attempts.begin_next(self.search):
+            return self.route.branch_off(np.inf)
+        self._caution = LEAST_CAUTION
+        reach = self._temper.planned_share * self.search.frames_left / BRANCH_WALKERS
+        return self.route.branch_off(max(reach, BRANCH_HORIZONS * self._horizon))
 
     def _settings(self) -> dict[str, Any]:
         return super()._settings() | ({"n_walkers": None} if self._paced else {})

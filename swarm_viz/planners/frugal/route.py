@@ -147,14 +147,20 @@ class Route(Stateful):
                 there, each lost game doubles the least size of the swarm.
             share: The most of the line to play again.
         """
-        self.failures, self._obstacle, self._least_bad = 0, 0, None
         if lost:
             self.losses, self._lost_at = self.losses + 1, end
             reach = 0.5 * frames_left / min(USUAL_WALKERS << self.losses, MAX_WALKERS)
         else:
             self._end, self.losses = max(end, 1), 0
             reach = PLANNED_SHARE * frames_left / (1.25 * USUAL_WALKERS)
-        since = end - min(reach, share * end)
+        return self._back_to_best(since=end - min(reach, share * end))
+
+    def branch_off(self, frames: float) -> Population:
+        """Return the camp that lies so many frames before the best attempt's last, or its first."""
+        return self._back_to_best(since=time_of(self._best_camps[-1][1]) - frames)
+
+    def _back_to_best(self, since: float) -> Population:
+        self.failures, self._obstacle, self._least_bad = 0, 0, None
         self._camps = list(self._best_camps)
         camp = self._back_to(sum(time_of(camp) <= since for _, camp in self._camps))
         self.is_from_start = len(self._camps) == 1
