@@ -53,7 +53,12 @@ def three_figures(make, plan_frames, frames_per_action, episodes):
     controller = sv.Controller(make, frames_per_action=frames_per_action, workers=1)
     closed = [controller.configure(seed=100 + episode).run() for episode in range(episodes)]
     scores = [run.replay() for run in plans], np.ravel(open_loop), [run.replay() for run in closed]
-    return [f"{np.mean(s):,.4g} ± {np.std(s, ddof=1) / np.sqrt(len(s)):.2g}" for s in scores]
+    return [mean_and_error(each) for each in scores]
+
+
+def mean_and_error(scores):
+    error = float(f"{np.std(scores, ddof=1) / np.sqrt(len(scores)):.2g}")
+    return f"{np.mean(scores):,.4g} ± {error:,g}"
 
 
 if __name__ == "__main__":
