@@ -1,5 +1,7 @@
 """The default planner for continuous actions, and MPPI and CEM."""
 
+from itertools import pairwise
+
 import gymnasium
 import numpy as np
 import pytest
@@ -8,6 +10,8 @@ from gymnasium import spaces
 import swarm_viz as sv
 from swarm_viz.planners.baselines.cem import coloured_noise
 from swarm_viz.planners.control.network import Network
+from swarm_viz.planners.control.temper import CAREFUL
+from swarm_viz.planners.frugal.route import time_of
 
 QUIET = {"seed": 0, "workers": 1, "progress": False}
 
@@ -69,6 +73,24 @@ def test_foresight_brakes_in_time_whatever_the_unit_of_reward(unit):
     run = sv.plan(Cart(unit), max_frames=20_000, max_episode_frames=150, **QUIET)
     assert run.truncated
     assert run.replay() > 1.3 * 150 * unit  # Standing still earns 1 a step.
+
+
+def test_the_last_frames_go_into_the_end_of_the_best_line():
+    planner = sv.ControlSwarm("Pendulum-v1", n_walkers=8, max_frames=3_000, seed=0, workers=1)
+    times = [time_of(planner.population) for phase in planner.phases() if phase is sv.Phase.MOVE]
+    restarts = [after for before, after in pairwise(times) if after < before]
+    assert restarts and min(restarts) > 80
+    assert planner.result().truncated
+
+
+def test_a_careful_swarm_lowers_its_noise_as_the_budget_tightens():
+    planner = sv.ControlSwarm(Cart(), max_frames=10, max_episode_frames=100, seed=0, workers=1)
+    planner.run()
+    start = planner.attempts.start
+    paces = [planner.attempts.pace(start, frames, CAREFUL, 20) for frames in (1e3, 2e4, 1e5)]
+    sizes, noises = zip(*((size, temper.noise) for size, temper in paces), strict=True)
+    assert sizes == (10, 37, 187)
+    assert CAREFUL.thrifty_noise == noises[0] < noises[1] < noises[2] == CAREFUL.noise
 
 
 def test_the_noise_shrinks_where_effort_costs():
