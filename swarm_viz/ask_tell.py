@@ -4,6 +4,7 @@ import queue
 import secrets
 import threading
 import weakref
+from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
@@ -78,7 +79,9 @@ class AskTell:
                 )
         if options.get("seed") is None:
             options["seed"] = secrets.randbits(32)
-        self._recipe, self._told = (bounds, dict(options)), list[tuple[Array, Array]]()
+        # The caller may go on to change these arrays.
+        arrays = {name: deepcopy(options[name]) for name in options.keys() & {"x0", "integrality"}}
+        self._recipe, self._told = (deepcopy(bounds), options | arrays), list[tuple[Array, Array]]()
         self._mailbox = mailbox = _Mailbox()
         problem = {name: options.pop(name, None) for name in ("constraints", "integrality")}
         problem |= {"domain_check": _for_batches(options.pop("domain_check", None))}

@@ -56,7 +56,7 @@ def _as_constraint(source: Any, dims: int) -> Constraint:
         if not callable(function := source.get("fun")):
             raise TypeError(f"A constraint's 'fun' must be a function, got {function!r}.")
         args = source.get("args", ())
-        function = with_args(function, tuple(args) if isinstance(args, list) else args)
+        function = with_args(function, tuple(args) if isinstance(args, list | np.ndarray) else args)
         return Constraint(0.0, 0.0 if kind == "eq" else np.inf, function)
     if not (hasattr(source, "lb") and hasattr(source, "ub")):
         raise TypeError(

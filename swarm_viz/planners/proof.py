@@ -5,7 +5,7 @@ import warnings
 from swarm_viz.core.stored import is_built_in
 from swarm_viz.envs.function import Function
 from swarm_viz.envs.objective import is_close
-from swarm_viz.runs.luck import depends_on_luck
+from swarm_viz.runs.luck import depends_on_luck, keeps_luck
 from swarm_viz.runs.replay import replay_line, same_score
 from swarm_viz.search.search import Search
 from swarm_viz.simulators.gym.simulator import GymEnvironment
@@ -16,10 +16,12 @@ _DRAWS = 8  # A function that fails now and then may well do so twice.
 def has_foreseen_luck(search: Search, plays_online: bool) -> bool:
     """Whether the best line would turn out otherwise under luck that the search did not see."""
     simulator = search.env.simulator
-    if simulator is None or (plays_online and not simulator.clone_seeds):
+    if simulator is None:
         return False
     last_seen = search.best.env_states.observs[0]
     try:
+        if plays_online and not simulator.clone_seeds:
+            return keeps_luck(simulator, search.trajectory(), search.origin, simulator.reseed)
         return depends_on_luck(simulator, search.trajectory(), search.origin, last_seen)
     except Exception:  # Under other luck, the env may refuse an action that was allowed.
         return True

@@ -1,5 +1,6 @@
 """Playing a line's actions under other luck than the search had."""
 
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
@@ -17,6 +18,7 @@ from swarm_viz.simulators.differences import difference
 MAX_SEEDS = 1_000_000
 # A short line may turn out the same by chance, so it is tried until this many steps are played.
 _TRIAL_STEPS, _MOST_TRIALS = 200, 12
+_KEPT_LUCK_MOVES, _KEPT_LUCK_TRIALS = 50, 3
 
 
 def can_reseed(simulator: Simulator) -> bool:
@@ -46,15 +48,40 @@ def depends_on_luck(
     return False
 
 
+def keeps_luck(
+    simulator: Simulator, trajectory: pd.DataFrame, origin: Origin, reseed: Callable[[int], None]
+) -> bool:
+    """Whether a line also depends on luck that `reseed` leaves, such as a card dealt unseen."""
+    if simulator.unwrapped.has_chance is not None or trajectory.empty:
+        return False
+    line = trajectory.head(_KEPT_LUCK_MOVES)
+    origin.enter(simulator)
+    reseed(0)
+    points = []
+    for move in moves_of(line):
+        seen, _, terminated, truncated, info = simulator.hold(move.action, move.dt)
+        points.append(info["points"])
+        if terminated or truncated:
+            break
+    line, last_seen = line.head(len(points)).assign(reward=points), np.array(simulator.encode(seen))
+    for seed in range(origin.seed + 1, origin.seed + 1 + _KEPT_LUCK_TRIALS):
+        _enter_with_other_luck(simulator, origin, seed)
+        reseed(0)
+        if not _turns_out_the_same(simulator, line, last_seen):
+            return True
+    return False
+
+
 def _enter_with_other_luck(simulator: Simulator, origin: Origin, seed: int) -> bool:
     first_seen = detached(origin.enter(simulator))
     if origin.state is None:
         # A start that looks the same also has new values for whatever the reset drew unseen.
-        if difference("", first_seen, simulator.reset(seed)[1]) is None and simulator.clone_seeds:
+        if difference("", first_seen, simulator.reset(seed)[1]) is not None:
+            origin.enter(simulator)
+        elif simulator.clone_seeds:
             return True
-        origin.enter(simulator)
     if can_reseed(simulator):
-        simulator.reseed(seed)
+        simulator._reseed_fully(seed)
     return can_reseed(simulator)
 
 
@@ -97,7 +124,7 @@ def open_loop_score(
                 "Give the simulator a method reseed(seed)."
             )
     if origin.state is not None or not simulator.clone_seeds:
-        simulator.reseed(seed)
+        simulator._reseed_fully(seed)
     score = 0.0
     for move in moves_of(trajectory):
         *_, terminated, truncated, info = simulator.hold(move.action, move.dt)

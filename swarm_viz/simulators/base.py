@@ -114,6 +114,7 @@ class Simulator(ABC):
     _was_under_way: bool = False
     # What a check has found, and copies must know too.
     _masks_seen: bool = False
+    _hides_all_luck: bool = False  # Whether `reseed` also seeds generators beside the usual one.
     _fixed_starts: Mapping[int | None, tuple[Any, Any]] = MappingProxyType({})
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -214,6 +215,12 @@ class Simulator(ABC):
         A `Controller` also uses it to keep the real world's luck from its planner.
         """
         raise NotImplementedError(f"{self.name} has clone_seeds=False, so it must define reseed.")
+
+    def _reseed_fully(self, seed: int) -> None:
+        """Also seed what `reseed` must leave, so that lines saved with their noise replay."""
+        before, self._hides_all_luck = self._hides_all_luck, True
+        self.reseed(seed)
+        self._hides_all_luck = before
 
     def encode(self, observation: Any) -> Any:
         """Return an observation as the array of numbers that walkers measure distances on."""

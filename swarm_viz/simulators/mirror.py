@@ -26,16 +26,14 @@ from swarm_viz.simulators.gym.simulator import GymEnvironment
 class Mirror:
     """Copies the state of a real env into a model of it, and changes nothing in the real one.
 
-    The two may differ in their settings, such as a mass, and in wrappers that keep no state.
+    The two may differ in their settings, such as a mass, and in wrappers that the model lacks.
 
     Attributes:
         real: The real env.
-        counterpart: It without the outer wrappers that only watch, as far as the model tells.
     """
 
     def __init__(self, real: Env, model: Simulator) -> None:
         self.real, self._model = real, model
-        self.counterpart = next(x for x in layers_of(real) if not has_unknown_wrapper(x))
         self._copiers: list[Callable[[], None]] = []
         if not isinstance(model, GymEnvironment | AtariEnvironment):
             raise TypeError(
@@ -73,7 +71,6 @@ class Mirror:
             if list(map(type, [inner, *others])) != list(map(type, [*wrappers, core])):
                 raise self._misfit(f"it is {self.real}, not {model}")
             self._tie(keepers_for(inner), keepers_for(model))
-            self.counterpart = inner
         else:
             self._tie_cores(self.real.unwrapped, core)
             for wrapper in wrappers:

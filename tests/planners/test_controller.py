@@ -1,5 +1,8 @@
 """Closed-loop control, and what a run says of its luck."""
 
+import random
+from types import SimpleNamespace
+
 import gymnasium
 import numpy as np
 import pytest
@@ -30,6 +33,33 @@ class Coins(gymnasium.Env):
             False,
             {},
         )
+
+
+class OwnCoins(Coins):
+    """Its coin is tossed by a generator of its own, which a part of it keeps."""
+
+    def __init__(self, generator):
+        self.generator = generator
+
+    def reset(self, *, seed=None, options=None):
+        self.hand = SimpleNamespace(luck=self.generator(seed))
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        seen, _, *rest = super().step(action)
+        return seen, float(action == (self.hand.luck.random() < 0.5)), *rest
+
+
+class TossedCoins(Coins):
+    """All its coins are tossed at the reset."""
+
+    def reset(self, *, seed=None, options=None):
+        first = super().reset(seed=seed)
+        self.coins = self.np_random.integers(2, size=200).tolist()
+        return first
+
+    def step(self, action):
+        return np.zeros(1, np.float32), float(action == self.coins.pop()), False, False, {}
 
 
 class PendulumModel(sv.Environment):
@@ -89,6 +119,67 @@ def test_the_real_luck_is_not_seen(planner):
     run = controller.run()
     assert 8 < run.replay() < 32 and not run.foresaw_luck
     assert sv.plan(Coins, max_frames=2_000, progress=False, **options).best_reward == 40
+
+
+@pytest.mark.parametrize("generator", [np.random.default_rng, np.random.RandomState, random.Random])
+def test_an_envs_own_generator_is_not_seen(generator):
+    env = OwnCoins(generator)
+    env.reset(seed=7)
+    controller = sv.Controller(env, frames_per_action=16, planner="mppi", seed=0)
+    assert 5 < sum(step[1] for step in play(controller, env, 30)) < 25
+    assert not controller.result().foresaw_luck
+
+
+@pytest.mark.parametrize("planner", ["default", "mppi"])
+@pytest.mark.parametrize("make", [TossedCoins, lambda: OwnCoins(np.random.default_rng)])
+def test_luck_that_stays_in_the_state_without_cloned_seeds_is_reported(make, planner):
+    coins = sv.GymEnvironment(make, clone_seeds=False)
+    assert sv.plan(
+        coins, planner=planner, max_frames=400, max_episode_frames=20, **QUIET
+    ).foresaw_luck
+
+
+def test_luck_that_a_controller_cannot_hide_is_reported():
+    env = TossedCoins()
+    env.reset(seed=0)
+    with pytest.warns(UserWarning, match="foresees the real world's luck"):
+        controller = sv.Controller(env, frames_per_action=16, max_epochs=3, seed=0)
+    play(controller, env, 3)
+    assert controller.result().foresaw_luck and controller.run().foresaw_luck
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda env: gymnasium.wrappers.TransformReward(env, lambda reward: 10 * reward),
+        lambda env: gymnasium.wrappers.TransformAction(env, np.negative, None),
+        gymnasium.wrappers.NormalizeObservation,
+    ],
+)
+def test_the_run_has_the_score_of_the_wrapped_env(wrap):
+    env = gymnasium.wrappers.RecordEpisodeStatistics(wrap(gymnasium.make("Pendulum-v1")))
+    env.reset(seed=0)
+    controller = sv.Controller("Pendulum-v1", frames_per_action=30, seed=0)
+    total = sum(step[1] for step in play(controller, env, 10))
+    assert controller.result().replay() == pytest.approx(total)
+
+
+def test_the_real_env_may_have_a_window(monkeypatch):
+    pytest.importorskip("pygame")
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    with started("CartPole-v1", render_mode="human") as env:
+        controller = sv.Controller("CartPole-v1", frames_per_action=30, seed=0)
+        play(controller, env, 3)
+        assert controller.result().replay() == 3 and env.render_mode == "human"
+
+
+def test_an_episode_from_a_seeded_reset_is_evaluated_from_other_starts():
+    env = started("Pendulum-v1", seed=5)
+    controller = sv.Controller("Pendulum-v1", frames_per_action=30, seed=0)
+    play(controller, env, 5)
+    run = controller.result()
+    scores = run.evaluate([5, 6, 7]).score
+    assert scores.nunique() == 3 and scores[0] == pytest.approx(run.best_reward)
 
 
 def test_a_slippery_lake_is_crossed_far_more_often_than_by_a_plan():

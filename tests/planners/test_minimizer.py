@@ -249,3 +249,18 @@ def test_a_wrong_tell_changes_nothing_and_a_dropped_search_leaves_no_thread():
     gc.collect()
     thread.join(30)
     assert not thread.is_alive()
+
+
+def test_a_pickle_of_ask_and_tell_outlives_changes_to_the_callers_arrays():
+    bounds, x0 = np.array([[-5.0, 5.0]] * 3), np.array([2.0, 2.0, 2.0])
+    search = sv.AskTell(bounds, x0=x0, seed=0)
+    search.tell((search.ask() ** 2).sum(axis=1))
+    x0 += 1
+    bounds *= 2
+    assert np.array_equal(pickle.loads(pickle.dumps(search)).ask(), search.ask())
+
+
+def test_a_constraint_takes_an_array_of_args():
+    above = {"type": "ineq", "fun": lambda x, a, c: a * x[0] - c, "args": np.array([1, 2])}
+    run = sv.minimize(lambda x: x @ x, [(-5, 5)] * 2, constraints=above, max_frames=300, seed=0)
+    assert run.fun == pytest.approx(4, abs=1e-3)

@@ -100,7 +100,7 @@ class Controller(Planner):
                 f"horizon={self.horizon} needs at least {2 * self.horizon * step:,} "
                 f"frames_per_action, got {self.frames_per_action:,}. Shorten it, or raise those."
             )
-        hide_luck(simulator)
+        self._is_luck_hidden = hide_luck(simulator)
         self.planner = self._make_planner(model, simulator, planner, options)
         self._replanner = Replanner(self.planner, simulator)
         self._episode: Episode | None = None
@@ -119,7 +119,7 @@ class Controller(Planner):
         if self._episode is None or (mirror and mirror.is_at_a_start):
             self.seed = self._choose_seed(None)
             replanner.begin(self.seed)
-            self._episode = Episode(mirror)
+            self._episode = Episode(None if mirror is None else mirror.real)
         seen, own_info = replanner.read(env) or (None, {})
         observation = seen if observation is None else observation
         action = replanner.decide(observation, {**own_info, **(info or {})})
@@ -172,7 +172,7 @@ class Controller(Planner):
         return self.search.env.simulator
 
     def _foresaw_luck(self) -> bool:
-        return False
+        return not self._is_luck_hidden
 
     def _as_the_model_takes_it(self, real: Simulator, here: Population) -> Any:
         is_batched = not isinstance(self.planner.env, SimulatorEnv)

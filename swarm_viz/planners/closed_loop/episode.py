@@ -12,7 +12,8 @@ from swarm_viz.core.stored import tag_of
 from swarm_viz.planners.base import Planner
 from swarm_viz.runs.run import Run
 from swarm_viz.simulators.differences import difference
-from swarm_viz.simulators.gym.copies import copier_of
+from swarm_viz.simulators.gym.copies import Env, copier_of
+from swarm_viz.simulators.gym.given import without_recorders, without_watchers
 from swarm_viz.simulators.gym.simulator import GymEnvironment
 from swarm_viz.simulators.mirror import Mirror
 
@@ -23,18 +24,28 @@ class Episode:
     """The actions that a controller has given. Their rewards come from a copy of the real env.
 
     Args:
-        mirror: Reads the real env, if that is a Gymnasium env.
+        env: The real env, if that is a Gymnasium env.
     """
 
-    def __init__(self, mirror: Mirror | None) -> None:
+    def __init__(self, env: Env | None) -> None:
         self._moves: list[tuple[Any, int, float]] = []
         self._twin: GymEnvironment | None = None
-        real = None if mirror is None else mirror.counterpart
+        if env is None:
+            return
+        real = without_watchers(env)
         # The luck of ale-py's own env is in no state, so its episodes do not replay.
-        if real is not None and not isinstance(real.unwrapped, AleEnv) and copier_of(real):
-            self._twin = GymEnvironment(real, snapshots="copy")
+        is_exact = not isinstance(real.unwrapped, AleEnv) and without_recorders(real) is real
+        if is_exact and (copier := copier_of(real)):
+            twin = copier()
+            if twin.unwrapped.render_mode == "human":  # Only the real env has a window.
+                twin.unwrapped.render_mode = None
+            self._twin = GymEnvironment(twin, snapshots="copy")
             self._mirror = Mirror(real, self._twin)
             self._first = self._last = self._present_state()
+            # A run that begins at a seeded reset can be evaluated from other starts.
+            seed = real.unwrapped.np_random_seed
+            if seed >= 0 and not _differ(self._twin.reset(seed)[0], self._first):
+                self._twin.seed, self._first = seed, None
 
     def add(self, action: Any, frames: int, seconds: float) -> None:
         """Note the action for the real env's present state, and what finding it has cost."""
@@ -57,20 +68,26 @@ class Episode:
         )
         recital.moves = self._moves
         run = recital.run()
-        # The third part of a snapshot is the env's own state.
-        if len(run.history) < len(self._moves) or difference("", recital.state[2], self._last[2]):
+        if len(run.history) < len(self._moves) or _differ(recital.state, self._last):
             raise ValueError(
                 f"The controller's actions do not lead to where {run.name} was at the last act: "
-                f"it was reset, changed or given other actions. Call reset() when you do. {_REMEDY}"
+                "it was reset, changed or given other actions, or played past its end; or a "
+                f"wrapper notes something like the time. Call reset() after a change. {_REMEDY}"
             )
         history = run.history.assign(seconds=np.cumsum([move[2] for move in self._moves]))
         settings = controller.settings | {"seed": controller.seed}
-        return replace(run, planner=tag_of(controller), settings=settings, history=history)
+        run = replace(run, foresaw_luck=controller._foresaw_luck())
+        return replace(run, settings=settings, history=history, planner=tag_of(controller))
 
     def _present_state(self) -> Any:
         assert self._twin is not None
         self._mirror.update()
         return self._twin.get_state()
+
+
+def _differ(state: Any, other: Any) -> bool:
+    # The third part of a snapshot is the env's own state.
+    return difference("", state[2], other[2]) is not None
 
 
 class _Recital(Planner):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from swarm_viz.core.states import Array
 from swarm_viz.planners.base import Planner
-from swarm_viz.runs.luck import can_reseed, depends_on_luck
+from swarm_viz.runs.luck import can_reseed, depends_on_luck, keeps_luck
 from swarm_viz.runs.origin import Origin
 from swarm_viz.simulators.atari.game import AtariEnvironment
 from swarm_viz.simulators.base import Simulator, mask_of
@@ -25,34 +25,39 @@ from swarm_viz.simulators.validation import SnapshotCheck, check_state
 _PROBE_STEPS, _PROBE_EPISODES = 50, 3
 
 
-def hide_luck(model: Simulator) -> None:
-    """If a model has chance, give each of its moves new luck, so that no line can foresee it."""
+def hide_luck(model: Simulator) -> bool:
+    """If a model has chance, give each of its moves new luck. Return whether none is foreseen."""
     if isinstance(model, GymEnvironment) and model.snapshots == "replay":
         raise ValueError(
             f"{model.name} is restored by playing its episode again, so a controller can neither "
             "read its state nor hide its luck. Use sv.plan, or give it get_state and set_state."
         )
-    if not any(_meets_luck(model, seed) for seed in range(_PROBE_EPISODES)):
-        return
+    probes = [_random_line(model, seed) for seed in range(_PROBE_EPISODES)]
+    if not any(depends_on_luck(model, *probe) for probe in probes):
+        return True
     if isinstance(model, BatchedSimulator):  # Each search reseeds it, which renews only its draws.
-        if not model.draws:
-            warnings.warn(
-                f"{model.name} keeps its chance in its States, so the controller foresees what "
-                "they hold. To hide it, draw from self.random_state in step.",
-                stacklevel=3,
-            )
+        if model.draws:
+            return True
+        problem = "keeps its chance in its States. Draw from self.random_state in step"
     elif can_reseed(model):
         model.clone_seeds = model.unwrapped.clone_seeds = False
+        model._hides_all_luck = True
+        if not any(keeps_luck(model, line, origin, model.reseed) for line, origin, _ in probes):
+            return True
+        problem = "draws luck that its observations hide. Draw it in step, from self.np_random"
+        if not isinstance(model, GymEnvironment):
+            problem = "draws luck that reseed(seed) leaves as it is. Draw it anew there"
     else:
-        warnings.warn(
-            f"{model.name} has chance in its state and no method reseed(seed), so the controller "
-            "foresees the real world's luck. Write that method.",
-            stacklevel=3,
-        )
+        problem = "has chance in its state and no method reseed(seed). Write that method"
+    warnings.warn(
+        f"{model.name} {problem}; or else the controller foresees the real world's luck.",
+        stacklevel=3,
+    )
+    return False
 
 
-def _meets_luck(model: Simulator, seed: int) -> bool:
-    """Whether a stretch of random play can turn out otherwise."""
+def _random_line(model: Simulator, seed: int) -> tuple[pd.DataFrame, Origin, Array]:
+    """Return a stretch of random play, where it begins, and its last observation."""
     dice, origin = SnapshotCheck(model, seed), Origin(seed)
     origin.enter(model)
     info: Mapping[str, Any] = model.start_info
@@ -64,7 +69,7 @@ def _meets_luck(model: Simulator, seed: int) -> bool:
         points.append(info["points"])
         is_over = terminated or truncated
     line = pd.DataFrame({"action": actions, "dt": 1, "reward": points})
-    return depends_on_luck(model, line, origin, np.array(model.encode(seen)))
+    return line, origin, np.array(model.encode(seen))
 
 
 class Replanner:
@@ -125,7 +130,7 @@ class Replanner:
             raise ValueError(f"The episode of {model.name} is over; reset it before acting.")
         # The state that was read may hold the real world's generator.
         if model.clone_seeds and can_reseed(model):
-            model.reseed(int(planner.random_state.integers(2**32)))
+            model._reseed_fully(int(planner.random_state.integers(2**32)))
         seen = self._stand_in if observation is None else observation
         root = planner.search.env._walker_here(seen, info)
         planner.search.start_again_at(root, is_seen=observation is not None)

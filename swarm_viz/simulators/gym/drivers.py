@@ -5,8 +5,10 @@ import secrets
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from swarm_viz.simulators.gym.copies import Env
-from swarm_viz.simulators.gym.layers import keepers_for
+from swarm_viz.simulators.gym.layers import keepers_for, own_generators
 
 # A seed and the actions since, pickled so that arrays can be hashed and compared.
 History = tuple[int, tuple[bytes, ...]]
@@ -18,6 +20,16 @@ _MAX_SPARE_ENVS = 128
 def _reseed(env: Env, seed: int) -> None:
     bits = env.np_random.bit_generator
     bits.state = type(bits)(seed).state
+
+
+def reseed_own_generators(env: Env, seed: int) -> None:
+    """Give each generator that an env keeps beside `np_random` a new stream of its own."""
+    for index, generator in enumerate(own_generators(env), 1):
+        other = int(np.random.SeedSequence([seed, index]).generate_state(1)[0])
+        if isinstance(generator, np.random.Generator):
+            generator.bit_generator.state = type(generator.bit_generator)(other).state
+        else:
+            generator.seed(other)
 
 
 class CopyingDriver:

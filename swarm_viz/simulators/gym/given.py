@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from contextlib import suppress
+from typing import cast
 
 import gymnasium
 from gymnasium import wrappers
@@ -28,6 +29,16 @@ def without_recorders(env: Env) -> Env:
         env = copy.copy(env)
         env.env = inner
     return env
+
+
+def without_watchers(env: Env) -> Env:
+    """Return the part of `env` inside the outer wrappers that are known to leave the play alone."""
+    watchers = (*_RECORDERS, wrappers.RecordEpisodeStatistics, wrappers.NormalizeObservation)
+    for layer in layers_of(env)[:-1]:
+        # Both this package and Stable-Baselines3 have a Monitor.
+        if not (isinstance(layer, watchers) or type(layer).__name__ == "Monitor"):
+            return cast(Env, layer)
+    return env.unwrapped
 
 
 def skip_idle_wrappers(env: Env) -> None:

@@ -1,6 +1,7 @@
 """Snapshots of a Gymnasium env, one layer (a wrapper, or the env inside) at a time."""
 
 import io
+import random
 import struct
 import types
 from collections.abc import Sequence
@@ -37,6 +38,8 @@ _FIELDS = {
 }
 _SMALL_BYTES = 4096
 _PCG64 = struct.Struct("<16s16s?I")
+_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+_NOT_PARTS = (gymnasium.Env, gymnasium.Space, types.ModuleType, type)
 _IMMUTABLE = (int, float, str, type(None), np.generic)
 
 
@@ -251,6 +254,15 @@ def _all_layers(env: gymnasium.Env[Any, Any]) -> list[Any]:
             if isinstance(value, gymnasium.Env):
                 layers += [new for new in layers_of(value) if all(new is not x for x in layers)]
     return layers
+
+
+def own_generators(env: gymnasium.Env[Any, Any]) -> list[Any]:
+    """Return the random generators that an env's layers and their parts hold, but `np_random`."""
+    layers = _all_layers(env)
+    parts = [v for x in layers for v in vars(x).values() if not isinstance(v, _NOT_PARTS)]
+    parts += [value for part in parts for value in getattr(part, "__dict__", {}).values()]
+    found = {id(part): part for part in parts if isinstance(part, _GENERATORS)}
+    return [generator for generator in found.values() if generator is not env.np_random]
 
 
 def _keeps_itself(layer: Any) -> bool:

@@ -29,7 +29,7 @@ from swarm_viz.simulators.gym.copies import (
     portable_copier_of,
 )
 from swarm_viz.simulators.gym.deepmind import recipe_of
-from swarm_viz.simulators.gym.drivers import CopyingDriver, ReplayingDriver
+from swarm_viz.simulators.gym.drivers import CopyingDriver, ReplayingDriver, reseed_own_generators
 from swarm_viz.simulators.gym.given import is_under_way, without_recorders
 from swarm_viz.simulators.gym.ids import (
     BOX2D,
@@ -194,6 +194,8 @@ class GymEnvironment(Simulator):
         self._driver.reseed(seed)
         if self._atari is not None:
             self._atari.game.reseed(seed)
+        if self._hides_all_luck and not self._driver.exact:
+            reseed_own_generators(self._driver.env, seed)
 
     def render(self) -> Array | None:
         """Return the present picture as `(height, width, 3)` bytes, or None if there is none."""
