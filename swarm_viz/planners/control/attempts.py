@@ -17,7 +17,7 @@ LAST_SHARE = 0.6  # Of the budget. No rehearsal begins that would leave much les
 
 @stored(
     "Attempts",
-    state="end start _rehearsal_size _rehearses_until",
+    state="cap end start _rehearsal_size _rehearses_until",
     constants=lambda: (USUAL_WALKERS, DARING_WALKERS, REHEARSAL_STEPS, REHEARSAL_SHARE, LAST_SHARE),
 )
 class Attempts(Stateful):
@@ -30,6 +30,7 @@ class Attempts(Stateful):
         start: Its first walker.
 
     Attributes:
+        cap: The longest that an episode may be, if that is known.
         end: The frame at which the episode ends, if that is known.
         start: The walker from which the first attempt sets out.
     """
@@ -37,7 +38,7 @@ class Attempts(Stateful):
     def __init__(self, search: Search, start: Population) -> None:
         simulator, cap = search.env.simulator, search.options.max_episode_frames
         limits = [cap, None if simulator is None else simulator.episode_limit]
-        self.end = min(filter(None, limits), default=None)
+        self.cap = self.end = min(filter(None, limits), default=None)
         # Of a run that has ended, it plays as much again as a usual swarm can afford.
         reach = (self.end or 0) - search.frames_left / USUAL_WALKERS
         self.start = next((w for w in search.earlier_walkers if time_of(w) >= reach), start)

@@ -77,7 +77,8 @@ class ControlSwarm(SwarmBase):
         yield Phase.MOVE
 
         # 2. Each foresees its further reward, and measures how far it is from a better walker.
-        values = foresight.values(swarm, self._fall_cost)
+        ahead = self._share_ahead(swarm)
+        values = ahead * foresight.values(swarm, ahead * self._fall_cost)
         swarm.walkers_states.update(foresight=values * swarm.alive)
         walkers.measure(swarm, random_state)
         yield Phase.MEASURE
@@ -123,6 +124,12 @@ class ControlSwarm(SwarmBase):
     @property
     def _fall_cost(self) -> float:
         return self._caution * self._horizon * max(self._usual_gain, 0)
+
+    def _share_ahead(self, swarm: Population) -> float:
+        """Return the share of the horizon before the cap, so that late falls are feared less."""
+        if not self._has_fallen or self.attempts.cap is None or self.search.serves_a_controller:
+            return 1.0
+        return float(1 - (1 - 1 / self._horizon) ** max(self.attempts.cap - time_of(swarm), 0))
 
     def _paced_walkers(self) -> Population:
         """Fit the temper to the budget, and return as many walkers as it affords."""
