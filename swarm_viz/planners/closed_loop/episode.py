@@ -76,8 +76,13 @@ class Episode:
             )
         history = run.history.assign(seconds=np.cumsum([move[2] for move in self._moves]))
         settings = controller.settings | {"seed": controller.seed}
-        run = replace(run, foresaw_luck=controller._foresaw_luck())
-        return replace(run, settings=settings, history=history, planner=tag_of(controller))
+        return replace(
+            run,
+            planner=tag_of(controller),
+            settings=settings,
+            history=history,
+            foresaw_luck=controller._foresaw_luck(),
+        )
 
     def _present_state(self) -> Any:
         assert self._twin is not None

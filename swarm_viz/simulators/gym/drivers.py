@@ -17,19 +17,18 @@ History = tuple[int, tuple[bytes, ...]]
 _MAX_SPARE_ENVS = 128
 
 
-def _reseed(env: Env, seed: int) -> None:
-    bits = env.np_random.bit_generator
-    bits.state = type(bits)(seed).state
+def _reseed(generator: Any, seed: int) -> None:
+    if isinstance(generator, np.random.Generator):
+        bits = generator.bit_generator
+        bits.state = type(bits)(seed).state
+    else:
+        generator.seed(seed)
 
 
 def reseed_own_generators(env: Env, seed: int) -> None:
     """Give each generator that an env keeps beside `np_random` a new stream of its own."""
     for index, generator in enumerate(own_generators(env), 1):
-        other = int(np.random.SeedSequence([seed, index]).generate_state(1)[0])
-        if isinstance(generator, np.random.Generator):
-            generator.bit_generator.state = type(generator.bit_generator)(other).state
-        else:
-            generator.seed(other)
+        _reseed(generator, int(np.random.SeedSequence([seed, index]).generate_state(1)[0]))
 
 
 class CopyingDriver:
@@ -49,7 +48,7 @@ class CopyingDriver:
         return self.env.step
 
     def reseed(self, seed: int) -> None:
-        _reseed(self.env, seed)
+        _reseed(self.env.np_random, seed)
 
     def save(self) -> Any:
         return tuple([keeper.save() for keeper in self._keepers])
@@ -90,7 +89,7 @@ class ReplayingDriver:
         return self.env.step(action)
 
     def reseed(self, seed: int) -> None:
-        _reseed(self.env, seed)
+        _reseed(self.env.np_random, seed)
         self._history = (-1, ())  # No seed and actions lead to this env any more.
 
     def save(self) -> Any:
