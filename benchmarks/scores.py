@@ -44,8 +44,10 @@ def four_islands(game, **options):
 ABLATIONS = {
     "without_novelty": ("walkers.NOVELTY_POWER", 0),
     "without_contexts": ("novelty.MAX_CONTEXTS", 0),
-    "without_danger": ("walkers.DANGER_POWER", 0),
-    "without_frozen_walkers": ("walkers.FROZEN_PLACES", 1_000),
+    "without_danger": ("walkers.MAX_DANGER", float("inf")),
+    "without_frozen_walkers": ("walkers.FROZEN_MOVES", 10**6),
+    "without_gauges": ("gauges.MIN_FULL", 256),
+    "without_spent_lives": ("drought.DROUGHT_MOVES", 10**6),
     "without_habits": ("model.HABIT", 0),
     "without_rewinds_for_setbacks": ("planner.DEPTH_FOR_A_SETBACK", 0),
 }

@@ -182,16 +182,8 @@ def test_a_copy_of_the_joystick_is_not_control():
     memory, parents = Memory(np.zeros((1, 2), np.uint8)), np.array([0, 0, 1, 1])
     for time in range(10):
         swarm = group([[0, 0], [1, 0], [0, 0], [1, time + 1]], actions=[0, 1, 0, 1])
-        memory.observe(swarm, parents, np.zeros(4, bool))
+        memory.observe(swarm, parents, np.zeros(4, bool), np.zeros(4))
     assert list(swarm.walkers_states.frozen) == [1, 1, 0, 0]
-
-
-def test_what_preceded_a_setback_is_a_danger():
-    memory = Memory(np.zeros((1, 1), np.uint8))
-    memory.observe(group([[7], [8]]), np.arange(2), np.array([True, False]))
-    swarm = group([[7], [8]])
-    memory.observe(swarm, np.arange(2), np.array([True, False]))
-    assert swarm.walkers_states.danger[0] > swarm.walkers_states.danger[1] == 0
 
 
 def test_large_observations_keep_their_differences():

@@ -8,12 +8,14 @@ from swarm_viz.core.population import Population
 from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.states import Array
 from swarm_viz.core.stored import stored
+from swarm_viz.planners.frugal.danger import Danger
+from swarm_viz.planners.frugal.gauges import Gauges
 from swarm_viz.planners.frugal.novelty import Novelty
 
 MAX_FEATURES = 256
 BINS = 32
 ECHO = 0.7  # A feature echoes the action if that alone predicts this share of its changes.
-TRAIL = 10  # A setback is blamed on what the walker saw in this many moves before it.
+TRAIL = 24  # The most moves that a setback is blamed on; a death animation may last that long.
 
 
 def _rows(array: Array) -> Array:
@@ -36,12 +38,12 @@ def features_of(observs: Array) -> Array:
 
 @stored(
     "Memory",
-    version=2,
-    state="idle _low _high _steered _echoed _after_action _novelty _before_setback _survived",
+    version=3,
+    state="idle _low _high _steered _echoed _after_action _novelty _danger _gauges",
     constants=lambda: (MAX_FEATURES, BINS, ECHO, TRAIL),
 )
 class Memory(Stateful):
-    """Counts of what walkers have seen, and of what they saw just before a setback.
+    """Turns what walkers have seen into their novelty, their danger and their gauges' worth.
 
     Args:
         start: The observations at the start of the episode.
@@ -59,28 +61,41 @@ class Memory(Stateful):
         self._echoed = np.zeros(width)
         self._after_action = np.zeros((32, width), features.dtype)
         self._novelty = Novelty(width)
-        self._before_setback = np.zeros((width, 256), np.float32)
-        self._survived = np.zeros((width, 256), np.float32)
+        self._danger = Danger(width)
+        self._gauges = Gauges(width)
 
-    def observe(self, swarm: Population, parents: Array, hurt: Array) -> None:
-        """Learn from a move, and set each walker's `frozen`, `novelty`, `danger` and `trail`.
+    def observe(self, swarm: Population, parents: Array, hurt: Array, gains: Array) -> None:
+        """Learn from a move, and set each walker's `frozen`, `novelty`, `danger` and `gauge_worth`.
 
         Args:
             swarm: The walkers after the move.
             parents: `(n,)` their tree nodes before it; siblings have the same.
             hurt: `(n,)` true where the move brought a setback.
+            gains: `(n,)` the move's rewards, signed so that higher is better.
         """
         states = swarm.walkers_states
         features = features_of(swarm.env_states.observs)
         rounded = self._rounded(features)
         codes = features if features.dtype == np.uint8 else rounded
-        trail = states.trail if "trail" in states else np.repeat(codes[:, None], TRAIL, axis=1)
-        frozen = self._frozen(swarm, features, parents)
+        if "trail" not in states:
+            states.update(trail=np.repeat(codes[:, None], TRAIL, axis=1), frozen=0, unjudged=1)
+        trail, (is_tested, is_free) = states.trail, self._compare_siblings(swarm, features, parents)
         steered = np.where(self._echoes(), 0, self._steered)
+
+        # What a walker saw since it was last in control is judged by what comes first: a setback,
+        # or control again. Any fixed number of moves would call part of a long animation safe.
+        is_open = np.arange(TRAIL, 0, -1) <= states.unjudged[:, None]
+        self._danger.learn(
+            fatal=trail[is_open & hurt[:, None]],
+            survived=trail[is_open & (is_free & ~hurt)[:, None]],
+        )
+        self._gauges.learn(codes, trail[:, -1], gains)
         states.update(
-            frozen=frozen,
+            frozen=np.where(is_free, 0, states.frozen + is_tested),
+            unjudged=np.where(is_free | hurt, 0, states.unjudged) + 1,
             novelty=self._novelty.visit(codes, trail[:, -1], rounded, steered),
-            danger=self._danger(codes, trail, hurt),
+            danger=self._danger.of(codes),
+            gauge_worth=self._gauges.worth(codes, self._danger.when_empty()),
             trail=np.concatenate([trail[:, 1:], codes[:, None]], axis=1),
         )
 
@@ -94,12 +109,14 @@ class Memory(Stateful):
             return np.asarray(features >> exponents.clip(min=0).astype(np.uint8))
         return np.asarray(np.floor(np.ldexp(features, -exponents)) % 256).astype(np.uint8)
 
-    def _frozen(self, swarm: Population, features: Array, parents: Array) -> Array:
-        """Compare siblings, and return for how many moves each walker's actions have done nothing.
+    def _compare_siblings(
+        self, swarm: Population, features: Array, parents: Array
+    ) -> tuple[Array, Array]:
+        """Mark the walkers whose siblings took other actions, and those for whom that mattered.
 
         This also finds the features that actions steer: those in which siblings differ.
         """
-        actions, states = swarm.model_states.actions, swarm.walkers_states
+        actions = swarm.model_states.actions
         order = np.argsort(parents, kind="stable")
         acted_apart = _rows(actions[order[1:]] != actions[order[:-1]]).any(axis=1)
         pairs = np.flatnonzero((np.diff(parents[order]) == 0) & acted_apart)
@@ -114,9 +131,10 @@ class Memory(Stateful):
         free = differences[:, ~self._echoes()].any(axis=1)
         free |= swarm.env_states.rewards[one] != swarm.env_states.rewards[other]
         self.idle = len(pairs) > 0 and not free.any()
-        frozen = states.frozen if "frozen" in states else np.zeros(swarm.n, int)
-        is_tested = np.isin(parents, parents[one], kind="sort")
-        return np.where(np.isin(parents, parents[one[free]], kind="sort"), 0, frozen + is_tested)
+        families = np.searchsorted(parents[order], parents)
+        is_tested, is_free = np.zeros((2, swarm.n), bool)
+        is_tested[families[one]] = is_free[families[one[free]]] = True
+        return is_tested[families], is_free[families]
 
     def _echoes(self) -> Array:
         """Mark the features that only record the last action.
@@ -125,17 +143,3 @@ class Memory(Stateful):
         differs between siblings, but does not show that the player is in control.
         """
         return np.asarray(self._echoed > ECHO * self._steered)
-
-    def _danger(self, codes: Array, trail: Array, hurt: Array) -> Array:
-        """Return how strongly each walker's observation predicts a setback.
-
-        A game often takes a life seconds after the fatal move, and plays an animation meanwhile.
-        So each value of each feature has odds: how often a setback followed it, against how often
-        none did. A walker's danger is the highest odds among its features.
-        """
-        columns = np.arange(codes.shape[1])
-        self._before_setback[columns, trail[hurt]] += 1
-        self._survived[columns, trail[~hurt, 0]] += 1
-        odds = self._before_setback[columns, codes] / (1 + 4 * self._survived[columns, codes])
-        # Odds that the whole swarm shares cannot tell its walkers apart, so they are taken off.
-        return np.asarray((odds - odds.min(axis=0)).max(axis=1))

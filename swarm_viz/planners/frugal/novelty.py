@@ -9,7 +9,7 @@ from swarm_viz.core.stored import stored
 COORDINATES = 5
 SMALL_STEP = 24  # A coordinate moves by at most this much in a move; a random byte jumps further.
 MANY_VALUES = 16  # A feature with fewer values is less likely to be a coordinate.
-SLOW = 0.03  # A feature is a context if it changes in less than this share of moves.
+SLOW = 0.08  # A feature is a context if it changes in less than this share of moves.
 MAX_CONTEXTS = 48
 TABLE_BITS = 19
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # The factor of Fibonacci hashing.

@@ -13,26 +13,30 @@ from swarm_viz.core.scoring import line_of, richest
 from swarm_viz.core.states import Array
 from swarm_viz.core.stored import stored
 from swarm_viz.models.base import Model
+from swarm_viz.planners.frugal.danger import Danger
+from swarm_viz.planners.frugal.drought import Drought
+from swarm_viz.planners.frugal.gauges import Gauges
 from swarm_viz.planners.frugal.memory import Memory
 from swarm_viz.planners.frugal.model import SiblingModel
 from swarm_viz.planners.frugal.novelty import Novelty
 from swarm_viz.planners.frugal.route import MAX_WALKERS, USUAL_WALKERS, Route, time_of
-from swarm_viz.planners.frugal.walkers import FROZEN_MOVES, FrugalWalkers
+from swarm_viz.planners.frugal.walkers import FROZEN_MOVES, PLACES_IF_ALL_WAIT, FrugalWalkers
 from swarm_viz.planners.swarm_base import SwarmBase, SwarmOptions
 
 # How many moves back the swarm may go at one obstacle, before it accepts the outcome.
 DEPTH_FOR_A_SETBACK = 40
 DEPTH_FOR_THE_GAME = 160
 RARE_PENALTIES = 0.2  # Penalties count as setbacks while at most this share of moves has one.
-IDLE_WALKERS = 6  # Enough to sit out a stretch in which actions do nothing.
+# Enough to sit out a stretch in which actions do nothing, with copies that show when it ends.
+IDLE_WALKERS = PLACES_IF_ALL_WAIT + 2
 
 
 @stored(
     "FrugalSwarm",
-    version=2,
-    state="memory route _paced _moves _penalties _narrowest _has_gained _record",
+    version=3,
+    state="memory route _drought _paced _moves _penalties _narrowest _has_gained _record",
     constants=lambda: (DEPTH_FOR_A_SETBACK, DEPTH_FOR_THE_GAME, RARE_PENALTIES, IDLE_WALKERS),
-    uses=(Memory, Novelty, Route),
+    uses=(Memory, Novelty, Danger, Gauges, Route, Drought),
 )
 class FrugalSwarm(SwarmBase):
     """The planner behind `plan` and `watch`: a wave that gets much more score from each frame.
@@ -93,13 +97,14 @@ class FrugalSwarm(SwarmBase):
 
         # 1. Every walker plays an action. A lost life or a rare penalty kills it.
         swarm = self.population = self.search.move(before, self.model.predict(before))
-        hurt = self._setbacks(before, swarm)
+        gains = self.search.sign * swarm.env_states.rewards
+        hurt = self._setbacks(before, swarm, gains)
         could_go_on = swarm.alive & (not self._is_outscored(swarm))
-        swarm.env_states.update(oobs=hurt | ~could_go_on)
+        swarm.env_states.update(oobs=~self._survivors(swarm, could_go_on, hurt))
         yield Phase.MOVE
 
         # 2. Each measures how novel and how safe its place is, and how far from a better walker.
-        self.memory.observe(swarm, before.walkers_states.nodes, hurt)
+        self.memory.observe(swarm, before.walkers_states.nodes, hurt, gains)
         walkers.measure(swarm, random_state)
         yield Phase.MEASURE
 
@@ -117,13 +122,13 @@ class FrugalSwarm(SwarmBase):
             self.population = self._retry_or_accept(before, swarm, could_go_on)
         else:
             self.population = self._go_back(swarm)
-        self._teach_the_model(swarm)
+        self._teach_the_model(swarm, gains)
 
-    def _teach_the_model(self, swarm: Population) -> None:
+    def _teach_the_model(self, swarm: Population, gains: Array) -> None:
         if isinstance(self.model, SiblingModel):
             self.model.failures, self.model.losses = self.route.failures, self.route.losses
             self.model.is_refining = self._record is not None
-            self.model.reinforce(swarm, self.search.sign * swarm.env_states.rewards > 0)
+            self.model.reinforce(swarm, gains > 0)
 
     def _spread(self, parents: Population) -> Population:
         """Copy the parents in turn, the best first, until the swarm has this epoch's size."""
@@ -140,10 +145,9 @@ class FrugalSwarm(SwarmBase):
             size = min(size, parents.n * moves_each)
         return parents.take(np.arange(size) % parents.n)
 
-    def _setbacks(self, before: Population, swarm: Population) -> Array:
+    def _setbacks(self, before: Population, swarm: Population, gains: Array) -> Array:
         """Mark the walkers that have just lost a life, the game, or points that are seldom lost."""
         states = swarm.env_states
-        gains = self.search.sign * states.rewards
         hurt = gains < 0
         self._has_gained |= bool((gains > 0).any())
         self._moves += swarm.n
@@ -156,6 +160,16 @@ class FrugalSwarm(SwarmBase):
         if "lives" in states:
             hurt |= states.lives < before.env_states.lives
         return hurt
+
+    def _survivors(self, swarm: Population, could_go_on: Array, hurt: Array) -> Array:
+        """Mark the walkers that go on: the unhurt, unless a lost life is to end a drought."""
+        merits = self.search.sign * swarm.walkers_states.scores
+        self._drought.observe(float(merits.min()), self.memory.idle)
+        if self.route.has_lives:
+            reborn = could_go_on & hurt & (merits == merits.max())
+            if (reborn := self._drought.spend_life(reborn, swarm.env_states.lives)).any():
+                return reborn
+        return np.asarray(could_go_on & ~hurt)
 
     def _retry_or_accept(self, before: Population, swarm: Population, rows: Array) -> Population:
         """Return the walkers to go on from after a setback for all, which `rows` could survive."""
@@ -222,6 +236,7 @@ class FrugalSwarm(SwarmBase):
         start = super().begin()
         self.memory = Memory(start.env_states.observs)
         self.route = Route([*self.search.earlier_walkers, start], self.options.max_episode_frames)
+        self._drought = Drought()
         self._moves = self._penalties = 0
         self._narrowest = MAX_WALKERS
         self._has_gained = False

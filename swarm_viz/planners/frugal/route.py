@@ -14,7 +14,7 @@ MAX_WALKERS = 256
 PLANNED_SHARE = 0.9  # Of the frames that are left; the rest is kept for rewinds.
 FIRST_REWIND = 4  # In moves.
 REWIND_GROWTH = 1.5
-GROWTH_WITH_LIVES = 3  # A life is often lost long after the fatal move, so rewinds grow faster.
+GROWTH_WITH_LIVES = 2  # A life is often lost long after the fatal move, so rewinds grow faster.
 # Rewinds for a penalty may undo this share of the moves played, and a few more at the start.
 REWIND_SHARE = 0.12
 SPARE_MOVES = 16

@@ -13,15 +13,17 @@ from swarm_viz.planners.frugal.memory import features_of
 
 SURVIVING_SHARE = 0.75
 FROZEN_MOVES = 3  # A walker is frozen once its actions have done nothing for this many moves.
-# The end of a level freezes a walker too, so this many frozen walkers are not ranked last.
-FROZEN_PLACES = 2
+MAX_DANGER = 1.0
+# The end of a level can look like a death, so a few suspects wait in the swarm for their verdict.
+WAITING_PLACES = 2
+PLACES_IF_ALL_WAIT = 4
+RETEST_MOVES = 6  # Only a copy shows that a walker can act again, so one is made this often.
 MAX_RIVALS = 48
 MAX_PAIRS = 50_000  # A large swarm has fewer rivals, which bounds the cost of measuring.
 # Exponents in the virtual reward. They are high, as a small swarm cannot afford to lose its best.
 REWARD_POWER = 3.0
 DISTANCE_POWER = 1.25
 NOVELTY_POWER = 1.25
-DANGER_POWER = 1.5
 # A byte may be a label or an amount, so any difference counts, and a large one a little more.
 BYTE_GAPS = np.log2(1 + np.minimum(np.arange(256), 256 - np.arange(256)), dtype=np.float32)
 
@@ -31,12 +33,21 @@ def _sharpened(values: Array, power: float) -> Array:
     return np.asarray((relative / (relative.max() or 1.0)) ** power)
 
 
+def _trusted(population: Population) -> Array:
+    """Mark the living walkers that are no suspects: neither frozen nor in danger."""
+    states = population.walkers_states
+    if "frozen" not in states:
+        return population.alive
+    return population.alive & (states.frozen < FROZEN_MOVES) & (states.danger <= MAX_DANGER)
+
+
 @stored(
     "FrugalWalkers",
+    version=2,
     state="room",
     constants=lambda: (
-        *(SURVIVING_SHARE, FROZEN_MOVES, FROZEN_PLACES, MAX_RIVALS, MAX_PAIRS, REWARD_POWER),
-        *(DISTANCE_POWER, NOVELTY_POWER, DANGER_POWER),
+        *(SURVIVING_SHARE, FROZEN_MOVES, MAX_DANGER, WAITING_PLACES, PLACES_IF_ALL_WAIT),
+        *(RETEST_MOVES, MAX_RIVALS, MAX_PAIRS, REWARD_POWER, DISTANCE_POWER, NOVELTY_POWER),
     ),
 )
 class FrugalWalkers(Walkers):
@@ -44,6 +55,8 @@ class FrugalWalkers(Walkers):
 
     A walker's distance is to the nearest more promising walker, so of two that are alike only
     the better counts. The walkers with the highest virtual rewards stay, and the rest copy them.
+    A *suspect* is a walker that seems to be dying. It often leads, as a crash may earn points and
+    looks novel, so suspects do not compete with the others.
 
     Attributes:
         room: The size that the swarm is growing to; 0 if it is as large as it may be.
@@ -52,17 +65,18 @@ class FrugalWalkers(Walkers):
     room = 0
 
     def promise(self, population: Population) -> Array:
-        """Return `(n,)` numbers that are high for rich, novel and safe walkers; 0 for the dead."""
-        states, alive = population.walkers_states, population.alive
-        promise = np.zeros(population.n)
-        if not alive.any():
+        """Return `(n,)` numbers that are high for rich and novel walkers.
+
+        The dead have 0, and so have suspects, unless all the living are suspects.
+        """
+        states, trusted = population.walkers_states, _trusted(population)
+        rows, promise = trusted if trusted.any() else population.alive, np.zeros(population.n)
+        if not rows.any():
             return promise
-        promise[alive] = _sharpened(
-            self.merits(population)[alive], REWARD_POWER * self.reward_scale
-        )
+        riches = self.merits(population) + (states.gauge_worth if "gauge_worth" in states else 0)
+        promise[rows] = _sharpened(riches[rows], REWARD_POWER * self.reward_scale)
         if "novelty" in states:
-            promise[alive] *= _sharpened(states.novelty[alive], NOVELTY_POWER * self.distance_scale)
-            promise /= (1 + states.danger) ** DANGER_POWER
+            promise[rows] *= _sharpened(states.novelty[rows], NOVELTY_POWER * self.distance_scale)
         return promise
 
     def measure(self, population: Population, random_state: np.random.Generator) -> None:
@@ -70,7 +84,7 @@ class FrugalWalkers(Walkers):
         promises, distances = self.promise(population), np.zeros(population.n)
         companions = np.arange(population.n)
         living = random_state.permutation(np.flatnonzero(population.alive))
-        ranked = living[np.argsort(-promises[living], kind="stable")]
+        ranked = living[np.lexsort((~_trusted(population)[living], -promises[living]))]
         if len(ranked):
             # Row i holds the ranks just above i. The first walker has only itself.
             steps = np.arange(min(len(ranked), MAX_RIVALS, 1 + MAX_PAIRS // len(ranked))) + 1
@@ -90,25 +104,41 @@ class FrugalWalkers(Walkers):
         virtual_rewards = states.promises * apart ** (DISTANCE_POWER * self.distance_scale)
         if self.critic is not None:
             virtual_rewards *= ask_critic(self.critic, population)
-        if "frozen" in states:
-            # A death animation looks novel, so dying walkers would crowd out those that can act.
-            frozen = np.flatnonzero(states.frozen >= FROZEN_MOVES)
-            virtual_rewards[frozen[np.argsort(-virtual_rewards[frozen])[FROZEN_PLACES:]]] *= 1e-4
+        if (trusted := _trusted(population)).any() and len(waiting := self._waiting(population)):
+            merits, is_due = self.merits(population), states.unjudged[waiting] % RETEST_MOVES == 0
+            # A leader that woke up alone would soon stumble, and its lead would be lost.
+            is_due[0] |= merits[waiting[0]] > merits[trusted].max()
+            virtual_rewards[waiting[is_due]] = 1.01 * virtual_rewards.max()
         states.update(virtual_rewards=virtual_rewards)
 
     def choose(self, population: Population, random_state: np.random.Generator) -> Array:
         """Set and return `sources`. Twins merge, and the best survivors are copied first."""
         states, sources = population.walkers_states, np.arange(population.n)
-        living = np.flatnonzero(population.alive)
-        if len(living):
-            distinct = living[states.distances[living] > 0]
-            ranked = distinct[np.argsort(-states.virtual_rewards[distinct], kind="stable")]
-            stay = ranked[: max(1, round(SURVIVING_SHARE * (self.room or population.n)))]
+        if population.alive.any():
+            waiting = self._waiting(population)
+            rows = np.flatnonzero(_trusted(population) & (states.distances > 0))
+            places = round(SURVIVING_SHARE * (self.room or population.n)) - len(waiting)
+            best = rows[np.argsort(-states.virtual_rewards[rows], kind="stable")][: max(1, places)]
+            stay = np.concatenate([best, waiting])
+            stay = stay[np.argsort(-states.virtual_rewards[stay], kind="stable")]
             leave = np.ones(population.n, bool)
             leave[stay] = False
             sources[leave] = np.resize(stay, population.n - len(stay))
         states.update(sources=sources)
         return sources
+
+    def _waiting(self, population: Population) -> Array:
+        """Return the suspects that stay: the richest, then the safest, then the longest waiting."""
+        states, trusted = population.walkers_states, _trusted(population)
+        rows = np.flatnonzero(population.alive & ~trusted & (states.distances > 0))
+        if not len(rows):
+            return rows
+        merits = self.merits(population)
+        keys = -states.unjudged[rows], states.danger[rows] > MAX_DANGER, -merits[rows]
+        rows = rows[np.lexsort(keys)]
+        if not trusted.any():
+            return np.asarray(rows[:PLACES_IF_ALL_WAIT])
+        return np.asarray(rows[merits[rows] >= merits[trusted].max()][:WAITING_PLACES])
 
     def _gaps(self, observs: Array, rivals: Array) -> Array:
         """Return the distance from each observation to each of its `(n, m)` rivals."""
