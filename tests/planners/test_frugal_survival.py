@@ -108,7 +108,10 @@ def test_only_a_slow_and_fatal_countdown_is_a_gauge():
     for before, after in pairwise(codes):
         found.learn(after, before, gains=np.array([3.0]))
     walkers = np.array([[25, 25, 25, 25], [25, 99, 99, 99], [99, 25, 25, 25]], np.uint8)
-    low, same, full = found.worth(walkers, np.array([True, False, True, True]))
+    is_fatal_when_empty = np.array([True, False, True, True])
+    assert not found.worth(walkers, is_fatal_when_empty).any()  # It has only brought penalties.
+    found.note_deaths(np.zeros((1, 4), np.uint8))
+    low, same, full = found.worth(walkers, is_fatal_when_empty)
     assert low == same == pytest.approx(full / 2, rel=0.01)
     assert full == pytest.approx(300, rel=0.02)
 

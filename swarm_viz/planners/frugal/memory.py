@@ -89,6 +89,8 @@ class Memory(Stateful):
             fatal=trail[is_open & hurt[:, None]],
             survived=trail[is_open & (is_free & ~hurt)[:, None]],
         )
+        has_died = hurt & ((gains >= 0) | swarm.env_states.terminals)
+        self._gauges.note_deaths(trail[is_open & has_died[:, None]])
         self._gauges.learn(codes, trail[:, -1], gains)
         states.update(
             frozen=np.where(is_free, 0, states.frozen + is_tested),
