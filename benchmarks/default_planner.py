@@ -40,6 +40,7 @@ RIVALLED = [
     *("alien", "asterix", "gravitar", "hero"),
     *("kung_fu_master", "riverraid", "seaquest", "time_pilot"),
 ]
+UNMEASURED = "These searches have not been run with the present defaults."
 # By part: the searches, and their games.
 PARTS = {
     "peers": (["default", *PEERS], PEER_GAMES),
@@ -97,7 +98,8 @@ def figures():
 def write_scores(name, columns, games):
     found = [means(label, games) for label in columns]
     rows = [[game, *(column[game] for column in found)] for game in games]
-    write_table("atari-scores.md", name, markdown(["Game", *columns.values()], rows))
+    table = markdown(["Game", *columns.values()], rows)
+    write_table("atari-scores.md", name, UNMEASURED if found[-1].isna().all() else table)
 
 
 def write_ablations():
@@ -110,7 +112,9 @@ def write_ablations():
         change = f"{gaps.mean():+.0%} ± {gaps.sem():.0%}"
         rows.append([part, change, f"{gaps.median():+.0%}", (gaps < 0).sum(), (gaps > 0).sum()])
     head = ["Without", "Mean change", "Median change", "Games worse", "Games better"]
-    write_table("atari-scores.md", "ablations", markdown(head, rows))
+    write_table(
+        "atari-scores.md", "ablations", UNMEASURED if whole.isna().all() else markdown(head, rows)
+    )
 
 
 if __name__ == "__main__":
