@@ -6,7 +6,7 @@ from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.states import Array
 from swarm_viz.core.stored import stored
 
-PARDON = 12  # A value that was survived once is as safe as if this many setbacks had not followed.
+PARDON = 12  # One survival of a value outweighs this many setbacks after it.
 EMPTY = 2  # A gauge is empty below this value; some games stop theirs at 1.
 SURVIVALS_WHEN_EMPTY = 4  # For each setback, as a player may drift on for a while without fuel.
 
