@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from gymnasium import spaces
 
 import swarm_viz as sv
 from swarm_viz.planners.frugal.novelty import Novelty
+from swarm_viz.planners.frugal.peak import PATIENCE, Peak
 from swarm_viz.planners.frugal.route import Route
 from tests.planners.test_frugal import World, group, plan
 
@@ -29,6 +31,41 @@ def test_going_on_from_an_ended_run_can_change_its_beginning():
         later = plan(World(lottery), start=first, max_frames=5_000, max_episode_frames=50)
     assert later.replay() == later.best_reward > first.best_reward
     assert list(later.trajectory.action[:25]) != list(first.trajectory.action[:25])
+
+
+class Limbo(sv.Environment):
+    """The lottery with a life, which pays for 30 steps. Then it goes on for ever, with no gain."""
+
+    action_space = spaces.Discrete(3)
+
+    def reset(self, batch_size=1):
+        return sv.StatesEnv(batch_size, states=np.zeros((batch_size, 2), int), lives=1)
+
+    def step(self, model_states, env_states):
+        time, x = env_states.states.T
+        x, rewards, _ = lottery(time, x, model_states.actions)
+        states = np.column_stack([time + 1, x])
+        return sv.StatesEnv(len(x), states=states, rewards=rewards * (time < 30), lives=1)
+
+
+def test_a_stranded_swarm_starts_over_unless_a_cap_will_end_its_episode(monkeypatch):
+    monkeypatch.setattr("swarm_viz.planners.frugal.peak.PATIENCE", 50)
+    capped = plan(Limbo(), n_walkers=2, max_frames=300, max_episode_frames=150)
+    assert len(capped.trajectory) == 150
+    run = plan(Limbo(), max_frames=10_000)
+    first_attempt = run.history["best_reward"].iloc[80]
+    assert len(run.trajectory) <= 82
+    assert run.replay() == pytest.approx(run.best_reward)
+    assert run.best_reward > first_attempt
+
+
+@pytest.mark.parametrize(("time", "last_hope"), [(10, 10 + PATIENCE), (3 * PATIENCE, 6 * PATIENCE)])
+def test_patience_begins_with_a_gain_and_grows_with_the_line(time, last_hope):
+    peak = Peak()
+    assert not peak.is_long_past(100 * PATIENCE)
+    peak.observe(5, time)
+    peak.observe(5, time + 500)
+    assert (peak.is_long_past(last_hope), peak.is_long_past(last_hope + 1)) == (False, True)
 
 
 def test_later_attempts_branch_off_the_best_one():

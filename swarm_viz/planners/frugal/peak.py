@@ -1,0 +1,27 @@
+"""When the default planner stops waiting for a gain."""
+
+from swarm_viz.core.stateful import Stateful
+from swarm_viz.core.stored import stored
+
+PATIENCE = 18_000  # The fewest frames that an attempt may play on past the peak.
+
+
+@stored("Peak", state="time _merit", constants=lambda: (PATIENCE,))
+class Peak(Stateful):
+    """The highest merit that any attempt has had.
+
+    Attributes:
+        time: The frame of the episode at which it was first reached.
+    """
+
+    def __init__(self) -> None:
+        self.time, self._merit = 0, 0.0
+
+    def observe(self, merit: float, now: int) -> None:
+        """Take in the leading walker's merit at a frame of the episode."""
+        if merit > self._merit:
+            self.time, self._merit = now, merit
+
+    def is_long_past(self, now: int) -> bool:
+        """Whether there was a gain, and it is longer ago at this frame than it took to reach."""
+        return self._merit > 0 and now - self.time > max(self.time, PATIENCE)
