@@ -1,9 +1,13 @@
 """When the default planner stops waiting for a gain."""
 
+import math
+
 from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.stored import stored
 
-PATIENCE = 18_000  # The fewest frames that an attempt may play on past the peak.
+# The fewest frames that an attempt may play on past the peak: 15 minutes of an Atari game. Rare
+# rewards can lie ten minutes apart.
+PATIENCE = 54_000
 
 
 @stored("Peak", state="time _merit", constants=lambda: (PATIENCE,))
@@ -15,7 +19,7 @@ class Peak(Stateful):
     """
 
     def __init__(self) -> None:
-        self.time, self._merit = 0, 0.0
+        self.time, self._merit = 0, -math.inf
 
     def observe(self, merit: float, now: int) -> None:
         """Take in the leading walker's merit at a frame of the episode."""
@@ -23,5 +27,5 @@ class Peak(Stateful):
             self.time, self._merit = now, merit
 
     def is_long_past(self, now: int) -> bool:
-        """Whether there was a gain, and it is longer ago at this frame than it took to reach."""
-        return self._merit > 0 and now - self.time > max(self.time, PATIENCE)
+        """Whether the peak is longer ago, at this frame, than it took to reach."""
+        return now - self.time > max(self.time, PATIENCE)
