@@ -93,7 +93,7 @@ def test_siblings_never_repeat_a_move():
 
 def test_it_rewinds_to_before_a_death_that_comes_late():
     options = {"max_frames": 3_000, "max_episode_frames": 100, "reward_scale": 10}
-    runs = [plan(World(poisoned_bait), n_walkers=2, seed=seed, **options) for seed in (0, 5)]
+    runs = [plan(World(poisoned_bait), n_walkers=2, seed=seed, **options) for seed in range(6)]
     assert any(run.history.alive[:30].min() == 0 for run in runs)
     assert all(run.truncated and run.replay() == run.best_reward == 100 for run in runs)
 
@@ -182,7 +182,7 @@ def test_a_copy_of_the_joystick_is_not_control():
     memory, parents = Memory(np.zeros((1, 2), np.uint8)), np.array([0, 0, 1, 1])
     for time in range(10):
         swarm = group([[0, 0], [1, 0], [0, 0], [1, time + 1]], actions=[0, 1, 0, 1])
-        memory.observe(swarm, parents, np.zeros(4, bool))
+        memory.observe(swarm, parents, np.zeros(4, bool), np.zeros(4))
     assert list(swarm.walkers_states.frozen) == [1, 1, 0, 0]
 
 

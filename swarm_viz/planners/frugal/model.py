@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from swarm_viz.core.population import Population
 from swarm_viz.core.states import Array, States, StatesEnv, StatesModel
 from swarm_viz.core.stored import stored
 from swarm_viz.models.discrete import allowed_actions
@@ -14,19 +15,21 @@ PERSISTENCE = 0.5  # The chance that one copy of a walker repeats its last actio
 OBSTACLE_SPREAD = (1 / 3, 4 / 3)  # The holds that are tried at an obstacle, against the usual one.
 SMOOTH_HOLD = 6  # The longest, in steps, where observations are real numbers.
 FINE_HOLD = 2  # The longest for continuous actions, once a first attempt has ended.
+HABIT = 2.0  # The weight of rewarded actions in the draw, beside 1 for uniform ones.
+DECAY = 0.85  # An action's credit for a reward shrinks by this factor with each move between them.
 
 
 @stored(
     "SiblingModel",
     version=2,
-    state="failures losses is_refining",
-    constants=lambda: (PERSISTENCE, *OBSTACLE_SPREAD, SMOOTH_HOLD, FINE_HOLD),
+    state="failures losses is_refining _credit",
+    constants=lambda: (PERSISTENCE, *OBSTACLE_SPREAD, SMOOTH_HOLD, FINE_HOLD, HABIT, DECAY),
 )
 class SiblingModel(VectorModel):
     """Gives copies of one walker different actions, so that no move is simulated twice.
 
-    One of the copies tends to carry on with its last action. All hold theirs equally long, so
-    scores are compared at equal times.
+    One of the copies tends to carry on with its last action, and actions that led to rewards
+    are tried first. All hold theirs equally long, so scores are compared at equal times.
 
     Attributes:
         failures: As in `Route`. Where the usual hold fails, others are tried.
@@ -39,6 +42,7 @@ class SiblingModel(VectorModel):
         super().bind(env, random_state)
         self.failures = self.losses = 0
         self.is_refining = False
+        self._credit = np.ones(self.n_actions)
 
     @property
     def n_actions(self) -> int:
@@ -62,15 +66,25 @@ class SiblingModel(VectorModel):
             targets[firsts[persists]] = last[firsts[persists]]
             return self._aim(targets.clip(low, high), env_states).update(dt=dt)
 
-        # Each family shuffles the actions, and its members take them in that order.
+        # Siblings draw actions without replacement. Each action gets an exponential waiting time,
+        # shorter on average if it has earned credit, and they take the actions in that order.
         n, start = self.n_actions, int(self.env.action_space.start)
-        ranks = self.random_state.random((len(firsts), n))
-        ranks[persists, (last[firsts[persists]] - start) % n] = -1
+        rates = 1 + HABIT * n * self._credit / self._credit.sum()
+        clocks = -np.log1p(-self.random_state.random((len(firsts), n))) / rates
+        clocks[persists, (last[firsts[persists]] - start) % n] = 0
         if (allowed := allowed_actions(None, env_states, n)) is not None:
-            ranks[~allowed[firsts]] = np.inf
-        turns = _birth_order(family) % np.isfinite(ranks).sum(axis=1)[family]
-        dealt = np.argsort(ranks, axis=1)[family, turns]
-        return StatesModel(batch_size, actions=dealt + start, dt=dt)
+            clocks[~allowed[firsts]] = np.inf
+        turns = _birth_order(family) % np.isfinite(clocks).sum(axis=1)[family]
+        dealt = np.argsort(clocks, axis=1)[family, turns]
+        habits = DECAY * model_states.habits if "habits" in model_states else 0.0
+        habits = habits + (dealt[:, None] == np.arange(n))
+        return StatesModel(batch_size, actions=dealt + start, dt=dt, habits=habits)
+
+    def reinforce(self, swarm: Population, gains: Array) -> None:
+        """Credit the recent actions of the walkers that have just gained."""
+        if "habits" in swarm.model_states and gains.any():
+            habits = swarm.model_states.habits[gains].mean(axis=0)
+            self._credit = 0.98 * self._credit + habits
 
     def _hold(self, env_states: StatesEnv) -> int:
         observs = env_states.observs

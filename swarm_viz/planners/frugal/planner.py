@@ -14,19 +14,20 @@ from swarm_viz.core.states import Array
 from swarm_viz.core.stored import stored
 from swarm_viz.models.base import Model
 from swarm_viz.planners.frugal.danger import Danger
+from swarm_viz.planners.frugal.drought import Drought
+from swarm_viz.planners.frugal.gauges import Gauges
 from swarm_viz.planners.frugal.memory import Memory
 from swarm_viz.planners.frugal.model import SiblingModel
 from swarm_viz.planners.frugal.novelty import Novelty
 from swarm_viz.planners.frugal.peak import Peak
 from swarm_viz.planners.frugal.route import MAX_WALKERS, USUAL_WALKERS, Route, time_of
-from swarm_viz.planners.frugal.walkers import PLACES_IF_ALL_WAIT, FrugalWalkers
+from swarm_viz.planners.frugal.walkers import FROZEN_MOVES, PLACES_IF_ALL_WAIT, FrugalWalkers
 from swarm_viz.planners.swarm_base import SwarmBase, SwarmOptions
 
 # How many moves back the swarm may go at one obstacle, before it accepts the outcome.
 DEPTH_FOR_A_SETBACK = 40
 DEPTH_FOR_THE_GAME = 160
 RARE_PENALTIES = 0.2  # Penalties count as setbacks while at most this share of moves has one.
-FROZEN_MOVES = 3  # The swarm shrinks once no walker's actions have mattered for this many moves.
 # Enough to sit out a stretch in which actions do nothing, with copies that show when it ends.
 IDLE_WALKERS = PLACES_IF_ALL_WAIT + 2
 
@@ -34,12 +35,9 @@ IDLE_WALKERS = PLACES_IF_ALL_WAIT + 2
 @stored(
     "FrugalSwarm",
     version=4,
-    state="memory route _peak _paced _moves _penalties _narrowest _has_gained _record",
-    constants=lambda: (
-        *(DEPTH_FOR_A_SETBACK, DEPTH_FOR_THE_GAME, RARE_PENALTIES),
-        *(FROZEN_MOVES, IDLE_WALKERS),
-    ),
-    uses=(Memory, Novelty, Danger, Route, Peak),
+    state="memory route _drought _peak _paced _moves _penalties _narrowest _has_gained _record",
+    constants=lambda: (DEPTH_FOR_A_SETBACK, DEPTH_FOR_THE_GAME, RARE_PENALTIES, IDLE_WALKERS),
+    uses=(Memory, Novelty, Danger, Gauges, Route, Drought, Peak),
 )
 class FrugalSwarm(SwarmBase):
     """The planner behind `plan` and `watch`: a wave that gets much more score from each frame.
@@ -100,13 +98,14 @@ class FrugalSwarm(SwarmBase):
 
         # 1. Every walker plays an action. A lost life or a rare penalty kills it.
         swarm = self.population = self.search.move(before, self.model.predict(before))
-        hurt = self._setbacks(before, swarm)
+        gains = self.search.sign * swarm.env_states.rewards
+        hurt = self._setbacks(before, swarm, gains)
         could_go_on = swarm.alive & (not self._is_given_up(swarm))
         swarm.env_states.update(oobs=~self._survivors(swarm, could_go_on, hurt))
         yield Phase.MOVE
 
         # 2. Each measures how novel and how safe its place is, and how far from a better walker.
-        self.memory.observe(swarm, before.walkers_states.nodes, hurt)
+        self.memory.observe(swarm, before.walkers_states.nodes, hurt, gains)
         walkers.measure(swarm, random_state)
         yield Phase.MEASURE
 
@@ -124,12 +123,13 @@ class FrugalSwarm(SwarmBase):
             self.population = self._retry_or_accept(before, swarm, could_go_on)
         else:
             self.population = self._go_back(swarm)
-        self._set_the_holds()
+        self._teach_the_model(swarm, gains)
 
-    def _set_the_holds(self) -> None:
+    def _teach_the_model(self, swarm: Population, gains: Array) -> None:
         if isinstance(self.model, SiblingModel):
             self.model.failures, self.model.losses = self.route.failures, self.route.losses
             self.model.is_refining = self._record is not None
+            self.model.reinforce(swarm, gains > 0)
 
     def _spread(self, parents: Population) -> Population:
         """Copy the parents in turn, the best first, until the swarm has this epoch's size."""
@@ -146,10 +146,9 @@ class FrugalSwarm(SwarmBase):
             size = min(size, parents.n * moves_each)
         return parents.take(np.arange(size) % parents.n)
 
-    def _setbacks(self, before: Population, swarm: Population) -> Array:
+    def _setbacks(self, before: Population, swarm: Population, gains: Array) -> Array:
         """Mark the walkers that have just lost a life, the game, or points that are seldom lost."""
         states = swarm.env_states
-        gains = self.search.sign * states.rewards
         hurt = gains < 0
         self._has_gained |= bool((gains > 0).any())
         self._moves += swarm.n
@@ -164,9 +163,14 @@ class FrugalSwarm(SwarmBase):
         return hurt
 
     def _survivors(self, swarm: Population, could_go_on: Array, hurt: Array) -> Array:
-        """Mark the walkers that go on: the unhurt, unless they are far behind a hurt one."""
+        """Mark the walkers that go on: the unhurt, unless a setback is worth its price."""
         merits, now = self.search.sign * swarm.walkers_states.scores, time_of(swarm)
         self._peak.observe(float(merits.max()), now)
+        self._drought.observe(float(merits.min()), self.memory.idle)
+        if self.route.has_lives:
+            reborn = could_go_on & hurt & (merits == merits.max())
+            if (reborn := self._drought.spend_life(reborn, swarm.env_states.lives)).any():
+                return reborn
         least = self.route.least_merit(now, merits[could_go_on & hurt])
         return np.asarray(could_go_on & ~hurt & (merits >= least))
 
@@ -246,7 +250,7 @@ class FrugalSwarm(SwarmBase):
         start = super().begin()
         self.memory = Memory(start.env_states.observs)
         self.route = Route([*self.search.earlier_walkers, start], self.options.max_episode_frames)
-        self._peak = Peak()
+        self._drought, self._peak = Drought(), Peak()
         self._moves = self._penalties = 0
         self._narrowest = MAX_WALKERS
         self._has_gained = False
