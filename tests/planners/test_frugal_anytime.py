@@ -60,11 +60,11 @@ def test_a_stranded_swarm_starts_over_unless_a_cap_will_end_its_episode(monkeypa
 
 
 @pytest.mark.parametrize(("time", "last_hope"), [(10, 10 + PATIENCE), (3 * PATIENCE, 6 * PATIENCE)])
-@pytest.mark.parametrize("merit", [0, 5])
-def test_patience_grows_with_the_line(merit, time, last_hope):
+def test_patience_begins_with_a_gain_and_grows_with_the_line(time, last_hope):
     peak = Peak()
-    peak.observe(merit, time)
-    peak.observe(merit, time + 500)
+    assert not peak.is_long_past(100 * PATIENCE)
+    peak.observe(5, time)
+    peak.observe(5, time + 500)
     assert (peak.is_long_past(last_hope), peak.is_long_past(last_hope + 1)) == (False, True)
 
 

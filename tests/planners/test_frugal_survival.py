@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 import swarm_viz as sv
-from swarm_viz.planners.frugal import drought, route
+from swarm_viz.planners.frugal import drought
 from swarm_viz.planners.frugal.drought import DROUGHT_MOVES, Drought
 from swarm_viz.planners.frugal.gauges import Gauges
 from swarm_viz.planners.frugal.memory import Memory
 from swarm_viz.planners.frugal.walkers import FrugalWalkers
-from tests.planners.test_frugal import World, group, plan
+from tests.planners.test_frugal import World, group
 
 PLAYING, SINKING, CHEERING = 0, 1, 2
 
@@ -138,23 +138,3 @@ def test_droughts_in_a_real_game_spend_the_spare_lives(monkeypatch):
     run = planner.run()
     assert run.replay() == run.best_reward
     assert drought.KEPT_LIVES <= planner.population.env_states.lives.min() < 5
-
-
-@pytest.mark.parametrize(("life_moves", "keeps_all"), [(20, True), (np.inf, False)])
-@pytest.mark.parametrize("delay", [2, 8])
-def test_a_rare_treasure_is_worth_the_setback_after_it(monkeypatch, delay, life_moves, keeps_all):
-    """After a long delay all walkers have the treasure, and a rewind goes back to before it."""
-
-    def cursed_treasure(time, x, action):
-        if x < 0:
-            return x - 1, -float(x == -delay), False
-        x = (x * 31 + action + 7) % 100_003
-        return (-1, 100.0, False) if time == 40 and x % 20 == 0 else (x, 0.0, False)
-
-    monkeypatch.setattr(route, "LIFE_MOVES", life_moves)
-    world = World(cursed_treasure)
-    runs = [plan(world, n_walkers=8, max_epochs=120, seed=seed) for seed in range(4)]
-    highest = [run.history["max_reward"] for run in runs]
-    kept = [scores.iloc[-1] == 99 for scores in highest if scores.max() == 100]
-    assert kept
-    assert all(kept) == keeps_all

@@ -21,7 +21,6 @@ DECAY = 0.85  # An action's credit for a reward shrinks by this factor with each
 
 @stored(
     "SiblingModel",
-    version=2,
     state="failures losses is_refining _credit",
     constants=lambda: (PERSISTENCE, *OBSTACLE_SPREAD, SMOOTH_HOLD, FINE_HOLD, HABIT, DECAY),
 )
@@ -70,7 +69,7 @@ class SiblingModel(VectorModel):
         # shorter on average if it has earned credit, and they take the actions in that order.
         n, start = self.n_actions, int(self.env.action_space.start)
         rates = 1 + HABIT * n * self._credit / self._credit.sum()
-        clocks = -np.log1p(-self.random_state.random((len(firsts), n))) / rates
+        clocks = self.random_state.exponential(size=(len(firsts), n)) / rates
         clocks[persists, (last[firsts[persists]] - start) % n] = 0
         if (allowed := allowed_actions(None, env_states, n)) is not None:
             clocks[~allowed[firsts]] = np.inf

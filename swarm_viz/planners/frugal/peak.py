@@ -1,7 +1,5 @@
 """When the default planner stops waiting for a gain."""
 
-import math
-
 from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.stored import stored
 
@@ -19,7 +17,7 @@ class Peak(Stateful):
     """
 
     def __init__(self) -> None:
-        self.time, self._merit = 0, -math.inf
+        self.time, self._merit = 0, 0.0
 
     def observe(self, merit: float, now: int) -> None:
         """Take in the leading walker's merit at a frame of the episode."""
@@ -27,5 +25,5 @@ class Peak(Stateful):
             self.time, self._merit = now, merit
 
     def is_long_past(self, now: int) -> bool:
-        """Whether the peak is longer ago, at this frame, than it took to reach."""
-        return now - self.time > max(self.time, PATIENCE)
+        """Whether there was a gain, and it is longer ago at this frame than it took to reach."""
+        return self._merit > 0 and now - self.time > max(self.time, PATIENCE)

@@ -163,16 +163,15 @@ class FrugalSwarm(SwarmBase):
         return hurt
 
     def _survivors(self, swarm: Population, could_go_on: Array, hurt: Array) -> Array:
-        """Mark the walkers that go on: the unhurt, unless a setback is worth its price."""
-        merits, now = self.search.sign * swarm.walkers_states.scores, time_of(swarm)
-        self._peak.observe(float(merits.max()), now)
+        """Mark the walkers that go on: the unhurt, unless a lost life is to end a drought."""
+        merits = self.search.sign * swarm.walkers_states.scores
+        self._peak.observe(float(merits.max()), time_of(swarm))
         self._drought.observe(float(merits.min()), self.memory.idle)
         if self.route.has_lives:
             reborn = could_go_on & hurt & (merits == merits.max())
             if (reborn := self._drought.spend_life(reborn, swarm.env_states.lives)).any():
                 return reborn
-        least = self.route.least_merit(now, merits[could_go_on & hurt])
-        return np.asarray(could_go_on & ~hurt & (merits >= least))
+        return np.asarray(could_go_on & ~hurt)
 
     def _retry_or_accept(self, before: Population, swarm: Population, rows: Array) -> Population:
         """Return the walkers to go on from after a setback for all, which `rows` could survive."""

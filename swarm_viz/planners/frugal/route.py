@@ -6,7 +6,6 @@ import numpy as np
 
 from swarm_viz.core.population import Population
 from swarm_viz.core.stateful import Stateful
-from swarm_viz.core.states import Array
 from swarm_viz.core.stored import stored
 
 USUAL_WALKERS = 16
@@ -20,10 +19,8 @@ GROWTH_WITH_LIVES = 2  # A life is often lost long after the fatal move, so rewi
 REWIND_SHARE = 0.12
 SPARE_MOVES = 16
 SAME_PLACE = 5  # In moves: failures this close together count as one obstacle.
-LIFE_MOVES = 100  # A life is worth the points that the line usually gains in this many moves.
 CAMPS_PER_OCTAVE = 4  # How many camps are kept between an age and twice that age.
 MAX_CAMP_WALKERS = 32
-KNOWN_CAMP_GAP = 1024  # In moves. The camps of a known line count as this far apart, and as old.
 
 
 def time_of(swarm: Population) -> int:
@@ -39,7 +36,7 @@ def time_of(swarm: Population) -> int:
     constants=lambda: (
         *(USUAL_WALKERS, MIN_WALKERS, MAX_WALKERS, PLANNED_SHARE, FIRST_REWIND, REWIND_GROWTH),
         *(GROWTH_WITH_LIVES, REWIND_SHARE, SPARE_MOVES, SAME_PLACE, CAMPS_PER_OCTAVE),
-        *(MAX_CAMP_WALKERS, LIFE_MOVES),
+        MAX_CAMP_WALKERS,
     ),
 )
 class Route(Stateful):
@@ -61,8 +58,8 @@ class Route(Stateful):
     def __init__(self, line: Sequence[Population], cap: int | None) -> None:
         self.failures = self.losses = self._lost_at = self._obstacle = 0
         self.is_from_start = True
-        # Each camp has its depth in moves.
-        self._camps = [(KNOWN_CAMP_GAP * depth, camp.take([0])) for depth, camp in enumerate(line)]
+        # Each camp has its depth in moves. Those of a known line count as far apart, and as old.
+        self._camps = [(1024 * depth, camp.take([0])) for depth, camp in enumerate(line)]
         self._best_camps = list(self._camps)
         self._cap = self._end = cap
         self._least_bad: tuple[float, Population, list[tuple[int, Population]]] | None = None
@@ -100,7 +97,7 @@ class Route(Stateful):
         now = time_of(survivors)
         self._move_frames = max(self._move_frames, int(survivors.env_states.frames.max()))
         self._spare_moves += REWIND_SHARE
-        if self._is_past_obstacle(now):
+        if now > self._obstacle + SAME_PLACE * self._move_frames:
             self.failures, self._least_bad = 0, None
         if self._end is not None and now > self._end:
             self._end = self._cap
@@ -129,22 +126,6 @@ class Route(Stateful):
         """Remember walkers that could play on after a setback, unless earlier ones had more."""
         if self._least_bad is None or merit >= self._least_bad[0]:
             self._least_bad = merit, hurt, list(self._camps)
-
-    def least_merit(self, now: int, hurt_merits: Array) -> float:
-        """Return the merit below which it would have been better to take a setback.
-
-        Without this bar, the swarm would give up a rare treasure to avoid the death after it.
-
-        Args:
-            now: The swarm's frame of the episode.
-            hurt_merits: Those of the walkers that could play on after a setback in this move.
-        """
-        merit = float(hurt_merits.max(initial=0))
-        if self._least_bad is not None and self._is_past_obstacle(now):
-            merit = max(merit, self._least_bad[0])
-        if merit <= 0:
-            return -np.inf
-        return merit - LIFE_MOVES * merit * self._move_frames / max(now, 1)
 
     def accept_setback(self) -> Population:
         """Return the best walkers that `note_setback` was given, and make their line the route."""
@@ -177,9 +158,6 @@ class Route(Stateful):
     def branch_off(self, frames: float) -> Population:
         """Return the camp that lies so many frames before the best attempt's last, or its first."""
         return self._back_to_best(since=time_of(self._best_camps[-1][1]) - frames)
-
-    def _is_past_obstacle(self, now: int) -> bool:
-        return now > self._obstacle + SAME_PLACE * self._move_frames
 
     def _back_to_best(self, since: float) -> Population:
         self.failures, self._obstacle, self._least_bad = 0, 0, None
