@@ -7,7 +7,7 @@ from gymnasium import spaces
 import swarm_viz as sv
 from swarm_viz.planners.frugal.novelty import Novelty
 from swarm_viz.planners.frugal.peak import PATIENCE, Peak
-from swarm_viz.planners.frugal.route import Route
+from swarm_viz.planners.frugal.route import Route, time_of
 from tests.planners.test_frugal import World, group, plan
 
 
@@ -31,6 +31,37 @@ def test_going_on_from_an_ended_run_can_change_its_beginning():
         later = plan(World(lottery), start=first, max_frames=5_000, max_episode_frames=50)
     assert later.replay() == later.best_reward > first.best_reward
     assert list(later.trajectory.action[:25]) != list(first.trajectory.action[:25])
+
+
+def payday(time, x, action):
+    """Pays once, in the middle of the episode, and more for each earlier step to the right."""
+    return x + (action == 2), x + 1.0 if time == 10 else 0.0, False
+
+
+@pytest.mark.parametrize("toll", [0, 20])
+def test_going_on_from_an_ended_run_expects_the_rare_gains_of_its_line(toll):
+    def tolled(time, x, action):
+        x, reward, ended = payday(time, x, action)
+        return x, reward - toll * (time == 0), ended
+
+    first = plan(World(tolled), n_walkers=1, max_frames=20, max_episode_frames=20)
+    with pytest.warns(UserWarning, match="branches off"):
+        later = plan(World(tolled), start=first, max_frames=3_000, max_episode_frames=20)
+    assert later.replay() == later.best_reward > first.best_reward > -toll
+    assert later.history["alive"].iloc[:10].all()
+
+
+def test_an_island_expects_the_rare_gains_of_a_migrant():
+    options = {"max_frames": 3_000, "max_episode_frames": 20, "seed": 0, "workers": 1}
+    island = sv.FrugalSwarm(World(payday), **options)
+    next(iter(island))
+    migrant = island.population.take([0])
+    while time_of(migrant) < 12:
+        migrant = island.search.move(migrant, [2 if time_of(migrant) < 3 else 0])
+    island.take_in(migrant)
+    for _ in island.continue_search():
+        pass
+    assert island.best_reward > migrant.walkers_states.scores[0] > 0
 
 
 class Limbo(sv.Environment):

@@ -82,6 +82,7 @@ class FrugalSwarm(SwarmBase):
         """
         self.search.consider(migrants, migrants.alive)
         sign, swarm = self.search.sign, self.population
+        self._has_gained |= bool((sign * migrants.walkers_states.scores > 0).any())
         if (leader := richest(swarm, swarm.alive, sign)) is not None:
             rival, own = line_of(migrants, 0, sign), line_of(swarm, leader, sign)
             is_faster = rival.merit * own.frames > own.merit * rival.frames
@@ -252,7 +253,8 @@ class FrugalSwarm(SwarmBase):
         self._drought, self._peak = Drought(), Peak()
         self._moves = self._penalties = 0
         self._narrowest = MAX_WALKERS
-        self._has_gained = False
+        # The line of a run that this one goes on from shows whether points can be won.
+        self._has_gained = bool((self.search.sign * self.search.trajectory()["reward"] > 0).any())
         self._record = None
         if not self.search.earlier_walkers:
             return start
