@@ -10,6 +10,7 @@ import pandas as pd
 
 from swarm_viz.core.checks import whole_number
 from swarm_viz.core.population import Population
+from swarm_viz.core.scoring import challenger
 from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.states import (
     Array,
@@ -102,7 +103,7 @@ class Search(Stateful):
     last_line: dict[str, Array]
     _root: StatesEnv | None = None
     earlier_walkers: tuple[Population, ...] = ()
-    _whole: Population | None = None  # Once `can_lose`, the best walker whose episode is over.
+    _whole: Population | None = None  # Matters once `can_lose`: the best finished walker.
     sample: tuple[Array, Array] | None = None
     _refused_moves = 0
 
@@ -218,7 +219,7 @@ class Search(Stateful):
     def consider(self, walkers: Population, valid: Array, are_ahead: bool = False) -> None:
         """Let the `valid` walkers compete for the best line. `best_open` explains `are_ahead`."""
         if self.can_lose:
-            whole = self._whole or (self.best if self.best.env_states.terminals[0] else None)
+            whole = best_whole(self._whole, self.best, np.ones(1, bool), self.sign)
             self._whole = best_whole(whole, walkers, valid, self.sign)
             leader = best_open(self.best, walkers, valid, self.sign, are_ahead)
             self.best = result_of(leader, self._whole, self.sign) or self.best
@@ -227,6 +228,11 @@ class Search(Stateful):
         if best is not self.best and (point := self.scoring.position(best)) is not None:
             self._best_points.append((point, float(best.walkers_states.scores[0])))
         self.best = best
+
+    def settle(self, walkers: Population) -> None:
+        """Let living walkers that will not play on compete as if their episodes were over."""
+        self._whole = challenger(self._whole, walkers, walkers.alive, self.sign) or self._whole
+        self.consider(walkers, walkers.alive)
 
     def correct_best(self, value: float) -> None:
         """Give a function's best point the value that it has on its own."""

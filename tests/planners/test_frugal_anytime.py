@@ -90,6 +90,26 @@ def test_a_stranded_swarm_starts_over_unless_a_cap_will_end_its_episode(monkeypa
     assert run.best_reward > first_attempt
 
 
+class LimboWithPits(Limbo):
+    """One action of the first step loses points."""
+
+    def step(self, model_states, env_states):
+        after = super().step(model_states, env_states)
+        falls = (env_states.states[:, 0] == 0) & (model_states.actions == 0)
+        return after.update(rewards=after.rewards - 2 * falls)
+
+
+def test_a_stranded_line_stays_the_result_where_points_can_be_lost(monkeypatch):
+    swarm, bests = sv.FrugalSwarm(LimboWithPits(), max_frames=30_000, seed=0, workers=1), []
+    for _ in swarm:
+        bests.append(swarm.best_reward)
+        # Each attempt outlasts the one before, as it can by chance where holds vary.
+        monkeypatch.setattr("swarm_viz.planners.frugal.peak.PATIENCE", 50 + len(bests) // 10)
+    assert swarm.search.can_lose
+    assert bests[50:] == sorted(bests[50:])
+    assert bests[-1] > bests[50]
+
+
 @pytest.mark.parametrize(("time", "last_hope"), [(10, 10 + PATIENCE), (3 * PATIENCE, 6 * PATIENCE)])
 def test_patience_begins_with_a_gain_and_grows_with_the_line(time, last_hope):
     peak = Peak()

@@ -101,7 +101,7 @@ class FrugalSwarm(SwarmBase):
         swarm = self.population = self.search.move(before, self.model.predict(before))
         gains = self.search.sign * swarm.env_states.rewards
         hurt = self._setbacks(before, swarm, gains)
-        could_go_on = swarm.alive & (not self._is_given_up(swarm))
+        could_go_on = swarm.alive & (not self._give_up_if_hopeless(swarm))
         swarm.env_states.update(oobs=~self._survivors(swarm, could_go_on, hurt))
         yield Phase.MOVE
 
@@ -225,9 +225,11 @@ class FrugalSwarm(SwarmBase):
         ties = not improved and (swarm.walkers_states.scores == self.best_reward).any()
         return not (ties and self.route.is_from_start and self._narrowest == MAX_WALKERS)
 
-    def _is_given_up(self, swarm: Population) -> bool:
-        """Whether this attempt ends here, although its walkers could play on."""
-        return self._is_outscored(swarm) or self._is_stranded(swarm)
+    def _give_up_if_hopeless(self, swarm: Population) -> bool:
+        """Return whether this attempt ends here, although its walkers could play on."""
+        if is_stranded := self._is_stranded(swarm):
+            self.search.settle(swarm)  # Else any later line that lasts longer could replace it.
+        return is_stranded or self._is_outscored(swarm)
 
     def _is_stranded(self, swarm: Population) -> bool:
         """Whether the swarm seems set to spend the whole budget on staying alive, with no gain."""
