@@ -15,7 +15,7 @@ import numpy as np
 import swarm_viz as sv
 from benchmarks.atari_57 import PUBLISHED
 from benchmarks.report import Figure, markdown, record, write_table
-from benchmarks.scores import ABLATIONS, means, measure
+from benchmarks.scores import means, measure
 from swarm_viz.envs import simulated
 
 PEERS = {
@@ -31,22 +31,17 @@ PEER_GAMES = [
 # These two lists were fixed before any search of them.
 OUTSIDE = ["air_raid", "carnival", "donkey_kong", "frogger", "king_kong", "pooyan"]
 ISLAND_GAMES = ["asteroids", "battle_zone", "ms_pacman", "seaquest", "time_pilot", "zaxxon"]
-ABLATION_GAMES = [
-    *("alien", "amidar", "asterix", "breakout", "freeway", "frostbite"),
-    *("hero", "montezuma_revenge", "riverraid", "seaquest", "venture", "zaxxon"),
-]
 RARE_REWARDS = {"montezuma_revenge": 5600, "venture": 1001, "pitfall": 1001, "private_eye": 1001}
 RIVALLED = [
     *("alien", "asterix", "gravitar", "hero"),
     *("kung_fu_master", "riverraid", "seaquest", "time_pilot"),
 ]
-UNMEASURED = "These searches have not been run with the present defaults."
 # By part: the searches, and their games.
 PARTS = {
     "peers": (["default", *PEERS], PEER_GAMES),
     "outside": (["default", "release_1"], OUTSIDE),
     "islands": (["default", "islands"], ISLAND_GAMES),
-    "ablations": (["short", *ABLATIONS], ABLATION_GAMES),
+    "uncapped": (["default", "uncapped"], ISLAND_GAMES),
     "long": (["long_uncapped"], list(RARE_REWARDS)),
     "rivals": (["long"], RIVALLED),
 }
@@ -81,12 +76,12 @@ def figures():
     yield Figure("Default / release 1, games outside the 57", outside, "x", at_least=1.3)
     islands = lead("islands", "default", ISLAND_GAMES)
     yield Figure("Four islands / one swarm, for the same time", islands, "x", at_least=1.25)
+    yield Figure("No episode cap / a cap of 18,000", lead("uncapped", "default", ISLAND_GAMES), "x")
     games = list(RARE_REWARDS)
     for game, score in means("long_uncapped", games).items():
         yield Figure(f"{game} at 3 million frames", score, at_least=RARE_REWARDS[game])
-    if (longer := means("long", RIVALLED)).notna().all():
-        wins = (longer > PUBLISHED["iw1_or_uct"][RIVALLED]).sum()
-        yield Figure("Games of 8 above both IW(1) and UCT, at 3 million frames", wins, at_least=5)
+    wins = (means("long", RIVALLED) > PUBLISHED["iw1_or_uct"][RIVALLED]).sum()
+    yield Figure("Games of 8 above both IW(1) and UCT, at 3 million frames", wins, at_least=5)
     peak = means("long_uncapped", games, "peak_mb").max()
     yield Figure(
         "Peak memory of those searches, with the benchmark around them", peak, "MB", at_most=1000
@@ -98,23 +93,7 @@ def figures():
 def write_scores(name, columns, games):
     found = [means(label, games) for label in columns]
     rows = [[game, *(column[game] for column in found)] for game in games]
-    table = markdown(["Game", *columns.values()], rows)
-    write_table("atari-scores.md", name, UNMEASURED if found[-1].isna().all() else table)
-
-
-def write_ablations():
-    whole, rows = means("short", ABLATION_GAMES), []
-    for label in ABLATIONS:
-        scores = means(label, ABLATION_GAMES)
-        # A share of the pair's sum is defined even where one of the two scores nothing.
-        gaps = 2 * (scores - whole) / (scores + whole).replace(0, 1)
-        part = label.removeprefix("without_").replace("_", " ")
-        change = f"{gaps.mean():+.0%} ± {gaps.sem():.0%}"
-        rows.append([part, change, f"{gaps.median():+.0%}", (gaps < 0).sum(), (gaps > 0).sum()])
-    head = ["Without", "Mean change", "Median change", "Games worse", "Games better"]
-    write_table(
-        "atari-scores.md", "ablations", UNMEASURED if whole.isna().all() else markdown(head, rows)
-    )
+    write_table("atari-scores.md", name, markdown(["Game", *columns.values()], rows))
 
 
 if __name__ == "__main__":
@@ -127,8 +106,8 @@ if __name__ == "__main__":
     write_scores("peers", {"default": "Default", **PEERS}, PEER_GAMES)
     write_scores("outside", {"default": "Default", "release_1": "Release 1"}, OUTSIDE)
     write_scores("islands", {"default": "One swarm", "islands": "Four islands"}, ISLAND_GAMES)
+    write_scores("uncapped", {"default": "Cap of 18,000", "uncapped": "No cap"}, ISLAND_GAMES)
     longer = {"default": "300,000 frames, capped", "long_uncapped": "3 million frames, no cap"}
     write_scores("long", longer, list(RARE_REWARDS))
     write_scores("rivals", {"default": "300,000 frames", "long": "3 million frames"}, RIVALLED)
-    write_ablations()
-    record("default_planner", [figure for figure in figures() if not np.isnan(figure.value)])
+    record("default_planner", list(figures()))

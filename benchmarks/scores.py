@@ -7,6 +7,7 @@ where it was. After changing a planner, delete its files. To measure some search
 """
 
 import argparse
+import math
 import resource
 import subprocess
 import sys
@@ -26,7 +27,6 @@ from benchmarks.report import RESULTS
 from tests.support.atari import plain_ale
 
 PROTOCOL = {"max_frames": 300_000, "max_episode_frames": 18_000}
-SHORT = {"max_frames": 100_000, "max_episode_frames": 6_000}
 RUNS, SCORES = RESULTS.with_name("runs"), RESULTS / "scores.csv"
 NOOP = 0
 
@@ -40,25 +40,32 @@ def four_islands(game, **options):
     return sv.DistributedSwarm(lambda: sv.FrugalSwarm(game), 4, **options)
 
 
-# By label: a constant of the default planner, and the value that switches its part off.
+# By label: constants of the default planner, with the values that switch a part off.
 ABLATIONS = {
-    "without_novelty": ("walkers.NOVELTY_POWER", 0),
-    "without_contexts": ("novelty.MAX_CONTEXTS", 0),
-    "without_danger": ("walkers.MAX_DANGER", float("inf")),
-    "without_frozen_walkers": ("walkers.FROZEN_MOVES", 10**6),
-    "without_gauges": ("gauges.MIN_FULL", 256),
-    "without_spent_lives": ("drought.DROUGHT_MOVES", 10**6),
-    "without_habits": ("model.HABIT", 0),
-    "without_rewinds_for_setbacks": ("planner.DEPTH_FOR_A_SETBACK", 0),
+    "without_novelty": {"walkers.NOVELTY_POWER": 0},
+    "without_contexts": {"novelty.MAX_CONTEXTS": 0},
+    "without_danger": {"walkers.MAX_DANGER": math.inf},
+    "without_rewinds_for_setbacks": {"planner.DEPTH_FOR_A_SETBACK": 0},
+    "without_habits": {"model.HABIT": 0},
+    "without_frozen_suspects": {"walkers.FROZEN_MOVES": math.inf},
+    "without_gauges": {"gauges.MIN_FULL": math.inf},
+    "without_droughts": {"drought.DROUGHT_MOVES": math.inf},
+}
+# These four guard against the same dead ends, so one may stand in for another.
+ABLATIONS["without_those_four"] = {
+    name: value
+    for part in ("rewinds_for_setbacks", "frozen_suspects", "gauges", "droughts")
+    for name, value in ABLATIONS[f"without_{part}"].items()
 }
 # By label: the options of `sv.plan`.
 SEARCHES = {
     **{name: PROTOCOL | {"planner": name} for name in ("random_shooting", "uct", "rollout_iw")},
-    **dict.fromkeys(["short", *ABLATIONS], SHORT),
-    "default": PROTOCOL,
+    # "whole" is the default planner again, so that the ablations' seeds stay out of its tables.
+    **dict.fromkeys(["default", "whole", *ABLATIONS], PROTOCOL),
     "release_1": PROTOCOL,
     "wave": PROTOCOL | {"planner": classic_wave},
     "islands": PROTOCOL | {"planner": four_islands, "max_frames": 1_200_000},
+    "uncapped": PROTOCOL | {"max_episode_frames": None},
     "long": PROTOCOL | {"max_frames": 3_000_000},
     "long_uncapped": {"max_frames": 3_000_000, "max_episode_frames": None},
 }
@@ -87,8 +94,7 @@ def search(job):
             subprocess.run([sys.executable, "-c", code], cwd=folder, check=True)
         return
     with ExitStack() as patches:
-        if job.planner in ABLATIONS:
-            name, value = ABLATIONS[job.planner]
+        for name, value in ABLATIONS.get(job.planner, {}).items():
             patches.enter_context(patch(f"swarm_viz.planners.frugal.{name}", value))
         run = sv.plan(job.game, **options)
     if run.stop_reason == "interrupted":
