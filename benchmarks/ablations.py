@@ -24,17 +24,18 @@ ABLATION_GAMES = {
     "without_gauges": ["hero", "kung_fu_master", "riverraid", "seaquest"],
     "without_droughts": ["hero", "montezuma_revenge", "tutankham", "venture"],
 }
-ABLATION_GAMES["without_those_four"] = sorted(set().union(*ABLATION_GAMES.values()))
+ALL_GAMES = sorted(set().union(*ABLATION_GAMES.values()))
+ABLATION_GAMES["without_those_four"] = ALL_GAMES
 
 
 def row(label, scores):
-    without = scores[label]
+    without, games = scores[label], ABLATION_GAMES[label]
     whole = scores["whole"][without.index]
     # A share of the pair's sum is defined even where one of the two scores nothing.
     gaps = 2 * (without - whole) / (without + whole).replace(0, 1)
     return [
         label.removeprefix("without_").replace("_", " "),
-        ", ".join(games) if len(games := ABLATION_GAMES[label]) < 5 else f"all {len(games)}",
+        f"all {len(games)}" if games == ALL_GAMES else ", ".join(games),
         f"{gaps.mean():+.0%} ± {gaps.sem():.0%}",
         f"{(gaps < 0).sum()} / {(gaps == 0).sum()} / {(gaps > 0).sum()}",
     ]
@@ -44,8 +45,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", nargs="+", type=int, default=[])
     seeds = parser.parse_args().seeds
+    measure(["whole"], ALL_GAMES, seeds)
     for label, games in ABLATION_GAMES.items():
-        measure(["whole", label], games, seeds)
+        measure([label], games, seeds)
     scores = pd.read_csv(SCORES).set_index(["planner", "game", "seed"])["score"]
     head = ["Without", "Games", "Mean change", "Runs worse / same / better"]
     rows = [row(label, scores) for label in ABLATION_GAMES]
