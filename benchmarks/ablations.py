@@ -13,19 +13,13 @@ from benchmarks.scores import SCORES, measure
 
 # By ablation: games of the kind that the part is there for.
 RARE = ["hero", "montezuma_revenge", "private_eye", "venture"]
-DEADLY = ["berzerk", "frostbite", "riverraid", "seaquest"]
 ABLATION_GAMES = {
     "without_novelty": RARE,
     "without_contexts": RARE,
-    "without_danger": DEADLY,
+    "without_danger": ["berzerk", "frostbite", "riverraid", "seaquest"],
     "without_habits": ["assault", "centipede", "chopper_command", "jamesbond"],
-    "without_rewinds_for_setbacks": DEADLY,
-    "without_frozen_suspects": DEADLY,
-    "without_gauges": ["hero", "kung_fu_master", "riverraid", "seaquest"],
-    "without_droughts": ["hero", "montezuma_revenge", "tutankham", "venture"],
+    "without_rewinds_for_penalties": ["double_dunk", "fishing_derby", "pong", "tennis"],
 }
-ALL_GAMES = sorted(set().union(*ABLATION_GAMES.values()))
-ABLATION_GAMES["without_those_four"] = ALL_GAMES
 
 
 def row(label, scores):
@@ -35,7 +29,7 @@ def row(label, scores):
     gaps = 2 * (without - whole) / (without + whole).replace(0, 1)
     return [
         label.removeprefix("without_").replace("_", " "),
-        f"all {len(games)}" if games == ALL_GAMES else ", ".join(games),
+        ", ".join(games),
         f"{gaps.mean():+.0%} ± {gaps.sem():.0%}",
         f"{(gaps < 0).sum()} / {(gaps == 0).sum()} / {(gaps > 0).sum()}",
     ]
@@ -45,9 +39,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", nargs="+", type=int, default=[])
     seeds = parser.parse_args().seeds
-    measure(["whole"], ALL_GAMES, seeds)
     for label, games in ABLATION_GAMES.items():
-        measure([label], games, seeds)
+        measure(["whole", label], games, seeds)
     scores = pd.read_csv(SCORES).set_index(["planner", "game", "seed"])["score"]
     head = ["Without", "Games", "Mean change", "Runs worse / same / better"]
     rows = [row(label, scores) for label in ABLATION_GAMES]

@@ -45,17 +45,8 @@ ABLATIONS = {
     "without_novelty": {"walkers.NOVELTY_POWER": 0},
     "without_contexts": {"novelty.MAX_CONTEXTS": 0},
     "without_danger": {"walkers.MAX_DANGER": math.inf},
-    "without_rewinds_for_setbacks": {"planner.DEPTH_FOR_A_SETBACK": 0},
     "without_habits": {"model.HABIT": 0},
-    "without_frozen_suspects": {"walkers.FROZEN_MOVES": math.inf},
-    "without_gauges": {"gauges.MIN_FULL": math.inf},
-    "without_droughts": {"drought.DROUGHT_MOVES": math.inf},
-}
-# These four guard against the same dead ends, so one may stand in for another.
-ABLATIONS["without_those_four"] = {
-    name: value
-    for part in ("rewinds_for_setbacks", "frozen_suspects", "gauges", "droughts")
-    for name, value in ABLATIONS[f"without_{part}"].items()
+    "without_rewinds_for_penalties": {"planner.DEPTH_FOR_A_PENALTY": 0},
 }
 # By label: the options of `sv.plan`.
 SEARCHES = {

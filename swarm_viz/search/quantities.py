@@ -22,7 +22,7 @@ _TAKEN = {
     *StatesWalkers(1),
     *("reward", "distance", "virtual_reward", "observs", "unshaped_rewards", "island", "origin"),
     *("frozen", "novelty", "danger", "trail", "promises", "companions", "foresight"),
-    *("unjudged", "gauge_worth"),
+    "unjudged",
     *("parent", "depth", "gain", "lost", "children", "visits", "returns"),
 }
 

@@ -10,8 +10,6 @@ import pandas as pd
 
 from swarm_viz.core.checks import whole_number
 from swarm_viz.core.population import Population
-from swarm_viz.core.scoring import challenger
-from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.states import (
     Array,
     StatesEnv,
@@ -42,7 +40,7 @@ from swarm_viz.search.moves import (
 from swarm_viz.search.options import Options
 from swarm_viz.search.quantities import Quantities, bonus_of, unshaped_rewards
 from swarm_viz.search.recorder import Recorder
-from swarm_viz.search.standings import best_open, best_whole, result_of
+from swarm_viz.search.standings import Standings
 from swarm_viz.search.start import Start, check_function, check_same_task
 from swarm_viz.simulators.base import action_dtype
 
@@ -63,7 +61,7 @@ class OutOfFramesError(Exception):
     state="sign accumulate_rewards frames invalid futile_moves tree best "
     "_is_looking_ahead _best_points can_lose _whole",
 )
-class Search(Stateful):
+class Search(Standings):
     """Moves walkers within the limits, and keeps the books. All planners spend frames here.
 
     Args:
@@ -76,14 +74,12 @@ class Search(Stateful):
     Attributes:
         origin: Where every line begins.
         frames: The frames spent so far.
-        sign: -1 if low scores are better, else 1.
         invalid: How many moves so far gave NaN or infinity.
         futile_moves: How many batches in a row spent no frame, as all left a function's domain.
         on_move: Hears each batch of moves and their merits; see `Model.learn`.
         rationed: Whether the end of the budget has cut a move short.
         branched_off: Whether the run that it goes on from had ended its episode.
         earlier_walkers: If so, a few walkers on that run's line, before the branch.
-        can_lose: Whether a move has lost points, so that the best line is not simply the richest.
         foresaw_luck: Whether the best line turns out otherwise under other luck, once it has ended.
         serves_a_controller: Whether it is started again wherever a real env stands.
         knows_first_observation: False if the first walkers' observation only stands in for theirs.
@@ -92,18 +88,16 @@ class Search(Stateful):
         sample: A function's first points that have a value, and those values.
         tree: Every move that leads to a walker in use, or that the recorder keeps.
         recorder: Keeps the search itself, for its run.
-        best: The walker at the end of the best line, as a population of one.
     """
 
     _not_saved = frozenset(
         {"rationed", "branched_off", "has_started", "sample", "_refused_moves", "_random_model"}
     ) | {"recorder", "earlier_walkers", "foresaw_luck", "serves_a_controller"}
-    rationed = branched_off = has_started = can_lose = foresaw_luck = False
+    rationed = branched_off = has_started = foresaw_luck = False
     knows_first_observation, serves_a_controller = True, False
     last_line: dict[str, Array]
     _root: StatesEnv | None = None
     earlier_walkers: tuple[Population, ...] = ()
-    _whole: Population | None = None  # Matters once `can_lose`: the best finished walker.
     sample: tuple[Array, Array] | None = None
     _refused_moves = 0
 
@@ -115,27 +109,20 @@ class Search(Stateful):
         accumulate_rewards: bool,
         earlier: Record | None = None,
     ) -> None:
+        super().__init__(env.scoring, minimize)
         self.env, self.options = as_playable(env), options
-        self.scoring, self.quantities = env.scoring, Quantities(options.track, options.shaping)
-        self.sign = -1 if minimize else 1
+        self.quantities = Quantities(options.track, options.shaping)
         self.accumulate_rewards = accumulate_rewards
         self.frames, self.invalid = 0 if earlier is None else earlier.frames, 0
         self.futile_moves = 0
         self.on_move: Callable[[StatesModel, Array], None] = lambda moves, merits: None
         self.tree = Tree()
         self.recorder = Recorder(self.scoring, env.bounds if isinstance(env, Function) else None)
-        self.best: Population
         self._start = options.start or Start()
         self._earlier = Start(run=earlier or self._start.run)
         self._is_looking_ahead = False
-        self._best_points: list[tuple[Array, float]] = []
         if self._start.run is not None:
             check_same_task(self._start.run, self.env)
-
-    @property
-    def best_reward(self) -> float:
-        """The score of the best line; NaN for a function with no finite value yet."""
-        return float(self.best.walkers_states.scores[0])
 
     @property
     def frames_left(self) -> float:
@@ -216,39 +203,11 @@ class Search(Stateful):
         finally:
             self._is_looking_ahead = False
 
-    def consider(self, walkers: Population, valid: Array, are_ahead: bool = False) -> None:
-        """Let the `valid` walkers compete for the best line. `best_open` explains `are_ahead`."""
-        if self.can_lose:
-            whole = best_whole(self._whole, self.best, np.ones(1, bool), self.sign)
-            self._whole = best_whole(whole, walkers, valid, self.sign)
-            leader = best_open(self.best, walkers, valid, self.sign, are_ahead)
-            self.best = result_of(leader, self._whole, self.sign) or self.best
-            return
-        best = self.scoring.best(self.best, walkers, valid, self.sign)
-        if best is not self.best and (point := self.scoring.position(best)) is not None:
-            self._best_points.append((point, float(best.walkers_states.scores[0])))
-        self.best = best
-
-    def settle(self, walkers: Population) -> None:
-        """Let living walkers that will not play on compete as if their episodes were over."""
-        self._whole = challenger(self._whole, walkers, walkers.alive, self.sign) or self._whole
-        self.consider(walkers, walkers.alive)
-
-    def correct_best(self, value: float) -> None:
-        """Give a function's best point the value that it has on its own."""
-        self.best = self.best.take([0])
-        self.best.walkers_states.update(scores=value)
-        self._best_points[-1] = self._best_points[-1][0], value
-
     def prune(self, also_in_use: Callable[[], list[Array]]) -> None:
         """If the tree has grown enough, drop the moves that lead to no walker that still exists."""
         if self.tree.is_overgrown and len(self.tree) > count_held_groups():
             in_use = [*held_nodes(), *also_in_use(), *self.recorder.nodes(self.tree)]
             self.tree.prune(self.tree.known(np.concatenate(in_use)))
-
-    def forget_improvements(self) -> None:
-        """Drop a function's earlier best points, which an island leaves to its coordinator."""
-        self._best_points = []
 
     def trajectory(self) -> pd.DataFrame:
         """Return the moves of the best line; for a function, its successive best points."""

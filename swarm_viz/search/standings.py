@@ -1,12 +1,65 @@
-"""Which line is the result of a search in which points can be lost.
+"""Which line is the result of a search."""
 
-There the highest score so far is a high-water mark: the player may be about to lose it. So the
-result is a whole episode, or the line that leads where the search has got to.
-"""
+import numpy as np
 
 from swarm_viz.core.population import Population
-from swarm_viz.core.scoring import challenger, line_of
+from swarm_viz.core.scoring import Scoring, challenger, line_of
+from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.states import Array
+
+
+class Standings(Stateful):
+    """Keeps the best line. It is the part of `Search` that walkers compete in.
+
+    Where points can be lost, the highest score so far is a high-water mark: the player may be about
+    to lose it. There the result is a whole episode, or the line that leads where the search stands.
+
+    Attributes:
+        sign: -1 if low scores are better, else 1.
+        best: The walker at the end of the best line, as a population of one.
+        can_lose: Whether a move has lost points, so that the best line is not simply the richest.
+    """
+
+    best: Population
+    can_lose = False
+    _whole: Population | None = None  # Matters once `can_lose`: the best finished walker.
+
+    def __init__(self, scoring: Scoring, minimize: bool) -> None:
+        self.scoring, self.sign = scoring, -1 if minimize else 1
+        self._best_points: list[tuple[Array, float]] = []
+
+    @property
+    def best_reward(self) -> float:
+        """The score of the best line; NaN for a function with no finite value yet."""
+        return float(self.best.walkers_states.scores[0])
+
+    def consider(self, walkers: Population, valid: Array, are_ahead: bool = False) -> None:
+        """Let the `valid` walkers compete for the best line. `best_open` explains `are_ahead`."""
+        if self.can_lose:
+            whole = best_whole(self._whole, self.best, np.ones(1, bool), self.sign)
+            self._whole = best_whole(whole, walkers, valid, self.sign)
+            leader = best_open(self.best, walkers, valid, self.sign, are_ahead)
+            self.best = result_of(leader, self._whole, self.sign) or self.best
+            return
+        best = self.scoring.best(self.best, walkers, valid, self.sign)
+        if best is not self.best and (point := self.scoring.position(best)) is not None:
+            self._best_points.append((point, float(best.walkers_states.scores[0])))
+        self.best = best
+
+    def settle(self, walkers: Population) -> None:
+        """Let living walkers that will not play on compete as if their episodes were over."""
+        self._whole = challenger(self._whole, walkers, walkers.alive, self.sign) or self._whole
+        self.consider(walkers, walkers.alive)
+
+    def correct_best(self, value: float) -> None:
+        """Give a function's best point the value that it has on its own."""
+        self.best = self.best.take([0])
+        self.best.walkers_states.update(scores=value)
+        self._best_points[-1] = self._best_points[-1][0], value
+
+    def forget_improvements(self) -> None:
+        """Drop a function's earlier best points, which an island leaves to its coordinator."""
+        self._best_points = []
 
 
 def best_whole(

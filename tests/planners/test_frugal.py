@@ -182,7 +182,7 @@ def test_a_copy_of_the_joystick_is_not_control():
     memory, parents = Memory(np.zeros((1, 2), np.uint8)), np.array([0, 0, 1, 1])
     for time in range(10):
         swarm = group([[0, 0], [1, 0], [0, 0], [1, time + 1]], actions=[0, 1, 0, 1])
-        memory.observe(swarm, parents, np.zeros(4, bool), np.zeros(4))
+        memory.observe(swarm, parents, np.zeros(4, bool))
     assert list(swarm.walkers_states.frozen) == [1, 1, 0, 0]
 
 

@@ -7,11 +7,9 @@ from swarm_viz.core.states import Array
 from swarm_viz.core.stored import stored
 
 PARDON = 12  # One survival of a value outweighs this many setbacks after it.
-EMPTY = 2  # A gauge is empty below this value; some games stop theirs at 1.
-SURVIVALS_WHEN_EMPTY = 4  # For each setback, as a player may drift on for a while without fuel.
 
 
-@stored("Danger", state="_fatal _survived", constants=lambda: (PARDON, EMPTY, SURVIVALS_WHEN_EMPTY))
+@stored("Danger", state="_fatal _survived", constants=lambda: (PARDON,))
 class Danger(Stateful):
     """Counts, for each value of each feature, how often a setback followed it and how often not.
 
@@ -43,11 +41,6 @@ class Danger(Stateful):
         odds = np.maximum(odds, (codes != self._usual()) * if_unusual)
         # Odds that the whole swarm shares cannot tell its walkers apart, so they are taken off.
         return np.asarray((odds - odds.min(axis=0)).max(axis=1))
-
-    def when_empty(self) -> Array:
-        """Mark the features that bring setbacks when they are at zero."""
-        fatal, survived = self._fatal[:, :EMPTY].sum(axis=1), self._survived[:, :EMPTY].sum(axis=1)
-        return np.asarray((fatal > 1) & (survived < SURVIVALS_WHEN_EMPTY * fatal))
 
     def _usual(self) -> Array:
         return np.asarray(self._survived[:, :-1].argmax(axis=1))

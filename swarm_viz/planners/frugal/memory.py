@@ -9,7 +9,6 @@ from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.states import Array
 from swarm_viz.core.stored import stored
 from swarm_viz.planners.frugal.danger import Danger
-from swarm_viz.planners.frugal.gauges import Gauges
 from swarm_viz.planners.frugal.novelty import Novelty
 
 MAX_FEATURES = 256
@@ -38,12 +37,12 @@ def features_of(observs: Array) -> Array:
 
 @stored(
     "Memory",
-    version=3,
-    state="idle _low _high _steered _echoed _after_action _novelty _danger _gauges",
+    version=4,
+    state="idle _low _high _steered _echoed _after_action _novelty _danger",
     constants=lambda: (MAX_FEATURES, BINS, ECHO, TRAIL),
 )
 class Memory(Stateful):
-    """Turns what walkers have seen into their novelty, their danger and their gauges' worth.
+    """Turns what walkers have seen into their novelty and their danger.
 
     Args:
         start: The observations at the start of the episode.
@@ -62,16 +61,14 @@ class Memory(Stateful):
         self._after_action = np.zeros((32, width), features.dtype)
         self._novelty = Novelty(width)
         self._danger = Danger(width)
-        self._gauges = Gauges(width)
 
-    def observe(self, swarm: Population, parents: Array, hurt: Array, gains: Array) -> None:
-        """Learn from a move, and set each walker's `frozen`, `novelty`, `danger` and `gauge_worth`.
+    def observe(self, swarm: Population, parents: Array, hurt: Array) -> None:
+        """Learn from a move, and set each walker's `frozen`, `novelty` and `danger`.
 
         Args:
             swarm: The walkers after the move.
             parents: `(n,)` their tree nodes before it; siblings have the same.
             hurt: `(n,)` true where the move brought a setback.
-            gains: `(n,)` the move's rewards, signed so that higher is better.
         """
         states = swarm.walkers_states
         features = features_of(swarm.env_states.observs)
@@ -89,15 +86,11 @@ class Memory(Stateful):
             fatal=trail[is_open & hurt[:, None]],
             survived=trail[is_open & (is_free & ~hurt)[:, None]],
         )
-        has_died = hurt & ((gains >= 0) | swarm.env_states.terminals)
-        self._gauges.note_deaths(trail[is_open & has_died[:, None]])
-        self._gauges.learn(codes, trail[:, -1], gains)
         states.update(
             frozen=np.where(is_free, 0, states.frozen + is_tested),
             unjudged=np.where(is_free | hurt, 0, states.unjudged) + 1,
             novelty=self._novelty.visit(codes, trail[:, -1], rounded, steered),
             danger=self._danger.of(codes),
-            gauge_worth=self._gauges.worth(codes, self._danger.when_empty()),
             trail=np.concatenate([trail[:, 1:], codes[:, None]], axis=1),
         )
 

@@ -14,37 +14,33 @@ from swarm_viz.core.states import Array
 from swarm_viz.core.stored import stored
 from swarm_viz.models.base import Model
 from swarm_viz.planners.frugal.danger import Danger
-from swarm_viz.planners.frugal.drought import Drought
-from swarm_viz.planners.frugal.gauges import Gauges
 from swarm_viz.planners.frugal.memory import Memory
 from swarm_viz.planners.frugal.model import SiblingModel
 from swarm_viz.planners.frugal.novelty import Novelty
 from swarm_viz.planners.frugal.peak import Peak
 from swarm_viz.planners.frugal.route import MAX_WALKERS, USUAL_WALKERS, Route, time_of
-from swarm_viz.planners.frugal.walkers import FROZEN_MOVES, PLACES_IF_ALL_WAIT, FrugalWalkers
+from swarm_viz.planners.frugal.walkers import FrugalWalkers
 from swarm_viz.planners.swarm_base import SwarmBase, SwarmOptions
 
 # How many moves back the swarm may go at one obstacle, before it accepts the outcome.
-DEPTH_FOR_A_SETBACK = 40
+DEPTH_FOR_A_PENALTY = 40
 DEPTH_FOR_THE_GAME = 160
 RARE_PENALTIES = 0.2  # Penalties count as setbacks while at most this share of moves has one.
-# Enough to sit out a stretch in which actions do nothing, with copies that show when it ends.
-IDLE_WALKERS = PLACES_IF_ALL_WAIT + 2
 
 
 @stored(
     "FrugalSwarm",
-    version=4,
-    state="memory route _drought _peak _paced _moves _penalties _narrowest _has_gained _record",
-    constants=lambda: (DEPTH_FOR_A_SETBACK, DEPTH_FOR_THE_GAME, RARE_PENALTIES, IDLE_WALKERS),
-    uses=(Memory, Novelty, Danger, Gauges, Route, Drought, Peak),
+    version=5,
+    state="memory route _peak _paced _moves _penalties _narrowest _has_gained _record",
+    constants=lambda: (DEPTH_FOR_A_PENALTY, DEPTH_FOR_THE_GAME, RARE_PENALTIES),
+    uses=(Memory, Novelty, Danger, Route, Peak),
 )
 class FrugalSwarm(SwarmBase):
     """The planner behind `plan` and `watch`: a wave that gets much more score from each frame.
 
     It is as small as it must be for the budget to last the episode. A lost life kills a walker,
-    and when all die, the swarm goes back in time and tries again. Frames that are left at the
-    end go into further attempts, which branch off the best one.
+    and when all lose the game, the swarm goes back in time and tries again. Frames that are left
+    at the end go into further attempts, which branch off the best one.
 
     Args:
         env: An environment, a simulator or a name, or a function that makes one.
@@ -102,11 +98,11 @@ class FrugalSwarm(SwarmBase):
         gains = self.search.sign * swarm.env_states.rewards
         hurt = self._setbacks(before, swarm, gains)
         could_go_on = swarm.alive & (not self._give_up_if_hopeless(swarm))
-        swarm.env_states.update(oobs=~self._survivors(swarm, could_go_on, hurt))
+        swarm.env_states.update(oobs=hurt | ~could_go_on)
         yield Phase.MOVE
 
         # 2. Each measures how novel and how safe its place is, and how far from a better walker.
-        self.memory.observe(swarm, before.walkers_states.nodes, hurt, gains)
+        self.memory.observe(swarm, before.walkers_states.nodes, hurt)
         walkers.measure(swarm, random_state)
         yield Phase.MEASURE
 
@@ -114,7 +110,7 @@ class FrugalSwarm(SwarmBase):
         walkers.score(swarm)
         yield Phase.SCORE
 
-        # 4. The best stay and the others copy them. If none lives, the swarm goes back in time.
+        # 4. The best stay and the others copy them. If none lives, the swarm may go back.
         sources = walkers.choose(swarm, random_state)
         yield Phase.CLONE
         if swarm.alive.any():
@@ -138,8 +134,6 @@ class FrugalSwarm(SwarmBase):
         if self._paced:
             size = self.route.affordable_walkers(parents, self.search.frames_left)
             self._narrowest = min(self._narrowest, size)
-            if self.memory.idle and parents.walkers_states.frozen.min() >= FROZEN_MOVES:
-                size = IDLE_WALKERS
         if isinstance(self.walkers, FrugalWalkers):
             self.walkers.room = size
         if self._paced and isinstance(self.model, SiblingModel):
@@ -163,17 +157,6 @@ class FrugalSwarm(SwarmBase):
             hurt |= states.lives < before.env_states.lives
         return hurt
 
-    def _survivors(self, swarm: Population, could_go_on: Array, hurt: Array) -> Array:
-        """Mark the walkers that go on: the unhurt, unless a lost life is to end a drought."""
-        merits = self.search.sign * swarm.walkers_states.scores
-        self._peak.observe(float(merits.max()), time_of(swarm))
-        self._drought.observe(float(merits.min()), self.memory.idle)
-        if self.route.has_lives:
-            reborn = could_go_on & hurt & (merits == merits.max())
-            if (reborn := self._drought.spend_life(reborn, swarm.env_states.lives)).any():
-                return reborn
-        return np.asarray(could_go_on & ~hurt)
-
     def _retry_or_accept(self, before: Population, swarm: Population, rows: Array) -> Population:
         """Return the walkers to go on from after a setback for all, which `rows` could survive."""
         self.memory.idle = False
@@ -182,9 +165,10 @@ class FrugalSwarm(SwarmBase):
         states.update(oobs=False)
         hurt.walkers_states.update(virtual_rewards=relativize(merits))
         route.note_setback(hurt, float(merits.max()))
-        # Lives are few, but penalties can be so many that retrying them would use up the budget.
         costs_a_life = "lives" in states and (states.lives < before.env_states.lives[rows]).any()
-        if route.next_rewind <= DEPTH_FOR_A_SETBACK and (costs_a_life or route.can_afford_rewind):
+        # Going back for a life does not pay: the frames score more if they go into playing on.
+        is_worth_a_rewind = not costs_a_life and route.next_rewind <= DEPTH_FOR_A_PENALTY
+        if is_worth_a_rewind and route.can_afford_rewind:
             return route.rewind(hurt, self.random_state)
         return route.accept_setback()
 
@@ -227,6 +211,8 @@ class FrugalSwarm(SwarmBase):
 
     def _give_up_if_hopeless(self, swarm: Population) -> bool:
         """Return whether this attempt ends here, although its walkers could play on."""
+        merits = self.search.sign * swarm.walkers_states.scores
+        self._peak.observe(float(merits.max()), time_of(swarm))
         if is_stranded := self._is_stranded(swarm):
             self.search.settle(swarm)  # Else any later line that lasts longer could replace it.
         return is_stranded or self._is_outscored(swarm)
@@ -252,7 +238,7 @@ class FrugalSwarm(SwarmBase):
         start = super().begin()
         self.memory = Memory(start.env_states.observs)
         self.route = Route([*self.search.earlier_walkers, start], self.options.max_episode_frames)
-        self._drought, self._peak = Drought(), Peak()
+        self._peak = Peak()
         self._moves = self._penalties = 0
         self._narrowest = MAX_WALKERS
         # The line of a run that this one goes on from shows whether points can be won.
