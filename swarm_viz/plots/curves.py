@@ -29,7 +29,7 @@ _Column = str | tuple[str, str]
 _NEAR = 0.5  # A human's score is drawn within this share of the curve's own range.
 _SETBACKS: dict[str, dict[str, Any]] = {
     "deaths": {"color": RED, "size": 4, "marker": "square", "alpha": 0.45, "line_width": 0},
-    "rewinds": {"color": PINK, "size": 10, "marker": "inverted_triangle", "line_width": 0},
+    "all died": {"color": PINK, "size": 10, "marker": "inverted_triangle", "line_width": 0},
 }
 _HUMAN_LINE = {"color": INK, "line_width": 1.5, "line_dash": "dashed", "show_legend": False}
 _HUMAN_NAME = {
@@ -51,9 +51,9 @@ def curve(
 ) -> Plot:
     """Draw rewards, or any columns, over the course of a search.
 
-    For a Feed or a Run that is the best score, the walkers' mean and spread, their deaths and
-    rewinds, and a human's score where one is known. Long curves are thinned to 2,000 points that
-    keep their extremes.
+    For a Feed or a Run that is the best score, the walkers' mean and spread, the epochs in
+    which some or all died, and a human's score where one is known. Long curves are thinned to 2,000
+    points that keep their extremes.
 
     Args:
         source: A Feed, or a streamz DataFrame or Series, for a live plot; a Run, or a pandas
@@ -162,11 +162,10 @@ def _spread(source: Feed | Run, quantity: str, x: str, title: str | None) -> Plo
         axes = [_dimension(across), _dimension((of_mean, y))]
         if has_setbacks:
             alive, n = points.T[5:]
-            # After an epoch in which all died, a search can go on only from an earlier state.
-            rewinds, deaths = np.flatnonzero(alive[:-1] == 0), along[alive < n]
+            all_died, deaths = np.flatnonzero(alive[:-1] == 0), along[alive < n]
             rug = np.full(len(deaths), bottom - 0.04 * (top - bottom))
             drawn.append(_dots(deaths, rug, axes, "deaths"))
-            drawn.append(_dots(along[rewinds], mean[rewinds], axes, "rewinds"))
+            drawn.append(_dots(along[all_died], mean[all_died], axes, "all died"))
         if human is not None:
             drawn += _human_layers(human, along, (bottom, top), axes, across, y)
         return drawn

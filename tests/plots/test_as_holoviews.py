@@ -22,7 +22,7 @@ from tests.support.corridor import Corridor
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
-SETBACKS = ("deaths", "rewinds")
+SETBACKS = ("deaths", "all died")
 
 
 def new_feed(seed=0, size=3):

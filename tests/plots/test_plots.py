@@ -31,12 +31,12 @@ def test_the_curve_shows_the_history_and_the_human_score(game_run):
     assert set(sv.plots.curve(near).Curve.Human["human"]) == {6951.6}
 
 
-def test_the_curve_marks_deaths_and_rewinds(game_run):
+def test_the_curve_marks_where_some_or_all_died(game_run):
     alive = np.full(70, 6)
     alive[[10, 30]] = 4, 0
     plot = sv.plots.curve(replace(game_run, history=game_run.history.assign(alive=alive)))
     assert plot.Scatter.Deaths["epoch"].tolist() == [11, 31]
-    assert plot.Scatter.Rewinds["epoch"].tolist() == [31]
+    assert plot.Scatter.All_died["epoch"].tolist() == [31]
 
 
 def test_axes_carry_the_names_of_observations():
