@@ -27,8 +27,8 @@ ABLATION_GAMES = {
 def row(label, scores):
     without, games = scores[label], ABLATION_GAMES[label]
     whole = scores["whole"][without.index]
-    # A share of the pair's sum is defined even where one of the two scores nothing.
-    gaps = 2 * (without - whole) / (without + whole).replace(0, 1)
+    # A share of the pair's size is defined even where one of the two scores nothing, or less.
+    gaps = 2 * (without - whole) / (without.abs() + whole.abs()).replace(0, 1)
     return [
         label.removeprefix("without_").replace("_", " "),
         ", ".join(games),
