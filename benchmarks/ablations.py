@@ -41,8 +41,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", nargs="+", type=int, default=[])
     seeds = parser.parse_args().seeds
+    measure(["whole"], sorted(set().union(*ABLATION_GAMES.values())), seeds)
     for label, games in ABLATION_GAMES.items():
-        measure(["whole", label], games, seeds)
+        measure([label], games, seeds)
     scores = pd.read_csv(SCORES).set_index(["planner", "game", "seed"])["score"]
     head = ["Without", "Games", "Mean change", "Runs worse / same / better"]
     rows = [row(label, scores) for label in ABLATION_GAMES]
