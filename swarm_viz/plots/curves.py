@@ -162,7 +162,7 @@ def _spread(source: Feed | Run, quantity: str, x: str, title: str | None) -> Plo
         axes = [_dimension(across), _dimension((of_mean, y))]
         if has_setbacks:
             alive, n = points.T[5:]
-            all_died, deaths = np.flatnonzero(alive[:-1] == 0), along[alive < n]
+            all_died, deaths = np.flatnonzero(alive == 0), along[alive < n]
             rug = np.full(len(deaths), bottom - 0.04 * (top - bottom))
             drawn.append(_dots(deaths, rug, axes, "deaths"))
             drawn.append(_dots(along[all_died], mean[all_died], axes, "all died"))

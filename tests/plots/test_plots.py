@@ -33,10 +33,10 @@ def test_the_curve_shows_the_history_and_the_human_score(game_run):
 
 def test_the_curve_marks_where_some_or_all_died(game_run):
     alive = np.full(70, 6)
-    alive[[10, 30]] = 4, 0
+    alive[[10, 30, 69]] = 4, 0, 0
     plot = sv.plots.curve(replace(game_run, history=game_run.history.assign(alive=alive)))
-    assert plot.Scatter.Deaths["epoch"].tolist() == [11, 31]
-    assert plot.Scatter.All_died["epoch"].tolist() == [31]
+    assert plot.Scatter.Deaths["epoch"].tolist() == [11, 31, 70]
+    assert plot.Scatter.All_died["epoch"].tolist() == [31, 70]
 
 
 def test_axes_carry_the_names_of_observations():
