@@ -22,6 +22,7 @@ _GENERATIONS_OF_POINTS = 12
 _BYTES_OF_A_COUNT = 0.4  # Whole numbers and flags shrink to about this in a file. Reals do not.
 _NOT_FIGURES = {
     *("nodes", "sources", "companions", "alive", "observs", "position", "unshaped_rewards"),
+    "unjudged",
     # A lookahead's walkers inherit these from the node that they were moved from.
     *("origin", "parent", "depth", "gain", "lost", "visits", "returns"),
 }

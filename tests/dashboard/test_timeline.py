@@ -60,6 +60,12 @@ def test_cards_say_why_each_walker_stayed_cloned_or_died(run):
     assert fates == {"Died", "Stayed", "Cloned"}
 
 
+def test_the_default_planners_cards_leave_out_its_bookkeeping():
+    markup = plan(ToldField(), max_epochs=4).view(["futures"]).markup()
+    shown = {name for card in moments_in(markup)[-1]["cards"] for name, _ in card["figures"]}
+    assert "novelty" in shown and "unjudged" not in shown
+
+
 def test_a_simulator_that_fails_off_its_best_line_still_has_a_viewer():
     class Lost(ToldField):
         def render_position(self):
