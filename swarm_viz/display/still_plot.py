@@ -1,6 +1,7 @@
 """One plot of a still: HoloViews draws it on Matplotlib axes, which are then fitted to a box."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import holoviews as hv
@@ -25,9 +26,14 @@ _NUMBERS = "{x:z,.8g}"
 _TABLES = hv.Table | hv.ItemTable
 _BAR_WIDTH, _BAR_GAP = 10, 8
 _TITLE_HEIGHT = 24
+_MOST_GAPS = 6
 _TEXT_OPTIONS = ("title", "xlabel", "ylabel")
 _TICK_OPTIONS = ("ticks", "rotation", "formatter", "fontsize", "fontscale")
 _PLAIN_AXES = hv.Curve | hv.Scatter | hv.Points | hv.Segments | hv.Image | hv.Annotation | hv.Labels
+
+
+class _FewTicks(MaxNLocator):
+    """Ticks that the user did not ask for, and that may therefore be thinned."""
 
 
 def parts_of(plot: Any, key: str = "") -> Iterator[tuple[Any, str]]:
@@ -104,6 +110,7 @@ def draw(plot: Any, key: str, axes: Any, box: Bbox, styled: bool = True) -> None
         return
     bar = _add_color_bar(plot, drawn, axes)
     _fit(axes, bar, box, option_of(plot, "legend_position"))
+    _keep_numbers_apart(axes.xaxis)
 
 
 def _has_own_ticks(part: Any) -> bool:
@@ -173,10 +180,23 @@ def write_numbers(axis: Any) -> None:
     low, high = sorted(axis.get_view_interval())
     lacks_powers = isinstance(axis.get_major_locator(), LogLocator) and high < 20 * low
     if type(axis.get_major_locator()) is AutoLocator or lacks_powers:
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(_FewTicks(_MOST_GAPS, steps=[1, 2, 5, 10]))
     if isinstance(axis.get_major_formatter(), ScalarFormatter | LogFormatter):
         axis.set_major_formatter(StrMethodFormatter(_NUMBERS))
         axis.set_minor_formatter(NullFormatter())
+
+
+def _keep_numbers_apart(axis: Any) -> None:
+    """Give a horizontal axis fewer ticks while their numbers collide."""
+    locator, (low, high) = axis.get_major_locator(), sorted(axis.get_view_interval())
+    if not isinstance(locator, _FewTicks):
+        return
+    for gaps in range(_MOST_GAPS - 1, 0, -1):
+        shown = [label for label in axis.get_ticklabels() if low <= label.get_position()[0] <= high]
+        boxes = [label.get_window_extent().padded(3) for label in shown]
+        if not any(one.overlaps(other) for one, other in pairwise(boxes)):
+            return
+        locator.set_params(nbins=gaps)
 
 
 def _add_color_bar(plot: Any, drawn: Any, axes: Any) -> Any:

@@ -2,6 +2,7 @@ import base64
 import gc
 import io
 import weakref
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import holoviews as hv
@@ -192,3 +193,17 @@ def test_it_changes_and_keeps_nothing():
     del still
     gc.collect()
     assert figure() is None
+
+
+@pytest.mark.parametrize(
+    "ends", [(0, 5), (1e6, 6e6), (1.005e7, 1.595e7), (-7.5e7, -7e7), (1e9, 6e9)]
+)
+def test_long_numbers_on_a_narrow_plot_do_not_collide(ends):
+    still = Still([hv.Curve((ends, [0, 1]))], width=340)
+    still.png()
+    (axes,) = still.axes
+    low, high = axes.get_xlim()
+    labels = [text for text in axes.get_xticklabels() if low <= text.get_position()[0] <= high]
+    boxes = [label.get_window_extent() for label in labels]
+    assert len(boxes) >= 2
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
