@@ -90,6 +90,18 @@ def test_a_stranded_swarm_starts_over_unless_a_cap_will_end_its_episode(monkeypa
     assert run.best_reward > first_attempt
 
 
+class Barren(Limbo):
+    def step(self, model_states, env_states):
+        return super().step(model_states, env_states).update(rewards=0.0)
+
+
+def test_a_swarm_that_never_gains_starts_over_too(monkeypatch):
+    monkeypatch.setattr("swarm_viz.planners.frugal.peak.PATIENCE_FOR_A_FIRST_GAIN", 50)
+    run = plan(Barren(), max_frames=3_000)
+    assert (len(run.trajectory), run.frames) == (51, 3_000)
+    assert (run.history["alive"] == 0).sum() > 1
+
+
 class LimboWithPits(Limbo):
     """One action of the first step loses points."""
 
@@ -111,9 +123,9 @@ def test_a_stranded_line_stays_the_result_where_points_can_be_lost(monkeypatch):
 
 
 @pytest.mark.parametrize(("time", "last_hope"), [(10, 10 + PATIENCE), (3 * PATIENCE, 6 * PATIENCE)])
-def test_patience_begins_with_a_gain_and_grows_with_the_line(time, last_hope):
+def test_patience_grows_with_the_line(time, last_hope):
     peak = Peak()
-    assert not peak.is_long_past(100 * PATIENCE)
+    assert (peak.is_long_past(108_000), peak.is_long_past(108_001)) == (False, True)
     peak.observe(5, time)
     peak.observe(5, time + 500)
     assert (peak.is_long_past(last_hope), peak.is_long_past(last_hope + 1)) == (False, True)

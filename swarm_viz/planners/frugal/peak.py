@@ -6,9 +6,11 @@ from swarm_viz.core.stored import stored
 # The fewest frames that an attempt may play on past the peak: 15 minutes of an Atari game. Rare
 # rewards can lie ten minutes apart.
 PATIENCE = 54_000
+# The usual limit of an Atari episode. Some games stop for good without ending their episode.
+PATIENCE_FOR_A_FIRST_GAIN = 108_000
 
 
-@stored("Peak", state="time _merit", constants=lambda: (PATIENCE,))
+@stored("Peak", state="time _merit", constants=lambda: (PATIENCE, PATIENCE_FOR_A_FIRST_GAIN))
 class Peak(Stateful):
     """The highest merit that any attempt has had.
 
@@ -25,5 +27,6 @@ class Peak(Stateful):
             self.time, self._merit = now, merit
 
     def is_long_past(self, now: int) -> bool:
-        """Whether there was a gain, and it is longer ago at this frame than it took to reach."""
-        return self._merit > 0 and now - self.time > max(self.time, PATIENCE)
+        """Whether patience has run out at this frame. It is at least the time the peak took."""
+        patience = max(self.time, PATIENCE) if self._merit > 0 else PATIENCE_FOR_A_FIRST_GAIN
+        return now - self.time > patience
