@@ -1,5 +1,6 @@
 """The default planner: each of its rules on a world that needs it, and real games."""
 
+import math
 import pickle
 
 import numpy as np
@@ -11,7 +12,7 @@ from swarm_viz.core.population import Population
 from swarm_viz.core.states import StatesEnv, StatesModel, StatesWalkers
 from swarm_viz.planners.frugal.memory import MAX_FEATURES, Memory, features_of
 from swarm_viz.planners.frugal.route import Route
-from swarm_viz.planners.frugal.walkers import FrugalWalkers
+from swarm_viz.planners.frugal.walkers import BYTE_GAPS, FrugalWalkers
 
 
 class World(sv.Simulator):
@@ -59,6 +60,11 @@ def group(observs, rewards=0.0, actions=0, frames=0):
         StatesModel(n, actions=actions),
         StatesWalkers(n, cum_rewards=rewards, episode_frames=frames),
     )
+
+
+def test_the_gaps_between_bytes_are_rounded_alike_on_every_processor():
+    nearest = [float(np.float32(math.log2(1 + min(gap, 256 - gap)))) for gap in range(256)]
+    assert BYTE_GAPS.tolist() == nearest
 
 
 def test_it_is_the_default():

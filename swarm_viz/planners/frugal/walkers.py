@@ -25,7 +25,8 @@ REWARD_POWER = 3.0
 DISTANCE_POWER = 1.25
 NOVELTY_POWER = 1.25
 # A byte may be a label or an amount, so any difference counts, and a large one a little more.
-BYTE_GAPS = np.log2(1 + np.minimum(np.arange(256), 256 - np.arange(256)), dtype=np.float32)
+# It is rounded afterwards, as single-precision logarithms differ between kinds of processor.
+BYTE_GAPS = np.log2(1 + np.minimum(np.arange(256), 256 - np.arange(256))).astype(np.float32)
 
 
 def _sharpened(values: Array, power: float) -> Array:
