@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import swarm_viz as sv
+from swarm_viz.simulators.atari.banks import banks_of, switching_to
 from swarm_viz.simulators.atari.emulator import is_mid_frame
 from swarm_viz.simulators.atari.names import GameId, parse_game_id
 from swarm_viz.simulators.atari.state import pack_state, unpack_state
@@ -265,6 +266,22 @@ def test_yars_revenge_restores_its_sprites():
     actions, steps = play(game, 60, seed=1)
     for index in np.random.default_rng(0).permutation(59):
         step = game.step(actions[index + 1], steps[index].state)
+        assert np.array_equal(step.observation, steps[index + 1].observation)
+
+
+@pytest.mark.parametrize("obs_type", ["ram", "rgb"])
+@pytest.mark.parametrize("name", ["jamesbond", "montezuma_revenge", "tutankham"])
+def test_a_restore_maps_the_banks_of_its_state(name, obs_type):
+    game = sv.AtariEnvironment(name, obs_type=obs_type)
+    actions, steps = play(game, 9, dt=12)
+    ale = game.ale
+    # James Bond gets into other banks when a frame overruns, which takes a long search to meet.
+    for index, banks in enumerate([(4, 5, 6), (7, 0, 3), (1, 1, 1), (2, 6, 0)] * 2):
+        ale.restoreState(ale_py.ALEState(switching_to(banks, ale.cloneState().serialize())))
+        ale.act(0)
+        assert banks_of(ale.cloneState().serialize()) == banks
+        step = game.step(actions[index + 1], steps[index].state, dt=12)
+        assert np.array_equal(step.state, steps[index + 1].state)
         assert np.array_equal(step.observation, steps[index + 1].observation)
 
 

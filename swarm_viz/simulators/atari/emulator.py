@@ -8,6 +8,8 @@ ALE's snapshots leave out three things about its video chip:
 - Where sprites were last placed. In Yars' Revenge that decides collisions in the next frame, so
   the frame before a snapshot is saved too, and played again first.
 - Its two screen buffers. Two frames from a fixed state make them the same in every process.
+
+A restore also leaves some cartridges in the wrong banks: see `banks`.
 """
 
 from functools import cache
@@ -15,6 +17,7 @@ from typing import NamedTuple
 
 import ale_py
 
+from swarm_viz.simulators.atari.banks import PROCESSOR, banks_of, switching_to
 from swarm_viz.simulators.atari.options import check_available
 from swarm_viz.simulators.atari.roms import Rom
 
@@ -26,8 +29,7 @@ _NEEDS_LEAD_IN = "yars_revenge"
 _NEEDS_WASH = ("tic_tac_toe_3d", "yars_revenge")
 # In a serialized state, the processor's name is followed by 13 registers and flags of four bytes,
 # and then by a status that is 0 unless the video chip stopped it at the end of a frame.
-_PROCESSOR = b"M6502Low"
-_STATUS_OFFSET = len(_PROCESSOR) + 13 * 4
+_STATUS_OFFSET = len(PROCESSOR) + 13 * 4
 
 
 class Snapshot(NamedTuple):
@@ -40,7 +42,7 @@ class Snapshot(NamedTuple):
 
 def is_mid_frame(serialized: bytes) -> bool:
     """Whether the emulator ran out of time before the game finished its last frame."""
-    name = serialized.rfind(_PROCESSOR)
+    name = serialized.rfind(PROCESSOR)
     return name >= 0 and serialized[name + _STATUS_OFFSET] == 0
 
 
@@ -89,8 +91,8 @@ class Emulator:
             self.warm_up_points += ale.act(NOOP)
             self.warm_up += 1
         # Later resets differ from the first in some games, so every episode begins at this root.
-        self._root = ale.cloneState()
-        self.root = Snapshot(b"", b"", self._root.serialize())
+        self.root = Snapshot(b"", b"", self._serialize())
+        self._has_banks = bool(banks_of(self.root.present))
         self.played = bytearray()
         self._anchor, self._lead_in = self.root.present, (b"", b"")
         self._washes = pixels or rom.game in _NEEDS_WASH
@@ -111,18 +113,25 @@ class Emulator:
         """Return to a snapshot."""
         ale, (earlier, actions, present) = self.ale, snapshot
         if self._washes or (self.played and is_mid_frame(self._serialize())):
-            ale.restoreState(self._root)
+            self._load(self.root.present)
             for _ in range(_WASH_FRAMES):
                 ale.act(NOOP)
         if earlier:
-            ale.restoreState(ale_py.ALEState(earlier))
+            self._load(earlier)
             for action in actions:
                 ale.act(action)
         if present:
-            ale.restoreState(ale_py.ALEState(present))
+            self._load(present)
         self._anchor = present or earlier
         self._lead_in = (earlier, actions) if present else (b"", b"")
         self.played[:] = b"" if present else actions
+
+    def _load(self, serialized: bytes) -> None:
+        if self._has_banks and (banks := banks_of(serialized)) != banks_of(self._serialize()):
+            # The root carries the program, as ALE plays nothing once a game is over.
+            self.ale.restoreState(ale_py.ALEState(switching_to(banks, self.root.present)))
+            self.ale.act(NOOP)
+        self.ale.restoreState(ale_py.ALEState(serialized))
 
     def _serialize(self) -> bytes:
         return self.ale.cloneState().serialize()
