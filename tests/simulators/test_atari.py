@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 import swarm_viz as sv
-from swarm_viz.simulators.atari.banks import banks_of, switching_to
-from swarm_viz.simulators.atari.emulator import is_mid_frame
 from swarm_viz.simulators.atari.names import GameId, parse_game_id
+from swarm_viz.simulators.atari.serialized import banks_of, is_mid_frame, switching_to
 from swarm_viz.simulators.atari.state import pack_state, unpack_state
 from swarm_viz.simulators.registry import as_simulator
 from tests.support.atari import plain_ale

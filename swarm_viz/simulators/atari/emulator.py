@@ -9,7 +9,8 @@ ALE's snapshots leave out three things about its video chip:
   the frame before a snapshot is saved too, and played again first.
 - Its two screen buffers. Two frames from a fixed state make them the same in every process.
 
-A restore also leaves some cartridges in the wrong banks: see `banks`.
+In a Parker Brothers cartridge, ALE restores the numbers of the ROM banks but leaves the earlier
+ones mapped. So where they differ, a small program switches the banks first.
 """
 
 from functools import cache
@@ -17,9 +18,9 @@ from typing import NamedTuple
 
 import ale_py
 
-from swarm_viz.simulators.atari.banks import PROCESSOR, banks_of, switching_to
 from swarm_viz.simulators.atari.options import check_available
 from swarm_viz.simulators.atari.roms import Rom
+from swarm_viz.simulators.atari.serialized import banks_of, is_mid_frame, switching_to
 
 NOOP = 0
 WARM_UP_FRAMES = 2
@@ -27,9 +28,6 @@ _MAX_WARM_UP_FRAMES = 600
 _WASH_FRAMES = 2
 _NEEDS_LEAD_IN = "yars_revenge"
 _NEEDS_WASH = ("tic_tac_toe_3d", "yars_revenge")
-# In a serialized state, the processor's name is followed by 13 registers and flags of four bytes,
-# and then by a status that is 0 unless the video chip stopped it at the end of a frame.
-_STATUS_OFFSET = len(PROCESSOR) + 13 * 4
 
 
 class Snapshot(NamedTuple):
@@ -38,12 +36,6 @@ class Snapshot(NamedTuple):
     earlier: bytes
     actions: bytes
     present: bytes
-
-
-def is_mid_frame(serialized: bytes) -> bool:
-    """Whether the emulator ran out of time before the game finished its last frame."""
-    name = serialized.rfind(PROCESSOR)
-    return name >= 0 and serialized[name + _STATUS_OFFSET] == 0
 
 
 @cache
@@ -129,6 +121,7 @@ class Emulator:
     def _load(self, serialized: bytes) -> None:
         if self._has_banks and (banks := banks_of(serialized)) != banks_of(self._serialize()):
             # The root carries the program, as ALE plays nothing once a game is over.
+            # No budget counts this frame, since it depends on what this worker played before.
             self.ale.restoreState(ale_py.ALEState(switching_to(banks, self.root.present)))
             self.ale.act(NOOP)
         self.ale.restoreState(ale_py.ALEState(serialized))
