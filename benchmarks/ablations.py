@@ -13,14 +13,12 @@ from benchmarks.scores import SCORES, measure
 
 # By ablation: games of the kind that the part is there for.
 RARE = ["hero", "montezuma_revenge", "private_eye", "venture"]
-SPORTS = ["double_dunk", "fishing_derby", "pong", "tennis"]
 ABLATION_GAMES = {
     "without_novelty": RARE,
     "without_contexts": RARE,
     "without_danger": ["berzerk", "frostbite", "riverraid", "seaquest"],
     "without_habits": ["assault", "centipede", "chopper_command", "jamesbond"],
-    "without_frozen_suspects": SPORTS,
-    "without_rewinds_for_penalties": SPORTS,
+    "without_rewinds_for_penalties": ["double_dunk", "fishing_derby", "pong", "tennis"],
 }
 
 

@@ -46,7 +46,6 @@ ABLATIONS = {
     "without_contexts": {"novelty.MAX_CONTEXTS": 0},
     "without_danger": {"walkers.MAX_DANGER": math.inf},
     "without_habits": {"model.HABIT": 0},
-    "without_frozen_suspects": {"planner.FROZEN_MOVES": math.inf, "walkers.FROZEN_MOVES": math.inf},
     "without_rewinds_for_penalties": {"planner.DEPTH_FOR_A_PENALTY": 0},
 }
 # By label: the options of `sv.plan`.

@@ -47,36 +47,33 @@ def test_an_animation_that_gives_control_back_is_no_danger():
     assert danger_of(memory, CHEERING) < 1 < danger_of(memory, SINKING)
 
 
-def balanced(rewards, frozen=0, danger=0.0):
+def balanced(rewards, danger):
     """Return the row that each walker copies, and the walkers' virtual rewards."""
     swarm = group([[40 * row] for row in range(len(rewards))], rewards=np.array(rewards, float))
-    swarm.walkers_states.update(frozen=frozen, danger=danger, unjudged=1)
+    swarm.walkers_states.update(danger=np.array(danger), unjudged=1)
     walkers, random_state = FrugalWalkers(swarm.n), np.random.default_rng(0)
     walkers.measure(swarm, random_state)
     walkers.score(swarm)
     return list(walkers.choose(swarm, random_state)), swarm.walkers_states.virtual_rewards
 
 
-@pytest.mark.parametrize("sign", ["frozen", "danger"])
-def test_two_rich_suspects_wait_and_only_the_leader_is_copied(sign):
-    sources, _ = balanced([9, 8, 7, 1, 1, 1], **{sign: np.array([50, 50, 50, 0, 0, 0])})
+def test_two_rich_suspects_wait_and_only_the_leader_is_copied():
+    sources, _ = balanced([9, 8, 7, 1, 1, 1], danger=[50, 50, 50, 0, 0, 0])
     assert (sources.count(0), sources.count(1), sources.count(2)) == (2, 1, 0)
 
 
 def test_a_suspect_that_is_behind_leaves():
-    sources, virtual_rewards = balanced([1, 2, 2, 2], frozen=np.array([3, 0, 0, 0]))
+    sources, virtual_rewards = balanced([1, 2, 2, 2], danger=[3, 0, 0, 0])
     assert 0 not in sources
     assert virtual_rewards[0] == 0
 
 
-def test_an_animation_is_sat_out_by_a_few_and_does_not_count_in_a_rewind():
+def test_an_animation_does_not_count_in_a_rewind():
     def cliff(time, x, action):
         return (x * 3 + action) % 101 if time < 30 else x, 0.0, time == 70
 
     planner = sv.FrugalSwarm(World(cliff), max_frames=1_600, max_episode_frames=100, seed=0)
-    swarms = [report.population for report in planner]
-    times = [swarm.walkers_states.episode_frames.max() for swarm in swarms]
-    assert max(swarm.n for swarm in swarms[50:70]) == 6
+    times = [time_of(report.population) for report in planner]
     assert 20 < times[times.index(71) + 1] <= 31
 
 

@@ -19,22 +19,20 @@ from swarm_viz.planners.frugal.model import SiblingModel
 from swarm_viz.planners.frugal.novelty import Novelty
 from swarm_viz.planners.frugal.peak import Peak
 from swarm_viz.planners.frugal.route import MAX_WALKERS, USUAL_WALKERS, Route, time_of
-from swarm_viz.planners.frugal.walkers import FROZEN_MOVES, PLACES_IF_ALL_WAIT, FrugalWalkers
+from swarm_viz.planners.frugal.walkers import FrugalWalkers
 from swarm_viz.planners.swarm_base import SwarmBase, SwarmOptions
 
 # How many moves back the swarm may go at one obstacle, before it accepts the outcome.
 DEPTH_FOR_A_PENALTY = 40
 DEPTH_FOR_THE_GAME = 160
 RARE_PENALTIES = 0.2  # Penalties count as setbacks while at most this share of moves has one.
-# Enough to sit out a stretch in which actions do nothing, with copies that show when it ends.
-IDLE_WALKERS = PLACES_IF_ALL_WAIT + 2
 
 
 @stored(
     "FrugalSwarm",
     version=5,
     state="memory route _peak _paced _moves _penalties _narrowest _has_gained _record",
-    constants=lambda: (DEPTH_FOR_A_PENALTY, DEPTH_FOR_THE_GAME, RARE_PENALTIES, IDLE_WALKERS),
+    constants=lambda: (DEPTH_FOR_A_PENALTY, DEPTH_FOR_THE_GAME, RARE_PENALTIES),
     uses=(Memory, Novelty, Danger, Route, Peak),
 )
 class FrugalSwarm(SwarmBase):
@@ -136,8 +134,6 @@ class FrugalSwarm(SwarmBase):
         if self._paced:
             size = self.route.affordable_walkers(parents, self.search.frames_left)
             self._narrowest = min(self._narrowest, size)
-            if self.memory.idle and parents.walkers_states.frozen.min() >= FROZEN_MOVES:
-                size = IDLE_WALKERS
         if isinstance(self.walkers, FrugalWalkers):
             self.walkers.room = size
         if self._paced and isinstance(self.model, SiblingModel):

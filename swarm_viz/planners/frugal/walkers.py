@@ -12,7 +12,6 @@ from swarm_viz.core.walkers import Walkers, ask_critic, one_per_walker
 from swarm_viz.planners.frugal.memory import features_of
 
 SURVIVING_SHARE = 0.75
-FROZEN_MOVES = 3  # A walker is frozen once its actions have done nothing for this many moves.
 MAX_DANGER = 1.0
 # The end of a level can look like a death, so a few suspects wait in the swarm for their verdict.
 WAITING_PLACES = 2
@@ -35,19 +34,17 @@ def _sharpened(values: Array, power: float) -> Array:
 
 
 def _trusted(population: Population) -> Array:
-    """Mark the living walkers that are no suspects: neither frozen nor in danger."""
+    """Mark the living walkers that are no suspects."""
     states = population.walkers_states
-    if "frozen" not in states:
-        return population.alive
-    return population.alive & (states.frozen < FROZEN_MOVES) & (states.danger <= MAX_DANGER)
+    return population.alive & (states.danger <= MAX_DANGER if "danger" in states else True)
 
 
 @stored(
     "FrugalWalkers",
-    version=4,
+    version=5,
     state="room",
     constants=lambda: (
-        *(SURVIVING_SHARE, FROZEN_MOVES, MAX_DANGER, WAITING_PLACES, PLACES_IF_ALL_WAIT),
+        *(SURVIVING_SHARE, MAX_DANGER, WAITING_PLACES, PLACES_IF_ALL_WAIT),
         *(RETEST_MOVES, MAX_RIVALS, MAX_PAIRS, REWARD_POWER, DISTANCE_POWER, NOVELTY_POWER),
     ),
 )
@@ -128,14 +125,13 @@ class FrugalWalkers(Walkers):
         return sources
 
     def _waiting(self, population: Population) -> Array:
-        """Return the suspects that stay: the richest, then the safest, then the longest waiting."""
+        """Return the suspects that stay: the richest, and of those the longest waiting."""
         states, trusted = population.walkers_states, _trusted(population)
         rows = np.flatnonzero(population.alive & ~trusted & (states.distances > 0))
         if not len(rows):
             return rows
         merits = self.merits(population)
-        keys = -states.unjudged[rows], states.danger[rows] > MAX_DANGER, -merits[rows]
-        rows = rows[np.lexsort(keys)]
+        rows = rows[np.lexsort((-states.unjudged[rows], -merits[rows]))]
         if not trusted.any():
             return np.asarray(rows[:PLACES_IF_ALL_WAIT])
         return np.asarray(rows[merits[rows] >= merits[trusted].max()][:WAITING_PLACES])
