@@ -17,7 +17,7 @@ IMAGES = Path(__file__).parent.parent / "docs" / "images"
 # By file: a game, its frames, how far into the search the picture is, and whose card is open.
 TIMELINES = {
     "timeline": ("Seaquest", 40_000, 0.55, 3),
-    "stuck_bank_heist": ("BankHeist", 200_000, 0.89, 0),
+    "stuck_bank_heist": ("BankHeist", 200_000, 0.72, 0),
     "stuck_pitfall": ("Pitfall", 60_000, 0.8, 0),
 }
 PHASES = """import swarm_viz as sv
