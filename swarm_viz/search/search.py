@@ -79,7 +79,7 @@ class Search(Standings):
         on_move: Hears each batch of moves and their merits; see `Model.learn`.
         rationed: Whether the end of the budget has cut a move short.
         branched_off: Whether the run that it goes on from had ended its episode.
-        earlier_walkers: If so, a few walkers on that run's line, before the branch.
+        earlier_walkers: A few walkers on that run's line, before the one that `start` gives.
         foresaw_luck: Whether the best line turns out otherwise under other luck, once it has ended.
         serves_a_controller: Whether it is started again wherever a real env stands.
         knows_first_observation: False if the first walkers' observation only stands in for theirs.
@@ -154,6 +154,7 @@ class Search(Standings):
         self.tree.skip_to(newest + 1)
         self._root, self.knows_first_observation, self._whole = root, is_seen, None
         self.frames = self.futile_moves = self._refused_moves = 0
+        self.branched_off, self.earlier_walkers = False, ()
         self.best = self._first_walkers(root.copy())
 
     def states_at_origin(self, n: int) -> StatesEnv:
@@ -289,10 +290,9 @@ class Search(Standings):
                     "the task as it was for that run."
                 )
         self.frames, self.branched_off = spent, not walker.alive[0]
-        if not self.branched_off:
-            return walker
-        self.earlier_walkers = tuple(earlier for earlier in passed if earlier is not branch)
-        return branch
+        start = branch if self.branched_off else walker
+        self.earlier_walkers = tuple(earlier for earlier in passed if earlier is not start)
+        return start
 
     # Moving.
 

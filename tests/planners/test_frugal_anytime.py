@@ -33,6 +33,22 @@ def test_going_on_from_an_ended_run_can_change_its_beginning():
     assert list(later.trajectory.action[:25]) != list(first.trajectory.action[:25])
 
 
+def test_going_on_from_a_nearly_finished_run_finishes_it_and_then_changes_its_beginning():
+    first = plan(World(lottery), n_walkers=1, max_frames=48, max_episode_frames=50)
+    later = plan(World(lottery), start=first, max_frames=5_000, max_episode_frames=50)
+    assert later.history["best_reward"].iloc[0] > first.best_reward
+    assert later.frames == 5_000
+    assert later.replay() == later.best_reward > first.best_reward + 2
+    assert list(later.trajectory.action[:25]) != list(first.trajectory.action[:25])
+
+
+def test_a_rewind_stops_at_the_end_of_the_line_that_the_search_goes_on_from():
+    line = [group([[0]]) for _ in range(3)]
+    for time, walker in enumerate(line):
+        walker.walkers_states.update(episode_frames=100 * time)
+    assert time_of(Route(line, None).rewind(line[-1], np.random.default_rng(0))) == 200
+
+
 def payday(time, x, action):
     """Pays once, in the middle of the episode, and more for each earlier step to the right."""
     return x + (action == 2), x + 1.0 if time == 10 else 0.0, False

@@ -41,7 +41,8 @@ class Attempts(Stateful):
         self.cap = self.end = min(filter(None, limits), default=None)
         # Of a run that has ended, it plays as much again as a usual swarm can afford.
         reach = (self.end or 0) - search.frames_left / USUAL_WALKERS
-        self.start = next((w for w in search.earlier_walkers if time_of(w) >= reach), start)
+        earlier = search.earlier_walkers if search.branched_off else ()
+        self.start = next((walker for walker in earlier if time_of(walker) >= reach), start)
         self._rehearsal_size = self._rehearses_until = 0
 
     def begin_next(self, search: Search) -> bool:

@@ -244,7 +244,7 @@ class FrugalSwarm(SwarmBase):
         # The line of a run that this one goes on from shows whether points can be won.
         self._has_gained = bool((self.search.sign * self.search.trajectory()["reward"] > 0).any())
         self._record = None
-        if not self.search.earlier_walkers:
+        if not (self.search.branched_off and self.search.earlier_walkers):
             return start
         # The episode of the run that this one goes on from was the first attempt.
         best, self._record = self.search.best, self.best_reward

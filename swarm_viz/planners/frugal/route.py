@@ -46,7 +46,8 @@ class Route(Stateful):
     the logarithm of the line's length.
 
     Args:
-        line: The first camps: the walker at the start, and any later ones on a known line.
+        line: The walker at the start, and any later ones on a known line. The swarm sets out
+            from the last, and only further attempts go back to the others.
         cap: The longest that an episode may be, if that is known.
 
     Attributes:
@@ -57,10 +58,10 @@ class Route(Stateful):
 
     def __init__(self, line: Sequence[Population], cap: int | None) -> None:
         self.failures = self.losses = self._lost_at = self._obstacle = 0
-        self.is_from_start = True
+        self.is_from_start = len(line) == 1
         # Each camp has its depth in moves. Those of a known line count as far apart, and as old.
-        self._camps = [(1024 * depth, camp.take([0])) for depth, camp in enumerate(line)]
-        self._best_camps = list(self._camps)
+        self._best_camps = [(1024 * depth, camp.take([0])) for depth, camp in enumerate(line)]
+        self._camps = self._best_camps[-1:]
         self._cap = self._end = cap
         self._least_bad: tuple[float, Population, list[tuple[int, Population]]] | None = None
         self._move_frames = 1
@@ -69,7 +70,7 @@ class Route(Stateful):
     @property
     def has_lives(self) -> bool:
         """Whether the game counts lives."""
-        start = self._camps[0][1].env_states
+        start = self._best_camps[0][1].env_states
         return "lives" in start and bool(start.lives[0])
 
     @property
@@ -135,7 +136,8 @@ class Route(Stateful):
 
     def keep_as_best(self) -> None:
         """Mark this attempt as the one that later attempts branch off from."""
-        self._best_camps = list(self._camps)
+        earlier = [(depth, camp) for depth, camp in self._best_camps if depth < self._camps[0][0]]
+        self._best_camps = earlier + self._camps
 
     def start_over(self, end: int, frames_left: float, lost: bool, share: float) -> Population:
         """Return the best attempt's earliest camp from which a larger swarm can still reach `end`.
