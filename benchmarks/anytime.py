@@ -1,12 +1,13 @@
 """What the default planner makes of further frames. Every score is replayed.
 
-It takes about eight minutes of one core.
+It takes about 25 minutes of one core.
 """
 
 import tempfile
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -17,10 +18,11 @@ from benchmarks.default_planner import ISLAND_GAMES
 from benchmarks.report import Figure, markdown, record, write_table
 
 CAP, FIRST, TOTAL = 2_000, 30_000, 120_000
+SEEDS = (101, 102, 103)
 
 
-def scores(game):
-    plan = partial(sv.plan, game, max_episode_frames=CAP, seed=101, workers=1, progress=False)
+def scores(game, seed):
+    plan = partial(sv.plan, game, max_episode_frames=CAP, seed=seed, workers=1, progress=False)
     with tempfile.TemporaryDirectory() as folder:
         checkpoint = Path(folder) / "search.swarm"
         first = plan(max_frames=FIRST, checkpoint=checkpoint)
@@ -38,8 +40,9 @@ def scores(game):
 
 
 if __name__ == "__main__":
+    games, seeds = zip(*product(ISLAND_GAMES, SEEDS), strict=True)
     with ProcessPoolExecutor() as pool:
-        table = pd.DataFrame(pool.map(scores, ISLAND_GAMES), index=ISLAND_GAMES)
+        table = pd.DataFrame(pool.map(scores, games, seeds), index=games).groupby(level=0).mean()
     write_table("atari-scores.md", "anytime", markdown(["Game", *table], table.itertuples()))
     first = table.pop("First search")
     gains = gmean(table.div(first, axis=0))
