@@ -14,10 +14,11 @@ from swarm_viz.core.checks import flag, known_keywords, number, whole_number
 from swarm_viz.core.settings import plain_setting
 from swarm_viz.core.states import Array
 from swarm_viz.simulators.atari import options as check
-from swarm_viz.simulators.atari.emulator import NOOP, Emulator, Snapshot, is_mid_frame
+from swarm_viz.simulators.atari.emulator import NOOP, Emulator, Snapshot
 from swarm_viz.simulators.atari.names import GameId, parse_game_id
 from swarm_viz.simulators.atari.roms import bundled_rom, is_rom_path, rom_at
 from swarm_viz.simulators.atari.scores import without_roll_over
+from swarm_viz.simulators.atari.serialized import is_mid_frame
 from swarm_viz.simulators.atari.state import DAMAGED, Extras, cartridge_of, pack_state, unpack_state
 from swarm_viz.simulators.base import Simulator, Step, Transition
 
