@@ -23,6 +23,7 @@ class Environment(ABC):
     Attributes:
         action_space: The Gymnasium space of one walker's action.
         scoring: Whether a score is summed along a line of play, or is the value of a point.
+        minimize: Whether low scores are better; None leaves that to the planner.
         simulator: One such world, which plays a line again; None for a function.
         usual_hold: For how many frames the default planner holds an action; None to let it judge.
         frames_per_step: The most frames that one step can play.
@@ -32,6 +33,7 @@ class Environment(ABC):
 
     action_space: Space[Any]
     scoring: Scoring = ALONG_PATH
+    minimize: bool | None = None
     simulator: Simulator | None = None
     usual_hold: int | None = None
     frames_per_step = 1

@@ -21,7 +21,8 @@ from swarm_viz.envs.registry import as_environment, is_factory
 from swarm_viz.planners.earlier_names import give_both_names
 from swarm_viz.planners.guards import checked_phases, checked_walkers, keeping_its_books
 from swarm_viz.planners.interrupts import gentle_interrupts
-from swarm_viz.planners.proof import Proof, has_foreseen_luck
+from swarm_viz.planners.luck import has_foreseen_luck
+from swarm_viz.planners.proof import Proof
 from swarm_viz.planners.results import run_of, stored_run
 from swarm_viz.planners.warm_start import first_action, play_rest_of_last_line
 from swarm_viz.runs.record import Record
@@ -58,7 +59,7 @@ class Planner(Stateful, ABC):
 
     Args:
         env: An environment, a simulator or a name, or a function that makes one.
-        minimize: Seek low scores.
+        minimize: Seek low scores. By default the task says, and a game is maximised.
         **options: The seed, limits and workers: see `PlannerOptions`.
 
     Attributes:
@@ -96,13 +97,13 @@ class Planner(Stateful, ABC):
         give_both_names(cls)
 
     def __init__(
-        self, env: Any, *, minimize: bool = False, **options: Unpack[PlannerOptions]
+        self, env: Any, *, minimize: bool | None = None, **options: Unpack[PlannerOptions]
     ) -> None:
         known_keywords(type(self).__name__, options, [*keywords_of(type(self)), *Options.names()])
         self.options = Options(**options)  # type: ignore[arg-type]
-        self.minimize = flag("minimize", minimize)
         self.env_factory = env if is_factory(env) else None
         self.env = as_environment(env)
+        self.minimize = bool(self.env.minimize) if minimize is None else flag("minimize", minimize)
         self.epoch = 0
         self.stop_reason: StopReason | None = None
         self.clock = Stopwatch()
