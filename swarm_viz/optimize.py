@@ -102,7 +102,7 @@ def task_and_options(
         raise TypeError(
             f"{function.name} is a Function already; {given[0]} belongs to sv.Function(...)."
         )
-    if options.get("planner") is not None:  # Other planners maximise unless they are told.
+    if function.minimize is None and options.get("planner") is not None:  # They would maximise.
         options.setdefault("minimize", True)
     return function, options
 

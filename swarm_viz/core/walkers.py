@@ -71,7 +71,7 @@ class Walkers(Stateful):
         distance_function: Takes two `(n, ...)` batches of observations and gives `(n,)`
             distances. Euclidean by default.
         critic: Its `critic_score` multiplies the virtual reward.
-        minimize: Prefer low rewards.
+        minimize: Prefer low rewards. None leaves that to the planner, which asks the task.
         accumulate_rewards: Compare walkers by their summed rewards, not by their last.
     """
 
@@ -83,7 +83,7 @@ class Walkers(Stateful):
         distance_scale: float = 1.0,
         distance_function: DistanceFunction | None = None,
         critic: Scorer | None = None,
-        minimize: bool = False,
+        minimize: bool | None = None,
         accumulate_rewards: bool = True,
     ) -> None:
         self.n_walkers = whole_number("n_walkers", n_walkers, 1, MAX_WALKERS)
@@ -97,7 +97,7 @@ class Walkers(Stateful):
             raise TypeError(f"critic must be an object, not a class: pass {describe(critic)}().")
         self.distance_function = distance_function or l2_distance
         self.critic = critic
-        self.minimize = flag("minimize", minimize)
+        self.minimize = None if minimize is None else flag("minimize", minimize)
         self.accumulate_rewards = flag("accumulate_rewards", accumulate_rewards)
 
     def merits(self, population: Population) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from swarm_viz.core.checks import whole_number
+from swarm_viz.core.checks import flag, whole_number
 from swarm_viz.core.scoring import AT_POINT
 from swarm_viz.core.states import Array, States, StatesEnv, pop_field
 from swarm_viz.envs.base import Environment
@@ -47,6 +47,8 @@ class Function(Environment):
             `NonlinearConstraint` or `Bounds`. A walker that breaks one is moved to a feasible
             point nearby before it is evaluated, and dies if none is found.
         integrality: True for each coordinate that must be a whole number.
+        minimize: Whether low values are better, for every planner. If it is not said, `Minimizer`
+            minimises and the others maximise.
 
     Attributes:
         bounds: The box, as `Bounds`.
@@ -79,7 +81,10 @@ class Function(Environment):
         args: Any = (),
         constraints: Any = None,
         integrality: ArrayLike | None = None,
+        minimize: bool | None = None,
     ) -> None:
+        if minimize is not None:
+            self.minimize = flag("minimize", minimize)
         function = with_args(function, args)
         self._objective = Objective(function, batched, None if name is None else str(name))
         self._domain = (

@@ -20,7 +20,7 @@ _PAIRS_AT_ONCE = 100_000  # Bounds the memory that a large swarm of clusters tak
 
 
 class Landscape(Function):
-    """A test function on its customary box.
+    """A test function on its customary box. Every planner minimises it.
 
     Args:
         dims: The number of coordinates.
@@ -31,6 +31,7 @@ class Landscape(Function):
         minimum: The lowest value in the customary box; None where it is not known.
     """
 
+    minimize = True
     minimum: float | None = 0.0
     _box: tuple[float, float]
     _dims_range: ClassVar = (1, MAX_DIMS)

@@ -10,7 +10,6 @@ from swarm_viz.core.population import Population
 from swarm_viz.core.reports import Phase, Report, StopReason
 from swarm_viz.core.states import Array, StatesModel
 from swarm_viz.core.stored import stored
-from swarm_viz.core.walkers import Walkers
 from swarm_viz.envs.function import Function
 from swarm_viz.models.base import Model
 from swarm_viz.models.evolution import DifferentialEvolution
@@ -62,12 +61,13 @@ class Minimizer(SwarmBase):
             value by no more than `tol * max(1, abs(value))`. By default the budget is spent.
         callback: Called after each epoch with the best point, in any of SciPy's forms. It stops
             the search by returning True or raising StopIteration.
-        **options: Those of `Swarm`; `minimize=False` maximises. Without `n_walkers`, each
-            strategy chooses its own, and a `model` has 50.
+        **options: Those of `Swarm`. It maximises only if the function or `minimize=False` says so.
+            Without `n_walkers`, each strategy chooses its own, and a `model` has 50.
     """
 
     _not_saved = SwarmBase._not_saved | {"_callback", "_has_own_model", "_polish_option"}
     _default_walkers = 50
+    _minimizes_by_default = True
     env: Function
 
     def __init__(
@@ -81,14 +81,6 @@ class Minimizer(SwarmBase):
         callback: Callable[..., Any] | None = None,
         **options: Unpack[SwarmOptions],
     ) -> None:
-        walkers = options.get("walkers")
-        if not isinstance(walkers, Walkers):
-            options["minimize"] = options.get("minimize") is None or options["minimize"]
-        elif not walkers.minimize:
-            raise ValueError(
-                "These Walkers would maximise. Make them with minimize=True; or, to maximise, "
-                "pass their class and minimize=False."
-            )
         super().__init__(env, DifferentialEvolution if model is None else model, **options)
         if not isinstance(self.env, Function):
             raise TypeError(f"Minimizer needs a Function, got {self.env.name}; use plan() on it.")
@@ -97,7 +89,7 @@ class Minimizer(SwarmBase):
         self._callback = None if callback is None else Callback(callback)
         self._has_own_model = model is not None
         self._is_sized = any(
-            given is not None for given in (model, walkers, options.get("n_walkers"))
+            given is not None for given in (model, options.get("walkers"), options.get("n_walkers"))
         )
         self._polish_option = None if polish is None else flag("polish", polish)
         if self._polish_option and self.env.bounds.dtype.kind != "f":

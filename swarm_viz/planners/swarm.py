@@ -29,7 +29,7 @@ class Swarm(SwarmBase):
         distance_function: Takes two `(n, ...)` batches of observations and gives `(n,)`
             distances. Euclidean by default.
         critic: Its score multiplies each walker's virtual reward.
-        minimize: Seek low scores.
+        minimize: Seek low scores. By default the task says.
         accumulate_rewards: If False, walkers are compared by their last reward alone, as they
             always are on a function.
         **options: The seed, limits and workers: see `PlannerOptions`.

@@ -1,6 +1,7 @@
 """What planners with a swarm of walkers share: a model, the walkers' rules, and steering."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from typing import Any, Unpack
 
 import numpy as np
@@ -25,7 +26,7 @@ class SwarmOptions(PlannerOptions, total=False):
     distance_scale: float
     distance_function: DistanceFunction | None
     critic: Critic | None
-    minimize: bool
+    minimize: bool | None
     accumulate_rewards: bool
 
 
@@ -41,6 +42,7 @@ class SwarmBase(Planner):
     _not_saved = Planner._not_saved | {"_requests"}
     _default_walkers = 67
     _goes_back_to_kept_walkers = False
+    _minimizes_by_default = False  # Where neither the user nor the task says.
 
     def __init__(
         self,
@@ -69,6 +71,11 @@ class SwarmBase(Planner):
         given = {name: value for name, value in rules.items() if value is not None}
         self.walkers = _as_walkers(walkers, given, self._default_walkers)
         super().__init__(env, minimize=self.walkers.minimize, **options)
+        if self.walkers.minimize is None and self.env.minimize is None:
+            self.minimize = self._minimizes_by_default
+        if self.minimize and not self.walkers.minimize:
+            self.walkers = copy(self.walkers)  # The user's own may serve another task too.
+            self.walkers.minimize = True
         self._accumulate_rewards = self.walkers.accumulate_rewards
         self.model = as_model(model, self.env)
         self._requests: dict[str, float] = {}
@@ -114,7 +121,7 @@ class SwarmBase(Planner):
 
     def _settings(self) -> dict[str, Any]:
         rules = {k: v for k, v in vars(self.walkers).items() if k in SwarmOptions.__optional_keys__}
-        return {"model": self.model, "walkers": type(self.walkers), **rules}
+        return {"model": self.model, "walkers": type(self.walkers), **rules} | super()._settings()
 
     def _reported_epoch(self) -> Iterator[Phase | Report]:
         while self._requests:

@@ -299,7 +299,6 @@ def test_an_error_in_the_objective_reaches_the_caller():
         (lambda: sv.Function(np.sum, BOX).reset(5), r"\(5,\), found \(\).*batched=False"),
         (lambda: sv.Minimizer("Pong"), "needs a Function"),
         (lambda: sv.plan(bowl), r"use sv.minimize\(f, bounds\)"),
-        (lambda: minimize(bowl, BOX, walkers=sv.Walkers(9)), "would maximise"),
         (lambda: sv.EggHolder(3), "at most 2"),
     ],
 )

@@ -53,16 +53,20 @@ OTHERS = {
     "cem": _plan(lambda: "Pendulum-v1", "cem", max_frames=2000),
     "default_masks": _plan(lambda: "Taxi", max_frames=3000),
     "default_costs": _plan(lambda: "MountainCar-v0", max_frames=6000),
-    "default_on_function": _plan(lambda: sv.Sphere(2), sv.FrugalSwarm, max_frames=900),
+    "default_on_function": _plan(
+        lambda: sv.Sphere(2), sv.FrugalSwarm, minimize=False, max_frames=900
+    ),
     "wave_on_function": _plan(lambda: sv.Sphere(3), "swarm", minimize=True, max_frames=2000),
     "wave_visits": _plan(
         lambda: "Acrobot-v1", "swarm", n_walkers=9, critic=sv.VisitCountCritic(), max_frames=1500
     ),
     "step_unforeseen": _plan(_unforeseen, "step", n_walkers=6, step_epochs=3, max_frames=3000),
-    "step_on_function": _plan(lambda: sv.Sphere(2), "step", n_walkers=9, max_frames=900),
+    "step_on_function": _plan(
+        lambda: sv.Sphere(2), "step", minimize=False, n_walkers=9, max_frames=900
+    ),
     "shooting": _plan(lambda: "CartPole-v1", "random_shooting", max_frames=3000),
     "rollout_iw": _plan(lambda: "Asterix", "rollout_iw", max_frames=5000),
-    "uct_on_function": _plan(lambda: sv.Sphere(2), "uct", max_frames=400),
+    "uct_on_function": _plan(lambda: sv.Sphere(2), "uct", minimize=False, max_frames=400),
     "bits": _plan(_bits, model=sv.BinarySwap, max_frames=400),
     "default_islands": _islands(lambda: "Qbert", sv.FrugalSwarm, 3, max_frames=6000),
     "function_islands": _islands(lambda: sv.Rastrigin(3), sv.Minimizer, max_frames=3000),

@@ -44,7 +44,7 @@ class OnlinePlanner(Planner):
         search_ratio: The moves simulated for each move played. By default 50, or more if the
             budget would otherwise outlast `max_episode_frames`, or the task's own limit.
         horizon: How many moves a rollout plays.
-        minimize: Seek low scores.
+        minimize: Seek low scores. By default the task says.
         **options: The seed, limits and workers: see `PlannerOptions`.
     """
 
@@ -59,7 +59,7 @@ class OnlinePlanner(Planner):
         *,
         search_ratio: float | None = None,
         horizon: int | None = None,
-        minimize: bool = False,
+        minimize: bool | None = None,
         **options: Unpack[PlannerOptions],
     ) -> None:
         super().__init__(env, minimize=minimize, **options)

@@ -33,7 +33,7 @@ class PlanSampler(OnlinePlanner):
         hold: For how many steps each is held. By default 2 for continuous actions, 15 frames in
             Atari games, and otherwise 1.
         search_ratio: The moves simulated for each move played, as for `OnlinePlanner`.
-        minimize: Seek low scores.
+        minimize: Seek low scores. By default the task says.
         **options: The seed, limits and workers: see `PlannerOptions`.
 
     Attributes:
@@ -51,7 +51,7 @@ class PlanSampler(OnlinePlanner):
         horizon: int | None = None,
         hold: int | None = None,
         search_ratio: float | None = None,
-        minimize: bool = False,
+        minimize: bool | None = None,
         **options: Unpack[PlannerOptions],
     ) -> None:
         if "model" in options:

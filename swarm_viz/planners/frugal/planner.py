@@ -62,7 +62,7 @@ class FrugalSwarm(SwarmBase):
     ) -> None:
         options.setdefault("walkers", FrugalWalkers)
         super().__init__(env, model, **options)
-        self._paced = options.get("n_walkers") is None and self.walkers is not options["walkers"]
+        self._paced = options.get("n_walkers") is None and callable(options["walkers"])
         has_simple_actions = isinstance(self.env.action_space, spaces.Discrete | spaces.Box)
         if model is None and has_simple_actions and self.env.scoring.path_matters:
             self.model = SiblingModel(self.env)
