@@ -27,6 +27,11 @@ def _unforeseen():
     return sv.AtariEnvironment("Qbert-ram-v0", clone_seeds=False)
 
 
+def _continued(**options):
+    first = sv.plan("Qbert", max_frames=2000, seed=1, workers=1, progress=False)
+    return sv.plan("Qbert", start=first, progress=False, **options)
+
+
 def _bits():
     box = sv.Bounds(high=1, low=0, shape=12, dtype=int)
     return sv.Function(lambda x: x @ np.arange(-5, 7), box)
@@ -44,6 +49,20 @@ SAVED = {
     "hopper": _plan(lambda: "Hopper-v5", max_frames=800),
     "rastrigin": _plan(lambda: sv.Rastrigin(3), max_frames=1500),
     "islands": _islands(lambda: "CartPole-v1", n_walkers=8),
+}
+# And those in fixtures/release_2.
+SAVED_BY_RELEASE_2 = {
+    "atari": _plan(lambda: "Seaquest"),
+    "atari_sticky_wave": SAVED["atari_sticky_wave"],
+    "atari_tracked": _plan(lambda: "Breakout", track=["lives"]),
+    "atari_continued": _continued,
+    "cartpole_uct": SAVED["cartpole_uct"],
+    "minigrid": _plan(lambda: "MiniGrid-DoorKey-5x5-v0"),
+    "lunar_lander": _plan(lambda: "LunarLander-v3"),
+    "hopper": SAVED["hopper"],
+    "pendulum_mppi": _plan(lambda: "Pendulum-v1", "mppi"),
+    "rosenbrock": _plan(lambda: sv.Rosenbrock(4)),
+    "islands": SAVED["islands"],
 }
 OTHERS = {
     "default_lives": _plan(lambda: "Breakout", max_frames=12_000, max_episode_frames=900),

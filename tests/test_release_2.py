@@ -1,0 +1,62 @@
+"""What users stored with release 2 opens whole, and goes on."""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import swarm_viz as sv
+from tests.support.seeded import SAVED_BY_RELEASE_2, outcome
+
+FOLDER = Path(__file__).parent / "fixtures" / "release_2"
+FILES = json.loads((FOLDER / "files.json").read_text())
+NEEDS = {"hopper": "mujoco", "minigrid": "minigrid", "lunar_lander": "Box2D"}
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning:swarm_viz")
+
+
+@pytest.fixture(params=FILES)
+def name(request):
+    pytest.importorskip(NEEDS.get(request.param, "swarm_viz"))
+    return request.param
+
+
+@pytest.mark.parametrize("suffix", [".swarm", ".checkpoint.swarm"])
+def test_a_file_opens_whole_and_replays(name, suffix):
+    run, expected = sv.load(FOLDER / f"{name}{suffix}"), FILES[name]
+    assert run.replay() == run.best_reward == expected["best_reward"]
+    assert (run.frames, run.stop_reason) == (expected["frames"], expected["stop_reason"])
+    assert (len(run.history), len(run.trajectory)) == (expected["epochs"], expected["moves"])
+
+
+def test_a_checkpoint_goes_on_as_it_did_in_its_release(name, tmp_path):
+    path = shutil.copy(FOLDER / f"{name}.checkpoint.swarm", tmp_path)
+    saved, budget = sv.load(path), FILES[name]["frames"] * 3 // 2
+    run = SAVED_BY_RELEASE_2[name](seed=1, workers=1, checkpoint=path, max_frames=budget)
+    assert run.history.iloc[:5].equals(saved.history.iloc[:5])
+    assert run.frames > saved.frames
+    assert sv.load(path).replay() == run.best_reward
+    # These two round otherwise on other processors.
+    if name not in ("hopper", "rosenbrock"):
+        assert outcome(run) == json.loads((FOLDER / "resumed.json").read_text())[name]
+
+
+def test_a_sweep_loads_as_its_table():
+    written = pd.read_csv(FOLDER / "sweep.csv")
+    table = sv.load_comparison(FOLDER / "sweep")
+    pd.testing.assert_frame_equal(table[written.columns], written, check_dtype=False)
+    assert [run.replay() for run in table["run"]] == written["best_reward"].tolist()
+
+
+def test_an_ask_tell_goes_on():
+    search = pickle.loads((FOLDER / "ask_tell.pickle").read_bytes())
+    before = json.loads((FOLDER / "ask_tell.json").read_text())
+    assert search.result().nfev == before["nfev"]
+    assert search.result().fun == pytest.approx(before["fun"], abs=1e-20)
+    for _ in range(3):
+        search.tell(((search.ask() - 1) ** 2).sum(axis=1))
+    assert search.result().nfev > before["nfev"]
+    assert search.result().fun <= before["fun"]
