@@ -42,8 +42,8 @@ def compare(
     """Run every planner on every game with every seed, at the same budget and in parallel.
 
     Each run equals `plan(game, planner=planner, seed=seed, **options)`, except that all
-    planners minimise a function if one does. An interrupt returns the runs that have ended; after
-    an error, they are in the exception's `results`.
+    planners minimise a function that names no direction if one does. An interrupt returns the runs
+    that have ended; after an error, they are in the exception's `results`.
 
     Args:
         planners: Names, classes, or functions that take `(env, **options)` and give a planner:
@@ -64,9 +64,9 @@ def compare(
 
     Returns:
         A row per run, with the columns `planner`, `game`, `seed`, `best_reward`, `frames`,
-        `seconds`, `episode_frames`, `episode_ended`, `stop_reason` and `run` (the Run itself).
-        Each option of `grid` has a column after `planner`. `plots.comparison` draws the table,
-        and `stats` sums it up.
+        `seconds`, `episode_frames`, `episode_ended`, `stop_reason`, `minimize`, `foresaw_luck`,
+        `points_lost` and `run` (the Run itself). Each option of `grid` has a column after
+        `planner`. `plots.comparison` draws the table, and `stats` sums it up.
     """
     remedies = {"seed": "seeds=[...]", "planner": "planners=[...]", "checkpoint": "folder=..."}
     for option, instead in remedies.items():
@@ -94,7 +94,7 @@ def compare(
     entries = [case._replace(seed=seed) for case in cases for seed in seeds]
 
     # Making each planner once finds bad names and options before any frame is spent.
-    examples = comparison.examples(entries[:: len(seeds)])
+    examples = comparison.examples(cases, seeds)
     store = None if folder is None else Folder(folder, examples, entries, comparison.swept)
     rows: dict[Entry, dict[str, Any]] = {}
 
@@ -103,12 +103,6 @@ def compare(
 
     def record(entry: Entry, run: Run) -> None:
         rows[entry] = row_of(entry, comparison.replayable(run, entry))
-        if run.seed != entry.seed:
-            warnings.warn(
-                f"{entry.planner} ignores the seed that it is given, so its rows may be one run "
-                "repeated. A function that makes a planner must pass on its **options.",
-                stacklevel=3,
-            )
         last = f"{entry.planner} on {entry.game}: {run.best_reward:,.6g}"
         bar.set_postfix_str(last, refresh=False)
         bar.update()
@@ -122,7 +116,8 @@ def compare(
                     record(entry, saved)
             # Seed by seed, so that an unfinished comparison is already a fair one.
             to_do = [entry for entry in entries if entry not in rows]
-            to_do.sort(key=lambda entry: seeds.index(entry.seed))
+            turns = {seed: turn for turn, seed in enumerate(seeds)}
+            to_do.sort(key=lambda entry: turns[entry.seed])
             if not to_do:
                 return table()
             comparison.fix_starts(to_do)

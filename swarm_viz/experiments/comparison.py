@@ -2,21 +2,19 @@
 
 import copy
 import inspect
-import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from itertools import product
-from numbers import Real
 from typing import Any
 
 from swarm_viz.core.settings import keywords_of
 from swarm_viz.envs.base import Environment
 from swarm_viz.envs.batched import as_playable
-from swarm_viz.envs.landscapes import Landscape
 from swarm_viz.envs.registry import as_environment, copy_environment, is_factory
 from swarm_viz.executors.heartbeat import heartbeat
 from swarm_viz.experiments.grid import Grid, checked_grid, fixes, refused_option
+from swarm_viz.experiments.obedience import check_obeys, check_one_task
 from swarm_viz.experiments.table import Entry
 from swarm_viz.planners.base import Planner
 from swarm_viz.planners.choose import as_planner
@@ -43,7 +41,7 @@ class Comparison:
         self._grid: Grid = {}
         self._lacking: dict[tuple[str, str], set[str]] = {}
         self._findings: dict[str, dict[str, Any]] = {}
-        self._turned: set[Entry] = set()
+        self._turned: dict[Entry, bool] = {}
         self.envs: dict[str, Environment] = {}
 
     def set_grid(self, given: Any) -> Grid:
@@ -107,8 +105,13 @@ class Comparison:
 
     def planner(self, entry: Entry) -> Planner:
         """Return a new planner that searches in this process alone."""
-        turn = {"minimize": True} if entry.case in self._turned else {}
-        return self._make(entry, self.swept(entry) | turn)
+        more = self.swept(entry)
+        if entry.case in self._turned:
+            more["minimize"] = self._turned[entry.case]
+        made = self._make(entry, more)
+        given = self._options | self.swept(entry) | {"seed": entry.seed}
+        check_obeys(entry.planner, self._planners[entry.planner], made, given)
+        return made
 
     def _make(self, entry: Entry, more: dict[str, Any]) -> Planner:
         if entry.game not in self.envs:
@@ -120,48 +123,52 @@ class Comparison:
             raise TypeError(f"The function for {entry.planner!r} gave {made!r}, not a planner.")
         return made
 
-    def examples(self, entries: list[Entry]) -> dict[Entry, Planner]:
-        """Make each entry's planner, so that all seek one direction on each function."""
-        made = {entry.case: self.planner(entry) for entry in entries}
-        minimised = {case.game for case, planner in made.items() if planner.minimize}
-        for entry in entries:
-            is_swept = "minimize" in self.swept(entry)
-            if entry.game not in minimised or made[entry.case].minimize or is_swept:
-                continue
-            is_told = fixes(self._planners[entry.planner], "minimize")
-            if not (is_told or self.envs[entry.game].scoring.path_matters):
-                self._turned.add(entry.case)
-                with suppress(TypeError):  # The user's function passes `minimize` itself.
-                    made[entry.case] = self.planner(entry)
-            if not made[entry.case].minimize:
-                self._turned.discard(entry.case)
-                warnings.warn(
-                    f"{entry.planner} maximises {entry.game}, which another planner minimises, so "
-                    "their scores cannot be compared. Pass minimize= to compare itself.",
-                    stacklevel=3,
-                )
-        for entry in entries:
-            self._warn_of_surprises(entry, made[entry.case], entry.game in minimised)
+    def examples(self, cases: list[Entry], seeds: list[int]) -> dict[Entry, Planner]:
+        """Make a planner for each case, having refused a comparison that would not be fair."""
+        made = {case: self.planner(case._replace(seed=seeds[0])) for case in cases}
+        for game in self._games:
+            rivals = {case: planner for case, planner in made.items() if case.game == game}
+            direction = self._direction(game, rivals)
+            for case, planner in rivals.items():
+                if planner.minimize != direction:
+                    made[case] = self._turn(case._replace(seed=seeds[0]), direction)
+            check_one_task(game, {case: made[case] for case in rivals})
+        for case in cases:  # A seed of a planner's own may happen to be the first.
+            self.planner(case._replace(seed=seeds[-1]))
         return made
 
-    def _warn_of_surprises(self, entry: Entry, planner: Planner, is_minimised: bool) -> None:
-        swept = self.swept(entry)
-        for name, value in swept.items():
-            used = planner.settings.get(name, value)
-            if isinstance(value, Real) and isinstance(used, Real) and used != value:
-                warnings.warn(
-                    f"{entry.planner} is listed with {name}={value}, but runs with {used}. A "
-                    "function that makes a planner must pass on its **options.",
-                    stacklevel=4,
-                )
-        is_told = "minimize" in self._options | swept
-        is_told |= fixes(self._planners[entry.planner], "minimize")
-        if isinstance(planner.env, Landscape) and not (is_minimised or is_told):
-            warnings.warn(
-                f"{entry.planner} maximises {entry.game}, whose lowest value is the usual aim. "
-                "Pass minimize=True, or minimize=False if you mean this.",
-                stacklevel=4,
+    def _direction(self, game: str, rivals: dict[Entry, Planner]) -> bool:
+        """Return whether a game is to be minimised."""
+        env = self.envs[game]
+        if (told := self._options.get("minimize")) is not None:
+            return bool(told)
+        directions = {planner.minimize for planner in rivals.values()}
+        are_told = [fixes(self._planners[case.planner], "minimize") for case in rivals]
+        if all(are_told) and len(directions) == 1:
+            return directions.pop()
+        if env.minimize is not None:
+            return env.minimize
+        if env.scoring.path_matters:
+            return directions == {True}
+        if True not in directions and not any(are_told):
+            raise ValueError(
+                f"Nothing says whether {game} is to be minimised or maximised. Pass minimize=True "
+                "or minimize=False, to compare or to the Function."
             )
+        return True in directions
+
+    def _turn(self, entry: Entry, direction: bool) -> Planner:
+        """Give a planner its task's direction, unless its user has chosen the other one."""
+        if not fixes(self._planners[entry.planner], "minimize"):
+            self._turned[entry.case] = direction
+            with suppress(TypeError):  # The user's function passes `minimize` itself.
+                if (made := self.planner(entry)).minimize == direction:
+                    return made
+        verbs = {True: "minimise", False: "maximise"}
+        raise ValueError(
+            f"{entry.planner} would {verbs[not direction]} {entry.game}, which this comparison "
+            f"{verbs[direction]}s. Pass minimize= to compare itself, and let each planner take it."
+        )
 
     def fix_starts(self, entries: list[Entry]) -> None:
         """Find the seeds that a simulator ignores, so that all workers use one start for each."""

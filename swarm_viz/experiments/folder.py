@@ -16,11 +16,12 @@ from swarm_viz.core.stored import tag_of
 from swarm_viz.core.version import __version__
 from swarm_viz.envs.batched import as_playable
 from swarm_viz.experiments.labels import label_of
-from swarm_viz.experiments.table import COLUMNS, Entry, Label
+from swarm_viz.experiments.table import Entry, Label
 from swarm_viz.planners.base import Planner
 from swarm_viz.runs.archive import open_archive, write_archive
 from swarm_viz.runs.file_format import members_of, read_fields
 from swarm_viz.runs.paths import PathLike, as_path
+from swarm_viz.runs.row import COLUMNS
 from swarm_viz.runs.run import Run
 from swarm_viz.search.identity import MARKS, Marks, OtherTaskError, check_task, marks_of
 from swarm_viz.search.options import GIVEN_ONLY, PER_RUN
@@ -55,6 +56,11 @@ class Saved(NamedTuple):
     labels: Labels | None
 
 
+def run_files(folder: Path) -> list[Path]:
+    """Return a folder's `.swarm` files, whatever the case of that suffix."""
+    return sorted(file for file in folder.iterdir() if file.suffix.lower() == ".swarm")
+
+
 def read_saved(file: Path) -> Saved:
     """Read a run's file, which need not come from a comparison."""
     with open_archive(file) as archive:
@@ -64,6 +70,8 @@ def read_saved(file: Path) -> Saved:
             found = archive.read_json(LABELS)
             labels = Labels(*(found[name] for name in Labels._fields))
             has_types = list(map(type, labels)) == [str, str, dict, int, str]
+            if has_types:  # It could once be swept, and is now a column of every table.
+                labels.grid.pop("minimize", None)
             if not has_types or labels.grid.keys() & COLUMNS.keys():
                 raise archive.damaged(f"{LABELS} does not hold a run's labels")
             labels = labels._replace(grid={k: label_of(v) for k, v in labels.grid.items()})
@@ -107,7 +115,7 @@ class Folder:
                 tasks[game] = marks_of(env)
         self._marks = {case: tasks[case.game] | _code_marks(p) for case, p in planners.items()}
         self._files = defaultdict(list)
-        for file in sorted(home.glob("*.swarm")):
+        for file in run_files(home):
             self._files[file.name.partition(".")[0]].append(file)
 
     def find(self, entry: Entry) -> Run | None:

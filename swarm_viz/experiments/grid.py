@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from swarm_viz.core.checks import spelling
 from swarm_viz.experiments.labels import label_of
-from swarm_viz.experiments.table import COLUMNS, Label
+from swarm_viz.experiments.table import Label
+from swarm_viz.runs.row import COLUMNS, NORMALIZED
 from swarm_viz.search.start import as_start
 
 # By option, its values under their labels.
@@ -23,6 +25,7 @@ _INSTEAD = {
     "frames": "the budget is called max_frames",
     "seconds": "the budget is called max_seconds",
     "episode_frames": "the limit is called max_episode_frames",
+    "minimize": "a task has one direction, so pass minimize=True or False",
     "checkpoint": "pass folder=... instead",
     "workers": "it never changes a result",
     "worker_timeout": "it never changes a result",
@@ -61,7 +64,7 @@ def _check_name(name: Any, planners: Mapping[str, Any], options: Mapping[str, An
         raise TypeError(f"The keys of grid must be names of options, got {name!r}.")
     if name in _INSTEAD:
         raise ValueError(f"grid cannot sweep {name!r}: {_INSTEAD[name]}.")
-    if name in COLUMNS or name == "normalized":
+    if spelling(name) in map(spelling, [*COLUMNS, *NORMALIZED]):
         raise ValueError(
             f"grid cannot sweep {name!r}, as the table has a column of that name. Pass the "
             "planner as a function that takes the option under another name."

@@ -12,11 +12,12 @@ import pandas as pd
 
 from swarm_viz.core.digests import digest
 from swarm_viz.core.settings import flattened
-from swarm_viz.experiments.folder import Saved, read_saved, task_digest
+from swarm_viz.experiments.folder import Saved, read_saved, run_files, task_digest
 from swarm_viz.experiments.grid import in_order
 from swarm_viz.experiments.labels import label_of
-from swarm_viz.experiments.table import COLUMNS, Entry, Label, dtypes_of, row_of, table_of
+from swarm_viz.experiments.table import Entry, Label, dtypes_of, row_of, table_of
 from swarm_viz.runs.paths import as_path
+from swarm_viz.runs.row import COLUMNS
 from swarm_viz.runs.run import Run
 from swarm_viz.search.identity import Marks, marks_of
 from swarm_viz.search.options import LIMITS, PER_RUN
@@ -69,11 +70,6 @@ def load_comparison(source: Any) -> pd.DataFrame:
             "files do not say what differed. Tell them apart with a column of your own.",
             stacklevel=2,
         )
-    if cut := sum(row.run.stop_reason == "interrupted" for _, row in pairs):
-        warnings.warn(
-            f"{cut} of these runs did not spend their budget: their stop_reason is 'interrupted'.",
-            stacklevel=2,
-        )
     return table_of([row_of(entry, row.run) for entry, row in pairs], dtypes_of(entries))
 
 
@@ -91,7 +87,7 @@ def _read(source: Any) -> Iterator[Saved]:
         path = as_path(item, "Each source that is not a Run")
         if not path.exists():
             raise FileNotFoundError(f"There is no folder or file {path}.")
-        for file in sorted(path.glob("*.swarm")) if path.is_dir() else [path]:
+        for file in run_files(path) if path.is_dir() else [path]:
             try:
                 yield read_saved(file)
             except (ValueError, OSError) as error:
@@ -112,7 +108,7 @@ def _as_row(saved: Saved) -> _Row:
     settings = {
         f"{name}_option" if name in COLUMNS else name: value
         for name, value in run.settings.items()
-        if name not in PER_RUN
+        if name not in (*PER_RUN, "minimize")
     }
     # These change a result as much as any option does.
     settings |= {

@@ -5,21 +5,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from swarm_viz.runs.row import COLUMNS, results_of
 from swarm_viz.runs.run import Run
-from swarm_viz.runs.tables import seconds_of
-
-COLUMNS = {
-    "planner": str,
-    "game": str,
-    "seed": int,
-    "best_reward": float,
-    "frames": int,
-    "seconds": float,
-    "episode_frames": int,
-    "episode_ended": bool,
-    "stop_reason": str,
-    "run": object,
-}
 
 # What a cell of a setting's column holds. None is also for an option that a planner lacks.
 Label = bool | int | float | str | None
@@ -43,20 +30,8 @@ class Entry(NamedTuple):
 
 def row_of(entry: Entry, run: Run) -> dict[str, Any]:
     """Return a run's row."""
-    history = run.history
-    return {
-        "planner": entry.planner,
-        **dict(entry.setting),
-        "game": entry.game,
-        "seed": entry.seed,
-        "best_reward": run.best_reward,
-        "frames": run.frames,
-        "seconds": seconds_of(history),
-        "episode_frames": int(history["episode_frames"].iloc[-1]) if len(history) else 0,
-        "episode_ended": run.episode_ended,
-        "stop_reason": run.stop_reason.value,
-        "run": run,
-    }
+    labels = {"planner": entry.planner, **dict(entry.setting), "game": entry.game}
+    return labels | {"seed": entry.seed} | results_of(run)
 
 
 def dtypes_of(entries: Sequence[Entry]) -> dict[str, Any]:

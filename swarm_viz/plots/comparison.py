@@ -7,12 +7,16 @@ import numpy as np
 import pandas as pd
 
 from swarm_viz.core.checks import whole_number
+from swarm_viz.core.reports import StopReason
 from swarm_viz.core.states import Array
 from swarm_viz.display.notebook import prepare_notebook
 from swarm_viz.plots.groups import Look, banded_lines, looks_of
 from swarm_viz.plots.sources import Plot, scoring_of
 from swarm_viz.runs.run import Run
+from swarm_viz.stats.columns import read_table, rows_with
+from swarm_viz.stats.fairness import playing_costs
 from swarm_viz.stats.groups import split, with_settings
+from swarm_viz.stats.tasks import check_tasks
 
 _POINTS = 300
 
@@ -21,7 +25,9 @@ def comparison(table: pd.DataFrame, *, columns: int = 2) -> Plot:
     """Draw each planner's best score against the frames spent, in one panel per game.
 
     A line is the mean over the seeds, and its band reaches from the worst seed to the best. A
-    run that ended early keeps its last score. Each combination of settings has its own line.
+    run that ended early keeps its last score. Each combination of settings has its own line, and
+    so have interrupted runs and those that foresaw their luck. Where playing on costs points, a
+    short line would look best, so the panel shows the score against the frames played instead.
 
     Args:
         table: What `compare` returned, or some of its rows.
@@ -38,15 +44,13 @@ def comparison(table: pd.DataFrame, *, columns: int = 2) -> Plot:
     if table.empty:
         raise ValueError("The table has no rows, so there is nothing to draw.")
     prepare_notebook()
+    table = read_table(table)
+    check_tasks(table)
     table, settings = with_settings(table)
-    groups = split(table, ["planner", *settings])
-    looks = looks_of(group.label for group in groups)
-    panels = []
-    for game in table["game"].unique():
-        runs = {
-            group.label: list(group.rows["run"][group.rows["game"] == game]) for group in groups
-        }
-        panels.append(_panel(str(game), {label: own for label, own in runs.items() if own}, looks))
+    labels = _labels(table, ["planner", *settings])
+    looks = looks_of(labels)
+    games = table.groupby("game", sort=False)
+    panels = [_panel(str(game), rows, labels, looks) for game, rows in games]
     if len(panels) == 1:
         return panels[0]
     layout = hv.Layout(panels).cols(min(columns, len(panels)))
@@ -54,12 +58,31 @@ def comparison(table: pd.DataFrame, *, columns: int = 2) -> Plot:
     return layout.opts(sublabel_format="", hspace=0.35, vspace=0.55, backend="matplotlib")
 
 
-def _panel(game: str, runs: dict[str, list[Run]], looks: dict[str, Look]) -> Plot:
-    scoring = scoring_of(next(iter(runs.values()))[0])
-    x, y = scoring.budget_label, scoring.score_word
-    bands, lines = [], []
-    for label, own in runs.items():
-        frames, scores = _on_one_grid(own)
+def _labels(table: pd.DataFrame, by: Sequence[str]) -> "pd.Series[str]":
+    """Return the label of each row's line."""
+    labels = pd.Series("", table.index)
+    for group in split(table, by):
+        labels[group.rows.index] = group.label
+    labels[rows_with(table, "stop_reason", StopReason.INTERRUPTED.value)] += ", interrupted"
+    labels[rows_with(table, "foresaw_luck", True)] += ", foresaw luck"
+    return labels
+
+
+def _panel(game: str, rows: pd.DataFrame, labels: "pd.Series[str]", looks: dict[str, Look]) -> Plot:
+    scoring = scoring_of(rows["run"].iloc[0])
+    x = scoring.budget_label
+    y = scoring.score_word
+    curves_of = _along_the_search
+    if playing_costs(rows):
+        x = f"{scoring.frames_word} played"
+        curves_of = _along_the_play
+    bands = []
+    lines = []
+    for label in looks:
+        runs = list(rows["run"][labels[rows.index] == label])
+        if not runs:
+            continue
+        frames, scores = curves_of(runs)
         band = frames, scores.min(axis=0), scores.max(axis=0)
         bands.append(hv.Area(band, x, ["worst", "best"]))
         lines.append(hv.Curve((frames, scores.mean(axis=0)), x, y, label=label))
@@ -67,7 +90,7 @@ def _panel(game: str, runs: dict[str, list[Run]], looks: dict[str, Look]) -> Plo
     return banded_lines(bands, lines, looks, frame)
 
 
-def _on_one_grid(runs: Sequence[Run]) -> tuple[Array, Array]:
+def _along_the_search(runs: Sequence[Run]) -> tuple[Array, Array]:
     """Return `(points,)` frames, and the `(runs, points)` scores that were known by then."""
     curves = [
         (
@@ -76,7 +99,24 @@ def _on_one_grid(runs: Sequence[Run]) -> tuple[Array, Array]:
         )
         for r in runs
     ]
-    first, last = max(frames[0] for frames, _ in curves), max(run.frames for run in runs)
+    first = max(frames[0] for frames, _ in curves)
+    return _on_one_grid(curves, first, max(run.frames for run in runs))
+
+
+def _along_the_play(runs: Sequence[Run]) -> tuple[Array, Array]:
+    """Return frames of play and the best lines' scores, as far as all of those are known."""
+    curves = [
+        (np.append(0, run.trajectory["frames"].cumsum()), np.append(0, run.trajectory["score"]))
+        for run in runs
+    ]
+    lengths = [frames[-1] for frames, _ in curves]
+    cuts = [length for length, run in zip(lengths, runs, strict=True) if not run.episode_ended]
+    return _on_one_grid(curves, 0, min(cuts, default=max(lengths)))
+
+
+def _on_one_grid(
+    curves: Sequence[tuple[Array, Array]], first: float, last: float
+) -> tuple[Array, Array]:
     grid = np.unique(np.linspace(first, last, _POINTS).round())
     known = [scores[np.searchsorted(frames, grid, side="right") - 1] for frames, scores in curves]
     return grid, np.array(known)

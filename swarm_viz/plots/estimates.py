@@ -14,7 +14,7 @@ from swarm_viz.display.sketch import Sketch
 from swarm_viz.display.style import BLUE, INK
 from swarm_viz.plots.groups import banded_lines, literal, looks_of, wrapped
 from swarm_viz.plots.sources import Plot
-from swarm_viz.stats.groups import check_table
+from swarm_viz.stats.columns import check_table, rows_with
 
 _INCHES_WIDE, _INCHES_A_LINE = 4.8, 0.26
 
@@ -39,6 +39,7 @@ def intervals(result: pd.DataFrame) -> Plot:
     # The height in lines of text, so that rows keep their spacing however many they are.
     lines = (len(rows) + 0.2) * (0.7 + max(label.count("\n") + 1 for label in labels))
     axis = title or f"interquartile mean of the {_score_name(result)}"
+    axis += _luck_mark(result)
     ends = np.nanmin([low, middle]), np.nanmax([high, middle])
     margin = 0.06 * (ends[1] - ends[0] or abs(ends[0]) or 1)
     frame: dict[str, Any] = {
@@ -89,7 +90,7 @@ def profiles(result: pd.DataFrame) -> Plot:
         bands.append(hv.Area(band, "threshold", ["low", "high"]))
         lines.append(hv.Curve((x, y), "threshold", "fraction", label=str(label)))
     frame = {
-        "xlabel": _score_name(result),
+        "xlabel": _score_name(result) + _luck_mark(result),
         "ylabel": "fraction of runs above it",
         "ylim": (-0.02, 1.02),
     }
@@ -108,6 +109,10 @@ def _check_result(result: Any, key: list[str], figures: list[str], maker: str) -
 
 def _score_name(result: pd.DataFrame) -> str:
     return "normalized score" if set(result.get("score", ())) == {"normalized"} else "score"
+
+
+def _luck_mark(result: pd.DataFrame) -> str:
+    return ", with foreseen luck" if rows_with(result, "foresaw_luck", True).any() else ""
 
 
 def _row_labels(result: pd.DataFrame, is_pairs: bool) -> tuple[list[str], str]:

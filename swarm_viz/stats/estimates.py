@@ -12,7 +12,8 @@ import pandas as pd
 
 from swarm_viz.core.checks import number, whole_number
 from swarm_viz.core.states import Array
-from swarm_viz.stats.samples import Samples, minimised_games, samples_of
+from swarm_viz.stats.columns import rows_with
+from swarm_viz.stats.samples import Samples, samples_of
 
 _MAX_THRESHOLDS = 200
 _NUMBERS_AT_ONCE = 5_000_000  # This bounds the memory that the resamples take.
@@ -70,7 +71,7 @@ def probability_of_improvement(
     """
     bootstrap = _Bootstrap.checked(confidence, resamples, seed)
     samples = samples_of(table, by)
-    minimised = minimised_games(samples)
+    minimised = samples.minimised_games()
     merits = [
         {game: -scores[::-1] if game in minimised else scores for game, scores in games.items()}
         for games in samples.scores
@@ -79,8 +80,7 @@ def probability_of_improvement(
     for one, other in combinations(sorted(range(len(labels)), key=labels.__getitem__), 2):
         if merits[one].keys() == merits[other].keys():  # They differ only if `by` has the game.
             strata = [*merits[one].values(), *merits[other].values()]
-            width = max(map(len, strata))
-            chance, low, high = bootstrap.estimate(_chance_of_winning, strata, width)
+            chance, low, high = bootstrap.estimate(_chance_of_winning, strata)
             pairs[one, other] = labels[other], chance, low, high
             pairs[other, one] = labels[one], 1 - chance, 1 - high, 1 - low
     if not pairs:
@@ -120,7 +120,7 @@ def performance_profile(
     bootstrap = _Bootstrap.checked(confidence, resamples, seed)
     samples = samples_of(table, by)
     _check_one_scale(samples)
-    if minimised := minimised_games(samples):
+    if minimised := samples.minimised_games():
         raise ValueError(
             f"{min(minimised)} was minimised, and a profile counts the runs above a score. Call "
             "stats.normalize(table, {game: (poor, good)}) first."
@@ -151,11 +151,21 @@ def _interquartile_mean(games: Sequence[Array]) -> Array:
 def _chance_of_winning(games: Sequence[Array]) -> Array:
     """Mann and Whitney's U over the number of pairs, for one group's games and then another's."""
     half = len(games) // 2
-    leads = [
-        np.sign(ours[..., :, None] - theirs[..., None, :]).mean(axis=(-2, -1))
-        for ours, theirs in zip(games[:half], games[half:], strict=True)
-    ]
+    leads = list(map(_lead, games[:half], games[half:]))
     return np.asarray((1 + np.mean(leads, axis=0)) / 2)
+
+
+def _lead(ours: Array, theirs: Array) -> Array:
+    """Return the share of pairs won less the share lost. Ranks give it without a look at each."""
+    count = ours.shape[-1]
+    pairs = count * theirs.shape[-1]
+    ranks = _scipy_stats().rankdata(np.concatenate([ours, theirs], axis=-1), axis=-1)
+    wins = ranks[..., :count].sum(axis=-1) - count * (count + 1) / 2
+    return np.asarray((2 * wins - pairs) / pairs)
+
+
+def _scipy_stats() -> Any:
+    return importlib.import_module("scipy.stats")  # It takes a while to load.
 
 
 def _fractions_above(thresholds: Array, games: Sequence[Array]) -> Array:
@@ -185,19 +195,22 @@ class _Bootstrap:
         value = statistic(strata)[()]
         if min(map(len, strata)) < 2:
             return value, value * np.nan, value * np.nan
-        bootstrap = importlib.import_module("scipy.stats").bootstrap  # It takes a while to load.
         # SciPy draws from each sample apart, which is the stratification.
-        low, high = bootstrap(
-            strata,
-            lambda *games, axis: statistic(games),
-            n_resamples=self.resamples,
-            batch=max(_NUMBERS_AT_ONCE // (width * sum(map(len, strata))), 1),
-            vectorized=True,
-            axis=-1,
-            confidence_level=self.confidence,
-            method="percentile",
-            rng=np.random.default_rng(self.seed),
-        ).confidence_interval
+        low, high = (
+            _scipy_stats()
+            .bootstrap(
+                strata,
+                lambda *games, axis: statistic(games),
+                n_resamples=self.resamples,
+                batch=max(_NUMBERS_AT_ONCE // (width * sum(map(len, strata))), 1),
+                vectorized=True,
+                axis=-1,
+                confidence_level=self.confidence,
+                method="percentile",
+                rng=np.random.default_rng(self.seed),
+            )
+            .confidence_interval
+        )
         return value, low, high
 
 
@@ -235,4 +248,8 @@ def _result(
     keys = samples.table.loc[firsts, samples.by].reset_index(drop=True)
     keys["group"] = [group.label for group in groups]
     figures = pd.DataFrame([values for _, values in rows], columns=columns)
-    return keys.join(figures).assign(score=samples.column)
+    result = keys.join(figures).assign(score=samples.column)
+    is_lucky = [rows_with(group.rows, "foresaw_luck", True).any() for group in samples.groups]
+    if any(is_lucky):
+        result["foresaw_luck"] = np.array([is_lucky[index] for index, _ in rows])
+    return result

@@ -2,22 +2,17 @@
 
 import json
 import re
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from swarm_viz.core.checks import did_you_mean
 from swarm_viz.core.settings import flattened
 from swarm_viz.runs.run import Run
 from swarm_viz.search.options import LIMITS, PER_RUN
+from swarm_viz.stats.columns import RESULTS, runs_in
 
-_RESULTS = {
-    *("planner", "game", "seed", "best_reward", "frames", "seconds", "episode_frames"),
-    *("episode_ended", "stop_reason", "run", "normalized"),
-}
 _OLD_INDEX = re.compile(r"Unnamed: \d+|index|level_\d+")
 
 
@@ -36,25 +31,6 @@ class Group:
     rows: pd.DataFrame
 
 
-def check_table(table: Any, needed: Iterable[str], maker: str = "compare") -> None:
-    """Raise unless this is a table with rows and with the columns needed."""
-    if not isinstance(table, pd.DataFrame):
-        raise TypeError(f"This needs the table from {maker}, got a {type(table).__name__}.")
-    for name in needed:
-        if name not in table:
-            raise ValueError(
-                f"The table has no column {name!r}; pass the table from {maker}."
-                f"{did_you_mean(name, map(str, table))}"
-            )
-    if table.empty:
-        raise ValueError("The table has no rows.")
-
-
-def runs_in(rows: pd.DataFrame) -> list[Run]:
-    """Return the Runs that a table still has. A CSV file leaves only their text."""
-    return [run for run in rows.get("run", ()) if isinstance(run, Run)]
-
-
 def with_settings(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """Return a table, and the columns of its settings that vary.
 
@@ -67,8 +43,7 @@ def with_settings(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     # `compare` puts a grid's columns here, but `concat` may move them to the end.
     declared = columns[columns.index("planner") + 1 : columns.index("game")]
     options = {name for run in runs_in(table) for name in run.settings}
-    # A direction that differs only from game to game belongs to the game.
-    found = [name for name in extra if name in {*declared, *options} - {"minimize"}]
+    found = [name for name in extra if name in {*declared, *options, *LIMITS}]
     for name in extra:
         key = [c for c in ("planner", "game", "seed", *found) if c in table]
         if "seed" in table and name not in found and _splits(table, key, name):
@@ -77,17 +52,17 @@ def with_settings(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     return table.assign(**hidden), [*sorted(found, key=columns.index), *hidden]
 
 
-def warn_of_doubtful_columns(table: pd.DataFrame, by: Sequence[str]) -> None:
+def check_other_columns(table: pd.DataFrame, by: Sequence[str]) -> None:
     """Without the runs, a column that differs along with the seeds may or may not be a setting."""
     if len(runs_in(table)) == len(table):
         return
     for name in _extra_columns(table):
-        repeats = name not in by and 2 * _texts(table[name]).nunique() <= len(table)
+        # A measurement, a time or a file's name is another in every row.
+        repeats = name not in by and not _texts(table[name]).is_unique
         if repeats and _splits(table, [*by, "game"], name):
-            warnings.warn(
-                f"Runs with different values of {name!r} are pooled. If it is a setting, pass "
-                f"by={[*by, name]}; if not, pass by={list(by)}.",
-                stacklevel=4,
+            raise ValueError(
+                f"Runs with different values of {name!r} would be pooled. If it is a setting, pass "
+                f"by={[*by, name]}; if not, pass by={list(by)}."
             )
 
 
@@ -101,14 +76,9 @@ def split(table: pd.DataFrame, by: Sequence[str]) -> list[Group]:
     return [Group(*each) for each in zip(labels, keys, parts, strict=True)]
 
 
-def task_of(run: Run) -> dict[str, Any]:
-    """Return what a run says of its task, by dotted names."""
-    return {k: v for k, v in flattened(run.task.spec or {}, "task.").items() if v is not None}
-
-
 def _extra_columns(table: pd.DataFrame) -> list[str]:
     """Return the columns that are neither results nor an old index, and so may be settings."""
-    return [c for c in table.columns if c not in _RESULTS and not _OLD_INDEX.fullmatch(str(c))]
+    return [c for c in table.columns if c not in RESULTS and not _OLD_INDEX.fullmatch(str(c))]
 
 
 def _parts(table: pd.DataFrame, by: Sequence[str]) -> list[pd.DataFrame]:
@@ -145,7 +115,7 @@ def _hidden_settings(table: pd.DataFrame, key: Sequence[str]) -> dict[str, list[
 
 def _settings_of(run: Run) -> dict[str, Any]:
     settings = {k: v for k, v in run.settings.items() if k not in PER_RUN}
-    flat = flattened(settings) | task_of(run) | {"planner_class": run.planner}
+    flat = flattened(settings) | {"planner_class": run.planner}
     return {k: json.dumps(v) if isinstance(v, list) else v for k, v in flat.items()}
 
 

@@ -8,17 +8,19 @@ import numpy as np
 import pandas as pd
 
 from swarm_viz.core.checks import choice, did_you_mean, number, spelling
+from swarm_viz.runs.row import NORMALIZED
 from swarm_viz.runs.run import Run
 from swarm_viz.simulators.atari.names import parse_game_id
 from swarm_viz.stats.atari_scores import RANDOM_AND_HUMAN
-from swarm_viz.stats.groups import check_table, runs_in
-from swarm_viz.stats.samples import told_direction
+from swarm_viz.stats.columns import check_table, column_name, named, numbers_in, read_table, runs_in
+from swarm_viz.stats.tasks import told_direction
 
 
 def normalize(table: pd.DataFrame, reference: str | Mapping[str, Any] = "human") -> pd.DataFrame:
     """Return a copy of the table with the column `normalized`: (score - low) / (high - low).
 
-    Higher is then better in every game.
+    Higher is then better in every game. The column `normalized_from` keeps the scores that were
+    used, so that the statistics can refuse a table whose scores have changed since.
 
     Args:
         table: What `compare` or `load_comparison` returned.
@@ -28,7 +30,10 @@ def normalize(table: pd.DataFrame, reference: str | Mapping[str, Any] = "human")
             becomes 0, and the good one that becomes 1. For a minimised function, the first is
             the larger.
     """
-    check_table(table, ["game", "best_reward"])
+    check_table(table, [])
+    table = table.loc[:, [column_name(name) not in NORMALIZED for name in table]]
+    rows = read_table(table)
+    check_table(rows, ["game", "best_reward"])
     if not isinstance(reference, Mapping):
         if not isinstance(reference, str):
             raise TypeError(
@@ -36,15 +41,46 @@ def normalize(table: pd.DataFrame, reference: str | Mapping[str, Any] = "human")
                 f"got {reference!r}."
             )
         choice("reference", reference, ["human"])
-    if not pd.api.types.is_numeric_dtype(table["best_reward"]):
-        raise TypeError(f"best_reward must hold numbers, got {table['best_reward'].iloc[0]!r}.")
-    scores = table["best_reward"].to_numpy(float, na_value=np.nan)
-    normalized, games = np.empty(len(table)), np.array([str(game) for game in table["game"]])
-    for game in dict.fromkeys(games.tolist()):
-        is_own = games == game
-        low, high = _ends(game, table[is_own], reference)
-        normalized[is_own] = (scores[is_own] - low) / (high - low)
-    return table.assign(normalized=normalized)
+    scores = numbers_in(rows, "best_reward")
+    if len(texts := rows["best_reward"][scores.isna()].dropna()):
+        raise TypeError(f"best_reward must hold numbers, got {texts.iloc[0]!r}.")
+    normalized = np.full(len(table), np.nan)
+    for game, own in rows.groupby(rows["game"].map(str), sort=False):
+        low, high = _ends(str(game), own, reference)
+        normalized[own.index] = (scores[own.index] - low) / (high - low)
+    used = scores.reindex(range(len(table))).to_numpy()
+    return table.assign(normalized=normalized, normalized_from=used)
+
+
+def check_normalized(table: pd.DataFrame) -> None:
+    """Raise if the column `normalized` no longer follows from the scores."""
+    scores = numbers_in(table, "best_reward")
+    used = numbers_in(table, "normalized_from")
+    # A spreadsheet may round both columns, and not alike.
+    is_stale = used.notna() & ~np.isclose(scores, used, rtol=1e-6, atol=0)
+    if "best_reward" in table and is_stale.any():
+        raise ValueError(
+            f"best_reward has changed since it was normalised, for {named(table[is_stale])}. Call "
+            "stats.normalize(table) again."
+        )
+    for game, rows in table[scores.notna()].groupby("game", sort=False):
+        if not _keeps_the_order(rows, told_direction(str(game), rows)):
+            raise ValueError(
+                f"On {game}, normalized ranks the runs otherwise than best_reward does. Call "
+                "stats.normalize(table) again; or, if you mean this, drop the column best_reward."
+            )
+
+
+def _keeps_the_order(rows: pd.DataFrame, is_minimised: bool | None) -> bool:
+    """Whether a better score never has a lower normalised one, and an equal one has the same."""
+    if is_minimised is None:
+        return _keeps_the_order(rows, False) or _keeps_the_order(rows, True)
+    merit = numbers_in(rows, "best_reward").to_numpy()
+    if is_minimised:
+        merit = -merit
+    normalized = numbers_in(rows, "normalized").to_numpy()
+    in_order = normalized[np.lexsort((-normalized, merit))]
+    return bool((np.diff(in_order) >= -1e-6 * np.abs(normalized).max()).all())
 
 
 def _ends(game: str, rows: pd.DataFrame, reference: str | Mapping[str, Any]) -> tuple[float, float]:

@@ -74,7 +74,7 @@ def test_saved_runs_are_skipped_unless_their_settings_differ_or_they_are_damaged
 
 
 def own_function(n):
-    return sv.Function(lambda x: x.sum(axis=1), sv.Bounds(n + 1, n, shape=(2,)))
+    return sv.Function(lambda x: x.sum(axis=1), sv.Bounds(n + 1, n, shape=(2,)), minimize=False)
 
 
 def own_time_limit(n):

@@ -160,6 +160,8 @@ def test_an_interrupt_keeps_the_columns_and_their_dtypes():
         ({"n_walkers": [4]}, partial(sv.Swarm, n_walkers=2), TypeError, "both in grid and set"),
         ({"seed": [1]}, "swarm", ValueError, "seeds="),
         ({"frames": [1]}, "swarm", ValueError, "max_frames"),
+        ({"minimize": [True, False]}, "swarm", ValueError, "one direction"),
+        ({"Best reward": [1]}, "swarm", ValueError, "a column of that name"),
         ({"run": [1]}, "swarm", ValueError, "a column of that name"),
         ({1: [1]}, "swarm", TypeError, "names of options"),
         ([{"n_walkers": 4}], sv.Swarm, TypeError, "must be a dict"),
@@ -171,20 +173,3 @@ def test_a_bad_grid_is_refused_before_any_frame(grid, planners, error, message):
     with pytest.raises(error, match=message):
         sweep(grid, planners, game)
     assert game.steps_played == 0
-
-
-def test_a_function_that_drops_a_swept_option_or_the_seed_is_warned_of():
-    def forgetful(env, n_walkers=None, **options):
-        return sv.Swarm(env, **options)
-
-    with pytest.warns(UserWarning, match=r"n_walkers=\d, but runs with 67"):
-        sweep({"n_walkers": [4, 8]}, forgetful)
-    with pytest.warns(UserWarning, match="ignores the seed"):
-        compare(lambda env, **options: sv.Swarm(env, **options | {"seed": 0}), Corridor, 2)
-
-
-def test_a_test_function_is_maximised_in_silence_only_on_request():
-    with pytest.warns(UserWarning, match="maximises Sphere"):
-        sweep({"n_walkers": [4]}, games=sv.Sphere(2))
-    high, low = sweep({"minimize": [False, True]}, games=sv.Sphere(2)).best_reward
-    assert high > low

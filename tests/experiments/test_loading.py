@@ -94,6 +94,12 @@ def test_a_damaged_file_is_named_and_left_out(tmp_path):
         assert len(sv.load_comparison(tmp_path)) == 4
 
 
+def test_a_suffix_in_capitals_is_read(tmp_path):
+    for seed, name in enumerate(["a.swarm", "B.SWARM", "c.Swarm", "d.txt"]):
+        plan(seed=seed).save(tmp_path / name)
+    assert sv.load_comparison(tmp_path)["seed"].tolist() == [0, 1, 2]
+
+
 def test_bad_sources(tmp_path):
     with pytest.raises(ValueError, match="no run to load"):
         sv.load_comparison(tmp_path)

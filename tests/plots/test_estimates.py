@@ -55,8 +55,7 @@ def test_a_profile_is_a_staircase():
 
 def test_estimates_without_an_interval_are_drawn():
     table = table_of(a={"Pong": [1]}, b={"Pong": [2]})
-    with pytest.warns(UserWarning, match="single run"):
-        means, steps = stats.iqm(table), stats.performance_profile(table)
+    means, steps = stats.iqm(table), stats.performance_profile(table)
     low, high = on_paper(plots.intervals(means)).axes[0].get_xlim()
     assert low < 1 < 2 < high
     assert len(on_paper(plots.profiles(steps)).axes[0].lines) == 2

@@ -91,8 +91,7 @@ def test_only_the_seed_changes_an_interval():
 def test_a_single_seed_has_no_interval():
     table = table_of(a=A, b={"Pong": [1], "Qbert": [0, 0]})
     for summary, gaps in [(iqm, {"b"}), (profile, {"b"}), (chances, {"a", "b"})]:
-        with pytest.warns(UserWarning, match="b has a single run on Pong"):
-            result = summary(table)
+        result = summary(table)
         assert set(result["group"][result["low"].isna()]) == gaps
 
 
@@ -115,8 +114,11 @@ def test_settings_without_a_column_are_not_pooled():
     parts = [compare(games=Corridor, seeds=[n, n + 1], max_frames=n) for n in (100, 200)]
     assert iqm(pd.concat(parts))["max_frames"].tolist() == [100, 200]
     tagged = pd.concat([part.assign(size=n) for n, part in enumerate(parts)]).drop(columns="run")
-    with pytest.warns(UserWarning, match="different values of 'size' are pooled"):
+    with pytest.raises(ValueError, match="different values of 'size' would be pooled"):
         iqm(tagged)
+    with pytest.raises(ValueError, match=r"smaller budget than the 200 .*\(seeds 100, 101\)"):
+        iqm(tagged.drop(columns="size"))
+    assert len(iqm(tagged.assign(max_frames=tagged["frames"]))) == 2
 
 
 def test_raw_scores_are_pooled_only_within_a_game():
@@ -134,12 +136,12 @@ def test_the_lower_value_of_a_minimised_function_wins():
     assert table["best_reward"][:2].max() < table["best_reward"][2:].min()
     plain = through_csv(table)
     scaled = through_csv(sv.stats.normalize(table, {"Sphere": (10, 0)}))
-    for told in (table, plain.assign(minimize=True), scaled):
+    older = plain.drop(columns=["minimize", "foresaw_luck", "points_lost"])
+    for told in (table, plain, older.assign(minimize=True), scaled):
         assert chances(told)["probability"].tolist() == [1, 0]
-    with pytest.raises(ValueError, match="minimize=True"):
-        chances(plain)
-    with pytest.warns(UserWarning, match="whether mine was minimised"):
-        chances(plain.assign(game="mine"))
+    for game in ("Sphere", "mine", "loss-v2"):
+        with pytest.raises(ValueError, match=f"whether {game} was minimised.*minimize=True"):
+            chances(older.assign(game=game))
     with pytest.raises(ValueError, match="normalize"):
         profile(table)
     with pytest.raises(ValueError, match="others maximise"):

@@ -133,7 +133,7 @@ def test_a_comparison_on_a_function_has_one_direction():
     table = sv.compare(planners, sv.Sphere(2), 1, max_frames=1500, workers=1, progress=False)
     assert (table["best_reward"] < 1).all()
     planners["c"] = lambda env, **options: sv.Swarm(env, minimize=False, **options)
-    with pytest.warns(UserWarning, match="c maximises Sphere"):
+    with pytest.raises(ValueError, match="c would maximise Sphere"):
         sv.compare(planners, sv.Sphere(2), 1, max_frames=100, workers=1, progress=False)
 
 

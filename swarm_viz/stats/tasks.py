@@ -1,0 +1,58 @@
+"""What a table says of each game's task: that it is one task, and which way is better."""
+
+import gymnasium
+import pandas as pd
+
+from swarm_viz.core.settings import flattened
+from swarm_viz.runs.row import is_minimised
+from swarm_viz.runs.run import Run
+from swarm_viz.simulators.atari.names import is_game
+from swarm_viz.stats.columns import named, rows_with, runs_in
+
+
+def check_tasks(table: pd.DataFrame) -> None:
+    """Raise unless each label in the column `game` stands for one task with one direction."""
+    if table["game"].isna().any():
+        raise ValueError("Some rows have no game; fill the column 'game', or leave them out.")
+    for game, rows in table.groupby("game", sort=False):
+        told_direction(str(game), rows)
+        tasks = [_task_of(run) for run in runs_in(rows)]
+        if other := next((task for task in tasks if task and task != tasks[0]), None):
+            name = next(k for k in other | tasks[0] if other.get(k) != tasks[0].get(k))
+            raise ValueError(
+                f"The runs on {game} are of different tasks: {name} differs. Give each task its "
+                "own label in the column 'game'."
+            )
+
+
+def told_direction(game: str, rows: pd.DataFrame) -> bool | None:
+    """Return whether a game's rows are minimised; None if neither runs nor a column tell."""
+    told = {is_minimised(run) for run in runs_in(rows)}
+    told |= {value for value in (True, False) if rows_with(rows, "minimize", value).any()}
+    if len(told) > 1:
+        raise ValueError(
+            f"Some rows minimise {game} and others maximise it, so their scores cannot be "
+            "compared. Keep the rows of one direction."
+        )
+    return told.pop() if told else None
+
+
+def minimised_games(table: pd.DataFrame) -> set[str]:
+    """Return the games in which a lower score is better, having refused to guess."""
+    found = set()
+    for label, rows in table.groupby("game", sort=False):
+        game = str(label)
+        direction = told_direction(game, rows)
+        if direction:
+            found.add(game)
+        elif direction is None and not (is_game(game) or game in gymnasium.registry):
+            raise ValueError(
+                f"The table does not say whether {game} was minimised, for {named(rows)}. Say so "
+                "in a column, as in table.assign(minimize=True), or False."
+            )
+    return found
+
+
+def _task_of(run: Run) -> dict[str, object]:
+    """Return what a run says of its task, by dotted names."""
+    return {k: v for k, v in flattened(run.task.spec or {}, "task.").items() if v is not None}
