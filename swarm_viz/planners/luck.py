@@ -1,18 +1,19 @@
 """Whether the result of a search rests on luck that it could foresee."""
 
-from swarm_viz.runs.luck import depends_on_luck, keeps_luck
+from swarm_viz.runs.luck import rests_on_luck
 from swarm_viz.search.search import Search
 
 
 def has_foreseen_luck(search: Search, plays_online: bool) -> bool:
-    """Whether the best line would turn out otherwise under luck that the search did not see."""
+    """Return False only if it is shown that the best line rests on no luck that the search saw."""
     simulator = search.env.simulator
     if simulator is None:
         return False
-    last_seen = search.best.env_states.observs[0]
+    # A swarm keeps its luckiest line, even if it cannot foresee the luck of a move.
+    is_reseeded = plays_online and not simulator.clone_seeds
     try:
-        if plays_online and not simulator.clone_seeds:
-            return keeps_luck(simulator, search.trajectory(), search.origin, simulator.reseed)
-        return depends_on_luck(simulator, search.trajectory(), search.origin, last_seen)
+        return rests_on_luck(
+            simulator, search.trajectory(), search.origin, search.frames, is_reseeded
+        )
     except Exception:  # Under other luck, the env may refuse an action that was allowed.
         return True

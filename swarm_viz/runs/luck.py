@@ -1,134 +1,215 @@
-"""Playing a line's actions under other luck than the search had."""
+"""Showing that a line of play does not rest on luck. What cannot be shown counts as luck.
 
-from collections.abc import Callable
-from itertools import islice
+Luck is chance that a search can see in a snapshot, and a player cannot see in the observations:
+what the steps draw, and what a reset or a constructor drew and the first observation hides.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from swarm_viz.core.checks import whole_number
 from swarm_viz.core.states import Array
 from swarm_viz.runs.origin import Origin
-from swarm_viz.runs.replay import moves_of, same_score
-from swarm_viz.simulators.base import Simulator
-from swarm_viz.simulators.batches import detached
-from swarm_viz.simulators.differences import difference
+from swarm_viz.runs.replay import moves_of
+from swarm_viz.simulators.atari.game import AtariEnvironment
+from swarm_viz.simulators.base import Simulator, mask_of
+from swarm_viz.simulators.batches import Move, detached
+from swarm_viz.simulators.chance.constructors import other_constructions
+from swarm_viz.simulators.chance.contents import Path, parts_of, replaced
+from swarm_viz.simulators.chance.draws import Draws
+from swarm_viz.simulators.chance.known import declared_chance, has_open_start
+from swarm_viz.simulators.chance.starts import Starts
+from swarm_viz.simulators.validation import SnapshotCheck
 
-MAX_SEEDS = 1_000_000
+_PROBE_STEPS, _PROBE_EPISODES = 50, 3
 # A short line may turn out the same by chance, so it is tried until this many steps are played.
 _TRIAL_STEPS, _MOST_TRIALS = 200, 12
-_KEPT_LUCK_MOVES, _KEPT_LUCK_TRIALS = 50, 3
+# Each larger sample of resets is taken only if the last one has shown too little.
+_SAMPLES = (24, 96, 384)
+_FRAMES_PER_RESET = 25
 
 
-def can_reseed(simulator: Simulator) -> bool:
-    """Whether a simulator's chance can be replaced in the middle of an episode."""
-    return type(simulator).reseed is not Simulator.reseed
+@dataclass(frozen=True)
+class Play:
+    """Moves, and what came of them.
+
+    Attributes:
+        origin: Where they begin.
+        moves: The moves.
+        is_reseeded: Whether each is played with the luck of its `noise`.
+        outcome: Each move's points and whether it ended the episode, then the last observation.
+        draws: Whether their steps draw on chance that was in the state.
+    """
+
+    origin: Origin
+    moves: list[Move]
+    is_reseeded: bool
+    outcome: Array
+    draws: bool
 
 
-def depends_on_luck(
-    simulator: Simulator, trajectory: pd.DataFrame, origin: Origin, last_seen: Array
+def rests_on_luck(
+    simulator: Simulator, trajectory: pd.DataFrame, origin: Origin, frames: int, is_reseeded: bool
 ) -> bool:
-    """Whether a line's actions can turn out otherwise from the same start.
+    """Whether a line may rest on luck that its search could see.
 
     Args:
         simulator: It is left in an arbitrary state.
         trajectory: The line.
         origin: Where it begins.
-        last_seen: The encoded observation at its end.
+        frames: What the search has spent. A small search is followed by a small test.
+        is_reseeded: Whether the luck of each move was drawn after its action was chosen.
     """
-    if (has_chance := simulator.unwrapped.has_chance) is not None or trajectory.empty:
-        return bool(has_chance) and not trajectory.empty
-    trials = np.clip(_TRIAL_STEPS // trajectory["dt"].sum(), 1, _MOST_TRIALS)
-    for seed in range(origin.seed + 1, origin.seed + 1 + trials):
-        if not _enter_with_other_luck(simulator, origin, seed):
-            return False
-        if not _turns_out_the_same(simulator, trajectory, last_seen):
-            return True
-    return False
-
-
-def keeps_luck(
-    simulator: Simulator, trajectory: pd.DataFrame, origin: Origin, reseed: Callable[[int], None]
-) -> bool:
-    """Whether a line also depends on luck that `reseed` leaves, such as a card dealt unseen."""
-    if simulator.unwrapped.has_chance is not None or trajectory.empty:
+    if trajectory.empty:
         return False
-    line = trajectory.head(_KEPT_LUCK_MOVES)
-    origin.enter(simulator)
-    reseed(0)
-    points = []
-    for move in moves_of(line):
-        seen, _, terminated, truncated, info = simulator.hold(move.action, move.dt)
-        points.append(info["points"])
-        if terminated or truncated:
+    if (verdict := _known_verdict(simulator, is_reseeded)) is not None:
+        return verdict
+    line = _played(simulator, origin, list(moves_of(trajectory)), is_reseeded)
+    return _is_lucky(simulator, [line], frames // _FRAMES_PER_RESET)
+
+
+def has_luck(simulator: Simulator, is_reseeded: bool) -> bool:
+    """Like `rests_on_luck`, for a task of which no line is known yet."""
+    if (verdict := _known_verdict(simulator, is_reseeded)) is not None:
+        return verdict
+    return _is_lucky(simulator, _probes(simulator, 0, is_reseeded), _SAMPLES[1])
+
+
+def steps_draw(simulator: Simulator) -> bool:
+    """Whether a simulator draws on chance as it is played at random."""
+    if (has_chance := declared_chance(simulator)) is not None:
+        return has_chance
+    return any(probe.draws for probe in _probes(simulator, 0, is_reseeded=False))
+
+
+def _known_verdict(simulator: Simulator, is_reseeded: bool) -> bool | None:
+    has_chance = declared_chance(simulator)
+    if not (has_chance and is_reseeded):
+        return has_chance
+    # A game's dice are all its chance, and `reseed` renews them.
+    return False if type(simulator) is AtariEnvironment else None
+
+
+def _is_lucky(simulator: Simulator, plays: list[Play], resets: int) -> bool:
+    # A draw is luck even if no trial shows it: the line may have escaped a rare event.
+    if any(play.draws for play in plays):
+        return True
+    if has_open_start(simulator):
+        return False
+    first = plays[0]
+    try:
+        if first.origin.state is not None:  # Only resets can be compared with each other.
+            plays = [*plays, *_probes(simulator, first.origin.seed, first.is_reseeded)]
+            if any(play.draws for play in plays):
+                return True
+        return _start_matters(simulator, plays, resets) or _making_matters(simulator, plays)
+    except Exception:  # From another start, the env may refuse an action that was allowed.
+        return True
+    finally:
+        first.origin.enter(simulator)
+
+
+def _start_matters(simulator: Simulator, plays: list[Play], resets: int) -> bool:
+    """Whether the plays may turn out otherwise from a start that looks the same."""
+    starts = Starts(simulator, plays[0].origin.seed)
+    for count in _SAMPLES:
+        starts.sample(min(count, max(resets, _SAMPLES[0])))
+        twins = starts.looks.twins
+        with suppress(Exception):  # Parts of two starts need not make a possible one.
+            if all(_holds_among(simulator, play, starts) for play in plays):
+                return False
+        if count >= resets or len(twins) >= _MOST_TRIALS:
             break
-    line, last_seen = line.head(len(points)).assign(reward=points), np.array(simulator.encode(seen))
-    for seed in range(origin.seed + 1, origin.seed + 1 + _KEPT_LUCK_TRIALS):
-        _enter_with_other_luck(simulator, origin, seed)
-        reseed(0)
-        if not _turns_out_the_same(simulator, line, last_seen):
-            return True
+    # Resets that look just like ours need no disguise, which may have been at fault.
+    if len(twins) < _MOST_TRIALS or plays[0].origin.state is not None:
+        return True
+    seeds = [starts.seeds[twin] for twin in twins[:_MOST_TRIALS]]
+    return not all(_holds(simulator, play, Origin(seed), {}) for seed in seeds for play in plays)
+
+
+def _holds_among(simulator: Simulator, play: Play, starts: Starts) -> bool:
+    rivals = starts.rivals()
+    if play.origin.state is not None:
+        return all(_holds(simulator, play, play.origin, starts.secrets(r)) for r in rivals)
+    # What cannot be read, such as a library's own memory, differs in any other reset.
+    trials = np.clip(_TRIAL_STEPS // sum(move.dt for move in play.moves), 1, _MOST_TRIALS)
+    return all(
+        _holds(simulator, play, Origin(starts.seeds[rival]), starts.disguise(rival))
+        for rival in dict.fromkeys([*rivals, *range(1, trials + 1)])
+    )
+
+
+def _holds(simulator: Simulator, play: Play, origin: Origin, values: Mapping[Path, Any]) -> bool:
+    """Whether a play turns out the same from another origin, with some values replaced."""
+    origin.enter(simulator)
+    if origin.state is None and simulator.seed is not None:
+        simulator.restart(origin.seed)
+    with replaced(simulator, values):
+        return _is_repeated(simulator, play)
+
+
+def _making_matters(simulator: Simulator, plays: list[Play]) -> bool:
+    """Whether the plays may turn out otherwise in another object of the same class."""
+    if (others := other_constructions(simulator)) is None:
+        return True
+    for values in others:
+        for play in (play for play in plays if play.origin.state is None):
+            with replaced(simulator, values):
+                core = parts_of(simulator)[0]
+                play.origin.enter(simulator)
+                if parts_of(simulator)[0] is not core or not _is_repeated(simulator, play):
+                    return True
     return False
 
 
-def _enter_with_other_luck(simulator: Simulator, origin: Origin, seed: int) -> bool:
-    first_seen = detached(origin.enter(simulator))
-    if origin.state is None:
-        # A start that looks the same also has new values for whatever the reset drew unseen.
-        if difference("", first_seen, simulator.reset(seed)[1]) is not None:
-            origin.enter(simulator)
-        elif simulator.clone_seeds:
-            return True
-    if can_reseed(simulator):
-        simulator._reseed_fully(seed)
-    return can_reseed(simulator)
+def _is_repeated(simulator: Simulator, play: Play) -> bool:
+    outcome = np.concatenate(list(_outcomes(simulator, play.moves, play.is_reseeded)))
+    if outcome.shape != play.outcome.shape:
+        return False
+    return bool(np.allclose(outcome, play.outcome, rtol=1e-6, atol=1e-9, equal_nan=True))
 
 
-def _turns_out_the_same(simulator: Simulator, trajectory: pd.DataFrame, last_seen: Array) -> bool:
-    is_over = False
-    for move, points in zip(moves_of(trajectory), trajectory["reward"], strict=True):
-        if is_over:
-            return False
-        seen, _, terminated, truncated, info = simulator.hold(move.action, move.dt)
-        if not same_score(info["points"], points):
-            return False
-        is_over = terminated or truncated
-    seen = np.asarray(simulator.encode(seen))
-    if seen.size == 0 or seen.dtype.kind != "f":
-        return seen.size == 0 or difference("", seen, last_seen) is None
-    # A batched world may round otherwise for one walker than for many.
-    return bool(np.allclose(seen, last_seen, rtol=1e-4, atol=1e-6, equal_nan=True))
-
-
-def checked_seeds(seeds: Any, own_seed: int) -> list[int]:
-    """Return the given seeds; or, for a count, that many that follow the line's own."""
-    if np.iterable(seeds) and not isinstance(seeds, str):
-        given = list(islice(seeds, MAX_SEEDS + 1))
-        whole_number("The number of seeds", len(given), 1, MAX_SEEDS)
-        return [whole_number("Each seed", seed) for seed in given]
-    return [own_seed + 1 + count for count in range(whole_number("seeds", seeds, 1, MAX_SEEDS))]
-
-
-def open_loop_score(
-    simulator: Simulator, trajectory: pd.DataFrame, origin: Origin, seed: int
-) -> float:
-    """Play a line's actions in the episode that `seed` begins, until they or the episode end."""
-    if origin.state is None:
-        simulator.reset(seed)
-    else:
-        origin.enter(simulator)
-        if not can_reseed(simulator):
-            raise ValueError(
-                f"This run starts at a saved state, whose luck {simulator.name} cannot replace. "
-                "Give the simulator a method reseed(seed)."
-            )
-    if origin.state is not None or not simulator.clone_seeds:
-        simulator._reseed_fully(seed)
-    score = 0.0
-    for move in moves_of(trajectory):
-        *_, terminated, truncated, info = simulator.hold(move.action, move.dt)
-        score += info["points"]
+def _outcomes(simulator: Simulator, moves: list[Move], is_reseeded: bool) -> Iterator[Array]:
+    for move in moves:
+        if is_reseeded:
+            simulator.reseed(move.noise)
+        seen, _, terminated, truncated, info = simulator.hold(detached(move.action), move.dt)
+        yield np.array([info["points"], terminated or truncated])
         if terminated or truncated:
             break
-    return score
+    yield np.array(simulator.encode(seen), float).ravel()
+
+
+def _played(simulator: Simulator, origin: Origin, moves: list[Move], is_reseeded: bool) -> Play:
+    origin.enter(simulator)
+    draws = Draws(simulator, is_reseeded)
+    outcome = []
+    for numbers in _outcomes(simulator, moves, is_reseeded):
+        outcome.append(numbers)
+        draws.note_move()
+    return Play(origin, moves, is_reseeded, np.concatenate(outcome), draws.has_drawn())
+
+
+def _probes(simulator: Simulator, seed: int, is_reseeded: bool) -> list[Play]:
+    """Return a few stretches of random play from one reset."""
+    origin, dice = Origin(seed), SnapshotCheck(simulator, seed)
+    probes = []
+    for _ in range(_PROBE_EPISODES):
+        origin.enter(simulator)
+        info: Mapping[str, Any] = simulator.start_info
+        moves: list[Move] = []
+        for noise in range(_PROBE_STEPS):
+            moves.append(
+                Move(None, dice.draw_action(mask_of(simulator.action_space, info)), 1, noise)
+            )
+            if is_reseeded:
+                simulator.reseed(noise)
+            *_, terminated, truncated, info = simulator.hold(detached(moves[-1].action), 1)
+            if terminated or truncated:
+                break
+        probes.append(_played(simulator, origin, moves, is_reseeded))
+    return probes

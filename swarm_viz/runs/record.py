@@ -14,7 +14,7 @@ from swarm_viz.envs.base import Environment
 from swarm_viz.envs.batched import as_playable
 from swarm_viz.envs.function import Function
 from swarm_viz.envs.registry import as_environment
-from swarm_viz.runs.luck import checked_seeds, open_loop_score
+from swarm_viz.runs.open_loop import checked_seeds, open_loop_score
 from swarm_viz.runs.origin import Origin
 from swarm_viz.runs.recording import Recording
 from swarm_viz.runs.replay import ReplayError, confirm, replay_score

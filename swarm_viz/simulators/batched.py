@@ -63,6 +63,11 @@ class BatchedSimulator(Simulator):
             setattr(self, name, getattr(self.world, name))
         self._action_type = action_dtype(action_space_of(self))
 
+    @property
+    def row(self) -> StatesEnv:
+        """The present walker itself."""
+        return self._row
+
     def step_all(self, moves: States, walkers: StatesEnv) -> StatesEnv:
         """Play one step for each walker."""
         if not self.draws:

@@ -142,8 +142,7 @@ def test_luck_that_stays_in_the_state_without_cloned_seeds_is_reported(make, pla
 def test_luck_that_a_controller_cannot_hide_is_reported():
     env = TossedCoins()
     env.reset(seed=0)
-    with pytest.warns(UserWarning, match="foresees the real world's luck"):
-        controller = sv.Controller(env, frames_per_action=16, max_epochs=3, seed=0)
+    controller = sv.Controller(env, frames_per_action=16, max_epochs=3, seed=0)
     play(controller, env, 3)
     assert controller.result().foresaw_luck and controller.run().foresaw_luck
 

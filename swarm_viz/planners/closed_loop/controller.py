@@ -53,6 +53,8 @@ class Controller(Planner):
 
     Attributes:
         planner: The planner behind each action.
+        foresees_luck: Whether the state that it reads may hold luck that a player cannot see,
+            such as a shuffled deck. Its runs then have `foresaw_luck`.
 
     Examples:
         >>> env = gymnasium.make("CartPole-v1")
@@ -78,7 +80,7 @@ class Controller(Planner):
     ) -> None:
         own = {name: options.pop(name) for name in Options.names() if name in options}
         given = as_environment(env)
-        is_minimizing = options.get("minimize", False)
+        is_minimizing = options.get("minimize", given.minimize)
         world = real_env if real_env is not None else env if is_factory(env) else given
         super().__init__(world, minimize=is_minimizing, **own)
         model = self._own_copy(given, env if is_factory(env) else None)
@@ -100,7 +102,7 @@ class Controller(Planner):
                 f"horizon={self.horizon} needs at least {2 * self.horizon * step:,} "
                 f"frames_per_action, got {self.frames_per_action:,}. Shorten it, or raise those."
             )
-        self._is_luck_hidden = hide_luck(simulator)
+        self.foresees_luck = not hide_luck(simulator)
         self.planner = self._make_planner(model, simulator, planner, options)
         self._replanner = Replanner(self.planner, simulator)
         self._episode: Episode | None = None
@@ -172,7 +174,7 @@ class Controller(Planner):
         return self.search.env.simulator
 
     def _foresaw_luck(self) -> bool:
-        return not self._is_luck_hidden
+        return self.foresees_luck
 
     def _as_the_model_takes_it(self, real: Simulator, here: Population) -> Any:
         is_batched = not isinstance(self.planner.env, SimulatorEnv)

@@ -1,28 +1,24 @@
 """Asking a planner for one action after another, each from the real world's present state."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
 import numpy as np
-import pandas as pd
 
 from swarm_viz.core.states import Array
 from swarm_viz.planners.base import Planner
-from swarm_viz.runs.luck import can_reseed, depends_on_luck, keeps_luck
-from swarm_viz.runs.origin import Origin
+from swarm_viz.runs.luck import has_luck, steps_draw
 from swarm_viz.simulators.atari.game import AtariEnvironment
-from swarm_viz.simulators.base import Simulator, mask_of
+from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.batched import BatchedSimulator
 from swarm_viz.simulators.batches import detached, start_episode
+from swarm_viz.simulators.chance.draws import can_reseed
 from swarm_viz.simulators.gym.given import skip_idle_wrappers
 from swarm_viz.simulators.gym.layers import has_unknown_wrapper
 from swarm_viz.simulators.gym.simulator import GymEnvironment
 from swarm_viz.simulators.mirror import Mirror
-from swarm_viz.simulators.validation import SnapshotCheck, check_state
-
-_PROBE_STEPS, _PROBE_EPISODES = 50, 3
+from swarm_viz.simulators.validation import check_state
 
 
 def hide_luck(model: Simulator) -> bool:
@@ -32,44 +28,12 @@ def hide_luck(model: Simulator) -> bool:
             f"{model.name} is restored by playing its episode again, so a controller can neither "
             "read its state nor hide its luck. Use sv.plan, or give it get_state and set_state."
         )
-    probes = [_random_line(model, seed) for seed in range(_PROBE_EPISODES)]
-    if not any(depends_on_luck(model, *probe) for probe in probes):
-        return True
-    if isinstance(model, BatchedSimulator):  # Each search reseeds it, which renews only its draws.
-        if model.draws:
-            return True
-        problem = "keeps its chance in its States. Draw from self.random_state in step"
-    elif can_reseed(model):
+    if not (can_reseed(model) and steps_draw(model)):
+        return not has_luck(model, is_reseeded=False)
+    if not isinstance(model, BatchedSimulator):  # Each search reseeds that, to keep its batches.
         model.clone_seeds = model.unwrapped.clone_seeds = False
         model._hides_all_luck = True
-        if not any(keeps_luck(model, line, origin, model.reseed) for line, origin, _ in probes):
-            return True
-        problem = "draws luck that its observations hide. Draw it in step, from self.np_random"
-        if not isinstance(model, GymEnvironment):
-            problem = "draws luck that reseed(seed) leaves as it is. Draw it anew there"
-    else:
-        problem = "has chance in its state and no method reseed(seed). Write that method"
-    warnings.warn(
-        f"{model.name} {problem}; or else the controller foresees the real world's luck.",
-        stacklevel=3,
-    )
-    return False
-
-
-def _random_line(model: Simulator, seed: int) -> tuple[pd.DataFrame, Origin, Array]:
-    """Return a stretch of random play, where it begins, and its last observation."""
-    dice, origin = SnapshotCheck(model, seed), Origin(seed)
-    origin.enter(model)
-    info: Mapping[str, Any] = model.start_info
-    actions: list[Any] = []
-    points, is_over = [], False
-    while len(actions) < _PROBE_STEPS and not is_over:
-        actions.append(dice.draw_action(mask_of(model.action_space, info)))
-        seen, _, terminated, truncated, info = model.hold(detached(actions[-1]), 1)
-        points.append(info["points"])
-        is_over = terminated or truncated
-    line = pd.DataFrame({"action": actions, "dt": 1, "reward": points})
-    return line, origin, np.array(model.encode(seen))
+    return not has_luck(model, is_reseeded=True)
 
 
 class Replanner:

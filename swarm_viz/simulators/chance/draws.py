@@ -1,0 +1,97 @@
+"""Noticing that a simulator draws on chance as it steps."""
+
+import pickle
+import random
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from swarm_viz.core.states import Array
+from swarm_viz.simulators.base import Simulator
+from swarm_viz.simulators.batched import BatchedSimulator
+from swarm_viz.simulators.chance.contents import (
+    Path,
+    as_numbers,
+    contents,
+    generator_states,
+    parts_of,
+)
+from swarm_viz.simulators.chance.known import draws_in_vain
+
+# A key is a large whole number, of which each step flips about half of the bits.
+_KEY_SIZE, _KEY_FLIPS = 2**20, 9
+_KEY_STEPS = 6
+_LARGEST_KEY = 64  # In numbers.
+
+
+def can_reseed(simulator: Simulator) -> bool:
+    """Whether a simulator's chance can be replaced in the middle of an episode."""
+    return type(simulator).reseed is not Simulator.reseed
+
+
+class Draws:
+    """Watches a simulator's generators, and the global ones, from its present state on.
+
+    Args:
+        simulator: The simulator.
+        is_reseeded: Whether each move gets new luck. Then what `reseed` renews does not count.
+    """
+
+    def __init__(self, simulator: Simulator, is_reseeded: bool) -> None:
+        self._simulator = simulator
+        self._is_reseeded = is_reseeded
+        self._before = self._states()
+        self._numbers = [self._present_numbers()]
+
+    def note_move(self) -> None:
+        """Look at the simulator after a move."""
+        if len(self._numbers) <= _KEY_STEPS:
+            self._numbers.append(self._present_numbers())
+
+    def has_drawn(self) -> bool:
+        """Whether a generator has moved, or a number that behaves like one, as JAX's keys do."""
+        simulator = self._simulator
+        if isinstance(simulator, BatchedSimulator) and simulator.draws and not self._is_reseeded:
+            return True
+        after = self._states()
+        moved = {path for path in after if after[path] != self._before.get(path)}
+        if moved and draws_in_vain(simulator):
+            own = parts_of(simulator)[-1].np_random
+            moved -= {path for path, value in contents(simulator).items() if value is own}
+        keys = ([numbers.get(path, []) for numbers in self._numbers] for path in self._numbers[0])
+        return bool(moved) or any(map(_is_erratic, keys))
+
+    def _present_numbers(self) -> dict[Path, list[int]]:
+        if self._is_reseeded:
+            self._simulator.reseed(0)
+        return _whole_numbers(self._simulator)
+
+    def _states(self) -> dict[Path, bytes]:
+        if self._is_reseeded:
+            self._simulator.reseed(0)
+        shared = pickle.dumps([random.getstate(), np.random.get_state()])  # noqa: NPY002
+        return generator_states(self._simulator) | {("global",): shared}
+
+
+def _whole_numbers(simulator: Simulator) -> dict[Path, list[int]]:
+    found = {}
+    for path, value in contents(simulator).items():
+        if isinstance(value, int):  # It may be too large for NumPy.
+            found[path] = [value]
+        elif (numbers := _few_numbers(value)) is not None:
+            found[path] = [int(x) if float(x).is_integer() else 0 for x in numbers.flat]
+    return found
+
+
+def _few_numbers(value: Any) -> Array | None:
+    numbers = as_numbers(value)
+    return numbers if numbers is not None and numbers.size <= _LARGEST_KEY else None
+
+
+def _is_erratic(moments: list[list[int]]) -> bool:
+    for values in zip(*moments, strict=False):
+        flips = [(a ^ b).bit_count() for a, b in pairwise(values) if a != b]
+        if flips and max(values) > _KEY_SIZE and np.mean(flips) >= _KEY_FLIPS:
+            return True
+    return False

@@ -1,0 +1,104 @@
+"""Starts that look like a given one, and differ in what the first observation hides."""
+
+from typing import Any
+
+import numpy as np
+
+from swarm_viz.core.states import Array
+from swarm_viz.simulators.base import Simulator
+from swarm_viz.simulators.batches import episode_seed, start_episode
+from swarm_viz.simulators.chance import contents as held
+from swarm_viz.simulators.chance.contents import Path
+from swarm_viz.simulators.chance.known import open_parts, place_on_the_floor
+from swarm_viz.simulators.chance.visible import FirstObservations
+
+_MOST_RIVALS = 12
+
+
+class Starts:
+    """A sample of a simulator's resets. The first is the one with the search's own seed.
+
+    Attributes:
+        seeds: The seed of each reset.
+        looks: Their first observations.
+    """
+
+    def __init__(self, simulator: Simulator, seed: int) -> None:
+        self._simulator = simulator
+        self.seeds = [episode_seed(simulator, seed) or 0]
+        self._observations: list[Array] = []
+        self._values: list[dict[Path, Any]] = []
+        self._note(start_episode(simulator, seed)[1])
+
+    def sample(self, count: int) -> None:
+        """Grow the sample to this many resets, and judge what they hide."""
+        while len(self.seeds) < count:
+            self.seeds.append(self.seeds[-1] + 1)
+            self._note(self._simulator.restart(self.seeds[-1]))
+        self.looks = FirstObservations(np.array(self._observations))
+        # For each value that resets draw: its numbers, a row a reset, and which of them show.
+        self._drawn: dict[Path, tuple[Array, Array]] = {}
+        trusted = open_parts(self._simulator)
+        for path in self._values[0]:
+            table = _table([values.get(path) for values in self._values])
+            varies = (table != table[0]).any(axis=0)
+            if varies.any():
+                shown = np.ones(len(varies), bool)
+                if path[0] not in trusted:
+                    shown[varies] = self.looks.show(table[:, varies])
+                self._drawn[path] = table, shown
+
+    def rivals(self) -> list[int]:
+        """Return a few resets such that each hidden value differs from ours in one of them."""
+        differences = [(table != table[0])[:, ~shown] for table, shown in self._drawn.values()]
+        untried = np.hstack([np.zeros((len(self.seeds), 0), bool), *differences])
+        chosen: list[int] = []
+        while untried.size and len(chosen) < _MOST_RIVALS:
+            chosen.append(int(untried.sum(axis=1).argmax()))
+            untried = untried[:, ~untried[chosen[-1]]]
+        return chosen
+
+    def disguise(self, rival: int) -> dict[Path, Any]:
+        """Return the values that make the start of a rival look like ours."""
+        return {
+            path: self._mixed(path, rival)
+            for path, (_, shown) in self._drawn.items()
+            if shown.any()
+        }
+
+    def secrets(self, rival: int) -> dict[Path, Any]:
+        """Return the values of a rival's start that hold something hidden."""
+        return {
+            path: self._values[rival][path]
+            for path, (_, shown) in self._drawn.items()
+            if not shown.all() and path in self._values[rival]
+        }
+
+    def _mixed(self, path: Path, rival: int) -> Any:
+        own, shown = self._values[0][path], self._drawn[path][1]
+        if shown.all():
+            return own
+        numbers = np.asarray(own)
+        return held.like(
+            own, np.where(shown.reshape(numbers.shape), numbers, self._values[rival][path])
+        )
+
+    def _note(self, observation: Any) -> None:
+        seen = [np.array(self._simulator.encode(observation), float).ravel()]
+        values = {}
+        for path, value in held.contents(self._simulator).items():
+            if held.is_physics(value):
+                seen.append(place_on_the_floor(value))
+            if not held.is_generator(value):
+                values[path] = held.frozen(value)
+        self._observations.append(np.concatenate(seen))
+        self._values.append(values)
+
+
+def _table(values: list[Any]) -> Array:
+    """Return a row of numbers for each value. Any that are not alike arrays are only told apart."""
+    arrays = [array for array in map(held.as_numbers, values) if array is not None]
+    if len(arrays) == len(values) and len({array.shape for array in arrays}) == 1:
+        return np.asarray(np.nan_to_num(arrays)).reshape(len(arrays), -1)
+    kinds: dict[bytes | None, int] = {}
+    return np.array([[kinds.setdefault(held.fingerprint(value), len(kinds))] for value in values])
