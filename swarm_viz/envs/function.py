@@ -56,6 +56,7 @@ class Function(Environment):
         constraints: The constraints, or None.
         exact: Whether each value is known to depend on its point alone. If not, a search checks
             its first batch and its result.
+        repeats_first_batch: Whether a point of this search's first batch had its value alone too.
         start: The `(k, dims)` points of the first walkers, or None.
         sampler: Draws `n` points to begin at, in place of uniform ones. A model that knows which
             points are legal sets it for one search.
@@ -67,7 +68,8 @@ class Function(Environment):
     """
 
     scoring = AT_POINT
-    exact = False
+    exact = repeats_first_batch = False
+    _budget = np.inf
 
     def __init__(
         self,
@@ -109,6 +111,31 @@ class Function(Environment):
         return 0 if self.exact else _MOST_CHECKS
 
     @property
+    def may_be_noisy(self) -> bool:
+        """Whether a search has to make sure that its best value is no luck."""
+        return not self.exact
+
+    def size_first_batch(self, n: int, guesses: int, budget: float) -> int:
+        """Return how many points a start evaluates for `n` walkers: every guess, within a budget.
+
+        Raises:
+            ValueError: If the budget cannot pay for the guesses.
+        """
+        self._budget = budget
+        most = max(budget - self.frames_to_detect, 1)
+        if guesses > most:
+            raise ValueError(
+                f"There are {guesses:,} first guesses to try, so max_frames must be at least "
+                f"{guesses + self.frames_to_detect:,}; {budget:,.0f} are left. Raise it."
+            )
+        return int(min(max(n, guesses), most))
+
+    def count_guesses(self, given: ArrayLike | None) -> int:
+        """Return how many points `reset_to(given)` begins with, or `reset` if that is None."""
+        points = self.start if given is None else given
+        return 0 if points is None else int(np.size(points)) // self.bounds.low.size
+
+    @property
     def gets_batches(self) -> bool:
         """Whether the function is called with many points at once."""
         return bool(self._objective.batched)
@@ -116,6 +143,7 @@ class Function(Environment):
     def bind(self, seed: int, random_state: np.random.Generator) -> None:
         if random_state is not self.random_state:  # A search that resumes keeps its sampler.
             self.sampler = None
+            self.repeats_first_batch = False
         super().bind(seed, random_state)
 
     def evaluate(self, points: Any) -> Array:
@@ -157,8 +185,11 @@ class Function(Environment):
         is_batched = self.gets_batches
         states.frames[0] += self._detects and is_batched and inside.any()  # One point was tried.
         if is_batched and not self.exact and np.count_nonzero(inside) > 1:
-            self._objective.check_rows(points[inside], states.rewards[inside])
-            states.frames[0] += 1
+            spare = self._budget - states.frames.sum() - 2  # One point alone, and the result.
+            cost, self.repeats_first_batch = self._objective.check_rows(
+                points[inside], states.rewards[inside], spare
+            )
+            states.frames[0] += cost
         if self._domain is not None and self._domain.batched:
             self._domain.check_rows(points, self._domain(points.copy()))
         return states

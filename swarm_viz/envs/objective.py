@@ -1,5 +1,6 @@
 """Calling a user's objective safely, and reading the box that comes with it."""
 
+import math
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +13,10 @@ from swarm_viz.core.bounds import Bounds
 from swarm_viz.core.checks import describe, flag
 from swarm_viz.core.states import Array
 
+OWN_ROW_ONLY = (
+    "Each value must depend on its own row only: give sums and norms `axis=-1`, or take one point "
+    "and pass batched=False."
+)
 _PICK_ONE = "Return only the number to optimise, as in `lambda x: f(x)[0]`."
 # What a function raises when it is handed an array with an axis too many or too few.
 _SHAPE_ERRORS = (IndexError, TypeError, ValueError)
@@ -143,20 +148,29 @@ class Objective:
             return self._either(points)
         return self._all_at_once(points) if self.batched else self._one_by_one(points)
 
-    def check_rows(self, points: Array, values: Array) -> None:
-        """Raise a ValueError if a point of a batch has another value on its own."""
+    def check_rows(self, points: Array, values: Array, spare: float = np.inf) -> tuple[int, bool]:
+        """Raise a ValueError if a point of a batch has another value on its own, and not by noise.
+
+        Args:
+            points: A batch.
+            values: What the function gave for it.
+            spare: How many evaluations there are for telling noise apart, after the first.
+
+        Returns:
+            The evaluations that it took, and whether the point had the same value again.
+        """
         row = int(np.argmax(np.isfinite(values)))
         alone = self(points[[row]])
-        if is_close(alone[0], values[row], values):
-            return
-        again = np.append(self(points.copy()), self(points[[row]]))
-        if np.array_equal(again, np.append(values, alone), equal_nan=True):  # So it is no noise.
-            raise ValueError(
-                f"{self.name} gives {values[row]:.10g} for {points[row].tolist()!r:.80} in a "
-                f"batch, but {alone[0]:.10g} for that point alone. Each value must depend on its "
-                "own row only: give sums and norms `axis=-1`, or take one point and pass "
-                "batched=False."
-            )
+        if is_close(alone[0], values[row], values) or spare <= len(points):
+            return 1, is_same(alone[0], values[row])
+        if not np.array_equal(self(points[[row]]), alone, equal_nan=True):
+            return 2, False
+        if not np.array_equal(self(points.copy()), values, equal_nan=True):
+            return 2 + len(points), False
+        raise ValueError(
+            f"{self.name} gives {values[row]:.10g} for {points[row].tolist()!r:.80} in a "
+            f"batch, but {alone[0]:.10g} for that point alone. {OWN_ROW_ONLY}"
+        )
 
     def _either(self, points: Array) -> Array:
         try:
@@ -205,6 +219,11 @@ class Objective:
             if result is not None and values.dtype.kind in "biufO":
                 return np.array(np.ma.filled(values.astype(float), np.nan))
         raise TypeError(f"{self.name} must return real numbers, got {result!r:.80}. {_PICK_ONE}")
+
+
+def is_same(first: float, second: float) -> bool:
+    """Whether two values of a function differ at most by rounding in double precision."""
+    return math.isclose(first, second, rel_tol=1e-12)
 
 
 def is_close(first: float, second: float, others: Array) -> bool:

@@ -179,9 +179,9 @@ class Minimizer(SwarmBase):
 
     def _count_guesses(self) -> int:
         start = self.options.start
-        if start is not None and start.state is not None:
-            return int(np.size(start.state)) // self.env.bounds.low.size
-        return 0 if self.env.start is None or start is not None else len(self.env.start)
+        if start is None:
+            return self.env.count_guesses(None)
+        return 0 if start.state is None else self.env.count_guesses(start.state)
 
     def _learn(self, moves: StatesModel, merits: Array) -> None:
         if (model := self.portfolio.strategy.model) is not None:

@@ -1,11 +1,13 @@
 """Which line is the result of a search."""
 
 import numpy as np
+import pandas as pd
 
 from swarm_viz.core.population import Population
 from swarm_viz.core.scoring import Scoring, challenger, line_of
 from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.states import Array
+from swarm_viz.runs.tables import points_table
 
 
 class Standings(Stateful):
@@ -18,10 +20,13 @@ class Standings(Stateful):
         sign: -1 if low scores are better, else 1.
         best: The walker at the end of the best line, as a population of one.
         can_lose: Whether a move has lost points, so that the best line is not simply the richest.
+        standard_error: That of a noisy function's best value, if it is a mean; infinity if it is
+            none yet. It is 0 as long as no noise has shown.
     """
 
     best: Population
     can_lose = False
+    standard_error = 0.0
     _whole: Population | None = None  # Matters once `can_lose`: the best finished walker.
 
     def __init__(self, scoring: Scoring, minimize: bool) -> None:
@@ -44,6 +49,8 @@ class Standings(Stateful):
         best = self.scoring.best(self.best, walkers, valid, self.sign)
         if best is not self.best and (point := self.scoring.position(best)) is not None:
             self._best_points.append((point, float(best.walkers_states.scores[0])))
+            if self.standard_error:
+                self.standard_error = np.inf
         self.best = best
 
     def settle(self, walkers: Population) -> None:
@@ -51,11 +58,36 @@ class Standings(Stateful):
         self._whole = challenger(self._whole, walkers, walkers.alive, self.sign) or self._whole
         self.consider(walkers, walkers.alive)
 
-    def correct_best(self, value: float) -> None:
-        """Give a function's best point the value that it has on its own."""
+    def correct_best(self, value: float, point: Array | None = None) -> None:
+        """Give a function's best point the value that it has on its own, or put another there."""
+        point = self._best_points[-1][0] if point is None else point
         self.best = self.best.take([0])
+        self.best.env_states.update(states=point[None], observs=point[None], rewards=value)
         self.best.walkers_states.update(scores=value)
-        self._best_points[-1] = self._best_points[-1][0], value
+        self._best_points[-1] = point, float(value)
+
+    def last_best_points(self, n: int) -> list[tuple[Array, float]]:
+        """Return up to `n` of a function's successive best points and values, the last first."""
+        return self._best_points[: -n - 1 : -1]
+
+    def improvements(self) -> pd.DataFrame:
+        """Return a function's successive best points, as a trajectory."""
+        if not self.standard_error:
+            return points_table(self._best_points)
+        *earlier, last = self._best_points
+        # Values that were better than the result's mean were so by luck.
+        worse = [(point, value) for point, value in earlier if self.sign * (value - last[1]) < 0]
+        errors = [np.nan] * len(worse) + [self.standard_error]
+        return points_table([*worse, last]).assign(standard_error=errors)
+
+    def best_among(self, walkers: Population, n: int) -> Population:
+        """Return the `n` best of a function's walkers, in their order."""
+        if walkers.n <= n:
+            return walkers
+        costs = np.where(walkers.alive, -self.sign * walkers.walkers_states.scores, np.inf)
+        best = walkers.take(np.sort(np.argsort(costs, kind="stable")[:n]))
+        best.walkers_states.update(sources=np.arange(n))
+        return best
 
     def forget_improvements(self) -> None:
         """Drop a function's earlier best points, which an island leaves to its coordinator."""

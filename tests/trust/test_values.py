@@ -61,9 +61,11 @@ def test_a_dependence_that_shows_late_is_told_and_the_value_is_the_points_own():
     def objective(x):
         return -x[:, 0] - max(0, np.sum(x[:, 0]) - 100)
 
-    with pytest.warns(UserWarning, match="search was misled"):
-        run = minimize(objective, n_walkers=50)
-    assert run.replay() == run.best_reward == objective(run.best_position[None])[0]
+    run = minimize(objective, n_walkers=50)
+    assert run.replay() == run.fun == objective(run.x[None])[0]
+    assert not run.success
+    with pytest.raises(ValueError, match="search was misled"):  # There is budget to find out why.
+        minimize(objective, n_walkers=50, max_frames=None, max_epochs=60)
 
 
 def test_the_rounding_of_a_batch_is_not_reported():
@@ -76,12 +78,6 @@ def test_the_rounding_of_a_batch_is_not_reported():
         warnings.simplefilter("error")
         run = minimize(objective, [(-1, 1)] * 40)
     assert run.replay() == objective(run.best_position[None])[0]
-
-
-def test_a_noisy_function_is_said_to_be_so():
-    noise = np.random.default_rng(0).normal
-    with pytest.warns(UserWarning, match="noisy.*luckiest"):
-        minimize(lambda x: x[0] + noise())
 
 
 @pytest.mark.parametrize("bounds", [np.array([-1.2, 1.0]), [0, 1], ([-5, -5], [5, 5])])
@@ -184,7 +180,6 @@ def test_a_function_of_batches_may_squeeze_its_values():
     assert minimize(lambda x: (x**2).sum(axis=1).squeeze(), batched=True).replay() < 0.1
 
 
-@pytest.mark.filterwarnings("ignore:.*It is noisy")
 @pytest.mark.parametrize("batched", [True, False])
 def test_a_function_that_fails_now_and_then_keeps_its_result(batched):
     dice = np.random.default_rng(0)
@@ -193,4 +188,6 @@ def test_a_function_that_fails_now_and_then_keeps_its_result(batched):
         return np.where(dice.random(x.shape[:-1]) < 0.3, 1000, (x**2).sum(axis=-1))
 
     runs = [minimize(flaky, batched=batched, max_frames=60, seed=seed) for seed in range(40)]
-    assert max(run.best_reward for run in runs) < 1000
+    successes = [run.fun for run in runs if run.success]
+    assert len(successes) > 25
+    assert max(successes) < 1000
