@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 import ale_py
 
+from swarm_viz.core.states import Array
 from swarm_viz.simulators.atari.options import check_available
 from swarm_viz.simulators.atari.roms import Rom
 from swarm_viz.simulators.atari.serialized import banks_of, is_mid_frame, switching_to
@@ -53,9 +54,12 @@ class Emulator:
         mode: The game's variant, or None for its default.
         difficulty: The position of the difficulty switches, or None for the default.
         pixels: Whether screens after a restore must be the same in every process.
+        gym_reset: Begin episodes right after a reset of the console, as Gymnasium's env does.
 
     Attributes:
         ale: The emulator itself.
+        start: Where episodes begin.
+        first_screens: The screen there, as "rgb" and as "grayscale".
         act: Plays one frame and returns its reward. Append its action to `played` afterwards.
         played: The actions since the last snapshot that was taken between two frames.
         warm_up: How many NOOP frames were played after loading.
@@ -63,7 +67,9 @@ class Emulator:
         frames_per_restore: How many frames each restore plays.
     """
 
-    def __init__(self, rom: Rom, mode: int | None, difficulty: int | None, pixels: bool) -> None:
+    def __init__(
+        self, rom: Rom, mode: int | None, difficulty: int | None, pixels: bool, gym_reset: bool
+    ) -> None:
         _silence_banners()
         self.ale = ale = ale_py.ALEInterface()
         ale.setFloat("repeat_action_probability", 0.0)
@@ -74,8 +80,11 @@ class Emulator:
         if difficulty is not None:
             check_available("difficulty", difficulty, ale.getAvailableDifficulties(), rom.game)
             ale.setDifficulty(difficulty)
-        if mode is not None or difficulty is not None:
+        if gym_reset or mode is not None or difficulty is not None:
             ale.reset_game()
+        self._gym_reset = gym_reset
+        after_reset = self._serialize()
+        screens_after_reset = self._screens()
         self.warm_up = self.warm_up_points = 0
         while self.warm_up < WARM_UP_FRAMES or is_mid_frame(self._serialize()):
             if self.warm_up == _MAX_WARM_UP_FRAMES:
@@ -91,6 +100,15 @@ class Emulator:
         leads_in = rom.game == _NEEDS_LEAD_IN
         self.act = self._act_with_lead_in if leads_in else ale.act
         self.frames_per_restore = _WASH_FRAMES * self._washes + leads_in
+        self.start = self.root
+        self.first_screens = self._screens()
+        self._unfinished_frames = 0
+        if gym_reset:
+            self._unfinished_frames = self.warm_up if is_mid_frame(after_reset) else 0
+            self.start = Snapshot(b"", b"", after_reset)
+            self.first_screens = screens_after_reset
+            self.warm_up = self.warm_up_points = 0
+            self.restore(self.start)
 
     def snapshot(self) -> Snapshot:
         """Return what `restore` needs to come back here."""
@@ -104,6 +122,9 @@ class Emulator:
     def restore(self, snapshot: Snapshot) -> None:
         """Return to a snapshot."""
         ale, (earlier, actions, present) = self.ale, snapshot
+        for _ in range(self._unfinished_frames):  # To load over these would corrupt the heap.
+            if is_mid_frame(self._serialize()):
+                ale.act(NOOP)
         if self._washes or (self.played and is_mid_frame(self._serialize())):
             self._load(self.root.present)
             for _ in range(_WASH_FRAMES):
@@ -119,12 +140,17 @@ class Emulator:
         self.played[:] = b"" if present else actions
 
     def _load(self, serialized: bytes) -> None:
+        if self._gym_reset and (serialized == self.start.present or is_mid_frame(serialized)):
+            self.ale.reset_game()  # Nothing else puts the video chip where a reset leaves it.
         if self._has_banks and (banks := banks_of(serialized)) != banks_of(self._serialize()):
             # The root carries the program, as ALE plays nothing once a game is over.
             # No budget counts this frame, since it depends on what this worker played before.
             self.ale.restoreState(ale_py.ALEState(switching_to(banks, self.root.present)))
             self.ale.act(NOOP)
         self.ale.restoreState(ale_py.ALEState(serialized))
+
+    def _screens(self) -> dict[str, Array]:
+        return {"rgb": self.ale.getScreenRGB(), "grayscale": self.ale.getScreenGrayscale()}
 
     def _serialize(self) -> bytes:
         return self.ale.cloneState().serialize()

@@ -50,6 +50,7 @@ class AtariEnvironment(Simulator):
         max_episode_steps: Also truncate it after this many steps, as `gymnasium.make` does.
         max_frames_without_reward: Truncate it when the score stands still for this many.
         episodic_life: End the episode at the first lost life.
+        gym_reset: Begin where Gymnasium's own env does: after `reset_game`, with no idle frames.
         clone_seeds: Keep the dice in the state. With False, a planner cannot foresee them.
         autoreset: After `step` reports the end of an episode, begin a new one.
         seed: Seeds the dice. By default a planner's seed does.
@@ -82,6 +83,7 @@ class AtariEnvironment(Simulator):
         max_episode_steps: float | None = None,
         max_frames_without_reward: int | None = None,
         episodic_life: bool = False,
+        gym_reset: bool = False,
         clone_seeds: bool = True,
         autoreset: bool = False,
         seed: int | None = None,
@@ -117,6 +119,7 @@ class AtariEnvironment(Simulator):
             "max_frames_without_reward", max_frames_without_reward, 1
         )
         self.episodic_life = flag("episodic_life", episodic_life)
+        self.gym_reset = flag("gym_reset", gym_reset)
         self.clone_seeds = flag("clone_seeds", clone_seeds)
         self.autoreset = flag("autoreset", autoreset)
         self.seed = check.optional_count("seed", seed)
@@ -146,7 +149,7 @@ class AtariEnvironment(Simulator):
 
     def restart(self, seed: int | None) -> Array:
         """Return to the first frame, and give its observation."""
-        self._emulator.restore(self._emulator.root)
+        self._emulator.restore(self._emulator.start)
         self._begin(seed)
         return self._observe()
 
@@ -188,7 +191,9 @@ class AtariEnvironment(Simulator):
 
     def set_state_of(self, ale: ale_py.ALEInterface) -> None:
         """Go to where another emulator of this game stands. The joystick stays as it is."""
-        if is_mid_frame(present := ale.cloneState().serialize()):
+        present = ale.cloneState().serialize()
+        is_at_reset = self.gym_reset and ale.getEpisodeFrameNumber() == 0
+        if is_mid_frame(present) and not is_at_reset:
             raise ValueError(
                 f"This {self.name} is in the middle of a frame, where ALE cannot be restored. "
                 "Play a step first, or use a sv.AtariEnvironment as the real game."
@@ -287,6 +292,8 @@ class AtariEnvironment(Simulator):
         options = {key: getattr(self, key) for key in ATARI_OPTIONS if key not in derived}
         low, high = self._min_skip, self.frames_per_step
         options["frameskip"] = low if low == high else [low, high + 1]
+        if not self.gym_reset:  # Files from before this option must keep their spec.
+            del options["gym_reset"]
         return {"kind": "atari", "options": options, "rom_md5": self.rom_md5}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -307,14 +314,11 @@ class AtariEnvironment(Simulator):
     def _load(self) -> None:
         pixels = self.obs_type != "ram"
         self._blends = pixels and self.color_averaging
-        self._emulator = Emulator(self._rom, self.mode, self.difficulty, pixels)
+        self._emulator = Emulator(self._rom, self.mode, self.difficulty, pixels, self.gym_reset)
         self.ale: ale_py.ALEInterface = self._emulator.ale
         self.frames_at_start = self._emulator.warm_up
         self.frames_per_restore = self._emulator.frames_per_restore
-        self._first_screens: dict[str, Array] = {
-            "rgb": self.ale.getScreenRGB(),
-            "grayscale": self.ale.getScreenGrayscale(),
-        }
+        self._first_screens = self._emulator.first_screens
         self._cartridge = cartridge_of(
             self._rom.md5, self.mode, self.difficulty, self._blends and self.obs_type
         )
