@@ -21,12 +21,17 @@ _TITLES = {
     "jamesbond007": "jamesbond",
     "koolaidman": "koolaid",
     "pitfallii": "pitfall2",
+    "pitfall2lostcaverns": "pitfall2",
+    "pitfalliilostcaverns": "pitfall2",
+    "montezuma": "montezuma_revenge",
+    "robottank": "robotank",
     "upanddown": "up_n_down",
 }
 
 _GAP = r"[\W_]{0,3}"
 _ID = re.compile(
-    rf"(?:ale_py:)?(?:ale/)?(?P<game>.+?)(?P<ram>{_GAP}ram)?{_GAP}"
+    rf"(?:ale_py:)?(?:(?:ale|atari(?:100k|57|2600)?)[\W_]{{1,3}})?"
+    rf"(?P<game>.+?)(?P<ram>{_GAP}ram)?{_GAP}"
     rf"(?P<kind>deterministic|no{_GAP}frame{_GAP}skip)?(?:{_GAP}v(?P<version>\d+){_GAP})?",
     re.IGNORECASE | re.DOTALL,
 )
