@@ -28,7 +28,7 @@ from swarm_viz.models.base import Model
 from swarm_viz.models.choose import as_model
 from swarm_viz.runs.record import Record
 from swarm_viz.runs.replay import moves_of, same_score
-from swarm_viz.runs.tables import points_table, trajectory_table
+from swarm_viz.runs.tables import trajectory_table
 from swarm_viz.search.identity import OtherTaskError
 from swarm_viz.search.moves import (
     affordable_holds,
@@ -217,7 +217,7 @@ class Search(Standings):
             if "action" in line:
                 line["action"] = self.env.as_played(line["action"])
             return trajectory_table(line)
-        return points_table(self._best_points)
+        return self.improvements()
 
     # Starting.
 
@@ -239,8 +239,11 @@ class Search(Standings):
         return walkers
 
     def _start_at_points(self, n: int, run: Record | None) -> Population:
+        wanted = n
         if isinstance(self.env, Function):
-            n = int(max(1, min(n, self.frames_left - self.env.frames_to_detect)))
+            is_first = run is None and not hasattr(self, "best")
+            guesses = self.env.count_guesses(self._start.state) if is_first else 0
+            n = self.env.size_first_batch(n, guesses, self.frames_left)
         if run is None or run.best_position is None:
             states = self.states_at_origin(n)
         else:
@@ -257,7 +260,7 @@ class Search(Standings):
         self.quantities.check_keys(states)
         walkers = self._first_walkers(states)
         self.consider(walkers, self._kill_invalid(states, walkers.model_states))
-        return walkers
+        return self.best_among(walkers, wanted)
 
     def _follow(self, run: Record) -> Population:
         """Play an earlier run's line again at no cost, and return the walker to go on from."""
