@@ -16,6 +16,15 @@ def test_random_play_is_0_and_a_human_1_in_any_spelling():
     assert "normalized" not in table
 
 
+@pytest.mark.parametrize(
+    ("game", "human"),
+    [("Robot Tank", 11.9), ("atari_pong", 14.6), ("Atari/Pong", 14.6), ("Up'n Down", 11693.2)],
+)
+def test_the_names_of_papers_and_other_libraries_are_read(game, human):
+    table = pd.DataFrame({"game": [game], "best_reward": [human]})
+    assert normalize(table)["normalized"].tolist() == [1]
+
+
 def test_the_run_tells_the_game_whatever_its_label():
     games = {
         "Pong": "Boxing",
