@@ -11,8 +11,9 @@ from swarm_viz.core.checks import flag, whole_number
 from swarm_viz.core.scoring import AT_POINT
 from swarm_viz.core.states import Array, States, StatesEnv, pop_field
 from swarm_viz.envs.base import Environment
+from swarm_viz.envs.box import as_bounds, as_points, with_whole_edges
 from swarm_viz.envs.constraints import Constraints
-from swarm_viz.envs.objective import Objective, as_bounds, as_points, with_args, with_whole_edges
+from swarm_viz.envs.objective import Objective, with_args
 from swarm_viz.executors.lazy_pool import LazyPool
 
 _REDRAWS = 200
@@ -42,7 +43,7 @@ class Function(Environment):
             like `function`, with a batch or with one point.
         start: A point, or `(k, dims)` points, for the first walkers. The others begin at random.
         name: What titles call it; by default the function's name.
-        args: Further arguments, for `function(x, *args)`.
+        args: A tuple or a list of further arguments, for `function(x, *args)`.
         constraints: SciPy's constraints, which take one point: dicts, `LinearConstraint`,
             `NonlinearConstraint` or `Bounds`. A walker that breaks one is moved to a feasible
             point nearby before it is evaluated, and dies if none is found.

@@ -12,6 +12,7 @@ from swarm_viz.core.bounds import Bounds
 from swarm_viz.core.checks import choice, known_keywords, whole_number
 from swarm_viz.core.states import Array
 from swarm_viz.core.stored import stored, tag_of
+from swarm_viz.envs.box import stored_bounds
 from swarm_viz.envs.function import Function
 
 MAX_DIMS = 100_000
@@ -197,4 +198,5 @@ def landscape_from_spec(spec: Mapping[str, Any]) -> Landscape:
     cls = LANDSCAPES[choice("A saved function's name", spec.get("name"), LANDSCAPES)]
     dims = whole_number("dims", spec.get("dims"), 1, MAX_DIMS)
     size = dims // 3 if cls is LennardJones else dims
-    return cls(size, shift=spec.get("shift", 0.0), bounds=spec.get("bounds"))
+    bounds = None if spec.get("bounds") is None else stored_bounds(spec["bounds"])
+    return cls(size, shift=spec.get("shift", 0.0), bounds=bounds)

@@ -1,15 +1,14 @@
-"""Calling a user's objective safely, and reading the box that comes with it."""
+"""Calling a user's objective safely."""
 
+import inspect
 import math
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from swarm_viz.core.bounds import Bounds
 from swarm_viz.core.checks import describe, flag
 from swarm_viz.core.states import Array
 
@@ -20,88 +19,6 @@ OWN_ROW_ONLY = (
 _PICK_ONE = "Return only the number to optimise, as in `lambda x: f(x)[0]`."
 # What a function raises when it is handed an array with an axis too many or too few.
 _SHAPE_ERRORS = (IndexError, TypeError, ValueError)
-
-
-def as_bounds(source: Any) -> Bounds:
-    """Return the finite box for Bounds, `(low, high)` pairs, SciPy's Bounds or a Gymnasium Box."""
-    if isinstance(source, Bounds):
-        bounds = source
-    elif hasattr(source, "lb") and hasattr(source, "ub"):
-        bounds = Bounds(high=source.ub, low=source.lb)
-    elif hasattr(source, "low") and hasattr(source, "high"):
-        bounds = Bounds(high=source.high, low=source.low, dtype=getattr(source, "dtype", None))
-    else:
-        bounds = _from_pairs(source)
-    with np.errstate(all="ignore"):
-        if not np.isfinite(bounds.high.astype(float) - bounds.low).all():
-            raise ValueError(f"A function needs a box of finite width to search, got {bounds!r}.")
-    return bounds
-
-
-def _from_pairs(source: Any) -> Bounds:
-    try:
-        given = np.array(list(source), dtype=float)
-    except (TypeError, ValueError):
-        given = np.zeros((0, 0))
-    pairs = np.atleast_2d(given)
-    if pairs.ndim != 2 or pairs.shape[1] != 2:
-        raise TypeError(
-            "bounds must be Bounds(high=..., low=...) or one (low, high) pair per coordinate, "
-            f"like [(-5, 5), (0, 1)]; got {source!r}. A first guess goes in `x0` or `start`, and "
-            "needs bounds too."
-        )
-    for index, (low, high) in enumerate(pairs.tolist()):
-        if not low <= high:
-            raise ValueError(
-                f"bounds[{index}] is {(low, high)}. Write each pair as (low, high): two finite "
-                "numbers with low <= high."
-            )
-    if given.ndim == 1 or (len(pairs) == 2 and (pairs[:, 0] == pairs[:, 1]).all()):
-        warnings.warn(
-            f"bounds={source!r} is read as {[tuple(pair) for pair in pairs.tolist()]}: a (low, "
-            "high) pair for each coordinate. To be clear, write a list of such pairs, or "
-            "Bounds(low=..., high=...). A first guess goes in `x0` or `start`.",
-            stacklevel=2,
-        )
-    return Bounds(high=pairs[:, 1], low=pairs[:, 0])
-
-
-def as_points(name: str, source: Any, bounds: Bounds) -> Array:
-    """Return one point or several, which must lie in the box, as a batch."""
-    points = np.array(source, dtype=float, ndmin=1)
-    if points.shape == bounds.shape:
-        points = points[None]
-    if points.shape[1:] != bounds.shape:
-        raise ValueError(
-            f"{name} must be a point or a list of points: expected shape {bounds.shape} for "
-            f"each, found {np.shape(source)}."
-        )
-    if not (inside := bounds.contains(points)).all():
-        raise ValueError(f"{name} must lie in {bounds!r}, got {points[~inside][0].tolist()}.")
-    return (points if bounds.dtype.kind == "f" else np.rint(points)).astype(bounds.dtype)
-
-
-def with_whole_edges(bounds: Bounds, integrality: Any) -> tuple[Bounds, Array]:
-    """Mark the coordinates that are whole numbers, and shrink the box to such numbers in them."""
-    marks = np.asarray(False if integrality is None else integrality)
-    is_flags = marks.dtype.kind in "biuf" and np.isin(marks, (0, 1)).all()
-    if not is_flags or marks.shape not in ((), (1,), bounds.shape):
-        raise ValueError(
-            f"integrality must be True or False for all coordinates or for each, in the shape "
-            f"{bounds.shape}; got {integrality!r:.80}."
-        )
-    whole = np.broadcast_to(marks.astype(bool) | (bounds.dtype.kind != "f"), bounds.shape)
-    if bounds.dtype.kind != "f" or not whole.any():
-        return bounds, whole
-    low = np.where(whole, np.ceil(bounds.low), bounds.low)
-    high = np.where(whole, np.floor(bounds.high), bounds.high)
-    if len(empty := np.flatnonzero(low > high)):
-        pair = float(bounds.low.flat[empty[0]]), float(bounds.high.flat[empty[0]])
-        raise ValueError(
-            f"integrality asks for a whole number in bounds[{empty[0]}], but {pair} holds none. "
-            "Widen that pair."
-        )
-    return Bounds(high=high, low=low, dtype=bounds.dtype), whole
 
 
 class _WithArgs:
@@ -117,9 +34,42 @@ class _WithArgs:
 
 
 def with_args(function: Callable[..., Any], args: Any) -> Callable[[Array], Any]:
-    """Return a function of the point alone. As in SciPy, what is no tuple is one argument."""
-    extra = args if isinstance(args, tuple) else (args,)
-    return _WithArgs(function, extra) if extra and callable(function) else function
+    """Return a function of the point alone."""
+    extra = _as_arguments(function, args) if callable(function) else ()
+    return _WithArgs(function, extra) if extra else function
+
+
+def _as_arguments(function: Callable[..., Any], args: Any) -> tuple[Any, ...]:
+    """Unpack `args` as `differential_evolution` does, unless they fit only as one argument."""
+    if isinstance(args, tuple):
+        return args
+    if args is None:
+        return () if _takes(function, 0) else (None,)
+    is_scalar = not isinstance(args, Iterable) or getattr(args, "ndim", 1) == 0
+    if is_scalar or isinstance(args, str | bytes | Mapping):
+        return (args,)
+    if not isinstance(args, list | range) and _takes(function, 1):
+        # SciPy's `minimize` would pass an array whole, and `differential_evolution` in parts.
+        count = len(args) if isinstance(args, np.ndarray) else 1
+        if count > 1 and _takes(function, count):
+            raise TypeError(
+                f"args is an array, which {describe(function)} could take as one argument or as "
+                f"{count}. Write args=(array,) or args=tuple(array)."
+            )
+        return (args,)
+    parts = tuple(args)
+    return parts if _takes(function, len(parts)) else (args,)
+
+
+def _takes(function: Callable[..., Any], count: int) -> bool:
+    """Whether a function can be called with a point and so many further arguments."""
+    try:
+        inspect.signature(function).bind(*range(1 + count))
+    except TypeError:
+        return False
+    except ValueError:  # Some compiled functions have no signature.
+        pass
+    return True
 
 
 class Objective:

@@ -5,11 +5,13 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
+from swarm_viz.core.reports import Report
 from swarm_viz.core.states import Array
 
 _FORMS = "(intermediate_result), (xk), (xk, convergence), (xk, state) or (x, f, context)"
+_NAMES_OF_A_STATE = ("state", "result", "res", "intermediate_result")
+
+_Parameter = inspect.Parameter
 
 
 class Callback:
@@ -21,27 +23,53 @@ class Callback:
         try:
             parameters = list(inspect.signature(function).parameters.values())
         except ValueError:  # Some built-in callables have no signature.
-            parameters = [inspect.Parameter("xk", inspect.Parameter.POSITIONAL_ONLY)]
-        names = [each.name for each in parameters]
-        named = [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
-        needed = sum(each.default is each.empty for each in named)
-        self._function, self._wants_convergence = function, names[1:2] == ["convergence"]
-        self._count = 0 if names[:1] == ["intermediate_result"] else max(needed, 1)
-        if not names or needed > 3:
-            raise TypeError(f"callback takes ({', '.join(names)}). It must take {_FORMS}.")
+            parameters = [_Parameter("xk", _Parameter.POSITIONAL_ONLY)]
+        self._function = function
+        self._form = _form_of(parameters)
 
-    def asks_to_stop(self, x: Array, fun: float, nfev: int, nit: int, convergence: float) -> bool:
-        """Call it, and return whether it gave True or raised StopIteration."""
+    def asks_to_stop(self, x: Array, report: Report, convergence: float) -> bool:
+        """Call it, and return whether it gave a true value or raised StopIteration."""
+        walkers = report.population.env_states
         result = importlib.import_module("scipy.optimize").OptimizeResult(
-            x=x, fun=fun, nfev=nfev, nit=nit, convergence=convergence
+            x=x,
+            fun=report.best_reward,
+            nfev=report.frames,
+            nit=report.epoch,
+            convergence=convergence,
+            population=walkers.states.copy(),
+            population_energies=walkers.rewards.copy(),
         )
+        arguments = {
+            "point": (x,),
+            "convergence": (x, convergence),
+            "state": (x, result),
+            "context": (x, report.best_reward, 0),
+        }
         try:
-            if self._count == 0:
-                answer = self._function(intermediate_result=result)
-            elif self._wants_convergence:
-                answer = self._function(x, convergence)
-            else:
-                answer = self._function(*[(x,), (x, result), (x, fun, 0)][self._count - 1])
+            if self._form == "result":
+                return bool(self._function(intermediate_result=result))
+            return bool(self._function(*arguments[self._form]))
         except StopIteration:
             return True
-        return isinstance(answer, bool | np.bool_) and bool(answer)
+
+
+def _form_of(parameters: list[_Parameter]) -> str:
+    """Name what a callback with these parameters is given."""
+    names = [each.name for each in parameters]
+    positional = [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    needed = sum(each.default is each.empty for each in positional)
+    if not names or needed > 3:
+        raise TypeError(f"callback takes ({', '.join(names)}). It must take {_FORMS}.")
+    if names[0] == "intermediate_result":
+        return "result"
+    if needed == 3:
+        return "context"
+    if len(positional) < 2:
+        takes_any = any(each.kind == each.VAR_POSITIONAL for each in parameters)
+        return "convergence" if takes_any else "point"
+    second = positional[1]
+    if second.name in _NAMES_OF_A_STATE and needed == 2:
+        return "state"
+    # Any other default is the callback's own business, as in `lambda xk, log=log: ...`.
+    is_open = needed == 2 or second.default is None or isinstance(second.default, float)
+    return "convergence" if is_open or second.name.startswith("conv") else "point"

@@ -58,9 +58,9 @@ class Minimizer(SwarmBase):
         polish: Whether to descend with SciPy from new best points; by default, unless there is a
             `model`. True also does so when nine tenths of the budget are spent.
         tol: Stop as `converged` when the second half of the search so far has improved the best
-            value by no more than `tol * max(1, abs(value))`. By default the budget is spent.
+            value by no more than this share of it. By default the budget is spent.
         callback: Called after each epoch with the best point, in any of SciPy's forms. It stops
-            the search by returning True or raising StopIteration.
+            the search by returning a true value or raising StopIteration.
         **options: Those of `Swarm`. It maximises only if the function or `minimize=False` says so.
             Without `n_walkers`, each strategy chooses its own, and a `model` has 50.
     """
@@ -213,7 +213,7 @@ class Minimizer(SwarmBase):
         best = self.best_reward
         if self.tol is not None and not np.isnan(best):
             last = self._last_gain
-            if last is None or abs(best - last[1]) > self.tol * max(1, abs(best)):
+            if last is None or abs(best - last[1]) > self.tol * self.search.best_size:
                 self._last_gain = self.frames, best
 
     def _convergence(self) -> float:
@@ -232,7 +232,6 @@ class Minimizer(SwarmBase):
         for event in super()._reported_epoch():
             if isinstance(event, Report) and self._callback is not None:
                 x = self.search.scoring.position(self.search.best)
-                figures = self.best_reward, self.frames, self.epoch, self._convergence()
-                if x is not None and self._callback.asks_to_stop(x, *figures):
+                if x is not None and self._callback.asks_to_stop(x, event, self._convergence()):
                     self.stop()
             yield event

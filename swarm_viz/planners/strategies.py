@@ -183,7 +183,7 @@ class Adapting(Strategy):
     Each attempt has twice the walkers of the last, and so sees past larger ripples (IPOP).
 
     Args:
-        tol: Values that differ by this share of their size, or of 1, need not be told apart.
+        tol: Values that differ by this share of their size need not be told apart.
     """
 
     _not_saved = Strategy._not_saved | {"_tol"}
@@ -216,7 +216,8 @@ class Adapting(Strategy):
             self._record, self._idle = float(merits[len(merits) // 2]), 0
         if len(merits) >= 4:
             lag, size = self._merits(self._search.best)[0] - merits[-1], abs(merits[-1])
-            least = max(_SETTLED * size, _HOPELESS * lag, self._tol * max(size, 1) / 10)
+            tolerated = self._tol * max(size, self._search.best_size) / 10
+            least = max(_SETTLED * size, _HOPELESS * lag, tolerated)
             self._is_level = bool(merits[-1] - merits[0] <= least)
         return moved
 

@@ -9,6 +9,8 @@ from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.states import Array
 from swarm_viz.runs.tables import points_table
 
+_ZERO = 1e-20
+
 
 class Standings(Stateful):
     """Keeps the best line. It is the part of `Search` that walkers compete in.
@@ -65,6 +67,17 @@ class Standings(Stateful):
         self.best.env_states.update(states=point[None], observs=point[None], rewards=value)
         self.best.walkers_states.update(scores=value)
         self._best_points[-1] = point, float(value)
+
+    @property
+    def best_size(self) -> float:
+        """What a tolerance on a function's best value is a share of, in the function's own units.
+
+        That is the value's size. Once it is zero but for rounding, it is that of the first values.
+        """
+        # Of two, so that a first batch which only met a huge penalty does not count.
+        first = min((abs(value) for _, value in self._best_points[:2]), default=0.0)
+        size = abs(self.best_reward)
+        return first if size <= _ZERO * first else size
 
     def last_best_points(self, n: int) -> list[tuple[Array, float]]:
         """Return up to `n` of a function's successive best points and values, the last first."""

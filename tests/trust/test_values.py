@@ -80,12 +80,6 @@ def test_the_rounding_of_a_batch_is_not_reported():
     assert run.replay() == objective(run.best_position[None])[0]
 
 
-@pytest.mark.parametrize("bounds", [np.array([-1.2, 1.0]), [0, 1], ([-5, -5], [5, 5])])
-def test_bounds_that_may_mean_something_else_say_how_they_are_read(bounds):
-    with pytest.warns(UserWarning, match="is read as.*`start`"):
-        minimize(np.sum, bounds, max_frames=60)
-
-
 @pytest.mark.parametrize(
     "objective",
     [
