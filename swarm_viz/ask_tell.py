@@ -4,18 +4,26 @@ import queue
 import secrets
 import threading
 import weakref
+from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
+from swarm_viz.core.checks import flag
+from swarm_viz.core.reports import StopReason
 from swarm_viz.core.states import Array
+from swarm_viz.envs.box import as_bounds, stored_bounds
+from swarm_viz.envs.measured import Measured
 from swarm_viz.envs.objective import Objective
 from swarm_viz.optimize import task_and_options
 from swarm_viz.planners.choose import as_planner
 from swarm_viz.runs.record import portable
 from swarm_viz.runs.run import Run
+
+_Batch = tuple[Array, Array]  # Points, and their values.
 
 
 class _Abandoned(BaseException):
@@ -54,7 +62,8 @@ class AskTell:
     """The search of `minimize`, turned inside out: you ask for points, and tell their values.
 
     It can be pickled between any two calls, if its constraints and options can. Loading plays
-    the search again on the values that were told.
+    the search again on the values that were told. If another processor or library version makes
+    it ask for other points, a new search goes on from the best of them.
 
     Args:
         bounds: The box, as for `minimize`.
@@ -80,51 +89,56 @@ class AskTell:
         if options.get("seed") is None:
             options["seed"] = secrets.randbits(32)
         # The caller may go on to change these arrays.
-        arrays = {name: deepcopy(options[name]) for name in options.keys() & {"x0", "integrality"}}
-        self._recipe, self._told = (deepcopy(bounds), options | arrays), list[tuple[Array, Array]]()
-        self._mailbox = mailbox = _Mailbox()
-        problem = {name: options.pop(name, None) for name in ("constraints", "integrality")}
-        problem |= {"domain_check": _for_batches(options.pop("domain_check", None))}
-        x0, start = options.pop("x0", None), options.pop("start", None)
-        task, options = task_and_options(mailbox, bounds, problem, x0, start, options)
-        if "start" in options:
-            raise TypeError("AskTell cannot check a run against its function. Pass x0=run.x.")
-        task.exact = True  # So no point is asked for only to check the function.
-        self._planner = as_planner(task, workers=1, **options)
-        self._points: Array | None = None
-        self._is_waiting = True
-        threading.Thread(target=mailbox.serve, args=[self._planner], daemon=True).start()
-        weakref.finalize(self, mailbox.answers.put, None).atexit = False
-        self._wait()
+        for name in options.keys() & {"x0", "start", "integrality"}:
+            options[name] = deepcopy(options[name])
+        as_bounds(bounds)  # Ambiguous bounds are refused now, but never in a pickle.
+        self._bounds = deepcopy(bounds)
+        self._options = options
+        self._begin([])
 
     @property
     def done(self) -> bool:
         """Whether the search has reached a limit, or has converged."""
-        self._wait()
-        return self._points is None
+        return self._next_points() is None
+
+    @property
+    def points(self) -> Array:
+        """The `(n, dims)` points whose values were told, in order."""
+        box = stored_bounds(self._bounds)
+        none = np.zeros((0, *box.shape), box.dtype)
+        return np.concatenate([none, *(points for points, _ in self._told)])
+
+    @property
+    def values(self) -> Array:
+        """The `(n,)` values that were told for `points`."""
+        return np.concatenate([np.zeros(0), *(values for _, values in self._told)])
 
     def ask(self) -> Array:
         """Return the `(n, dims)` points to evaluate next; the same ones until they are told."""
-        self._wait()
-        if self._points is None:
+        if (points := self._next_points()) is None:
             raise RuntimeError("The search is over. Test `done` before asking, and see result().")
-        return self._points.copy()
+        self._must_ask = False
+        return points.copy()
 
-    def tell(self, values: ArrayLike) -> None:
-        """Give the `(n,)` values of the points of `ask`, in order. NaN stands for a failure."""
-        points = self.ask()
-        try:
-            told: Array = np.ma.filled(np.ma.array(values, dtype=float, copy=True), np.nan)
-        except (TypeError, ValueError):
-            raise TypeError(f"tell takes real numbers, got {values!r:.80}.") from None
-        if told.size != len(points) or told.shape[1:] not in ((), (1,)):
-            raise ValueError(
-                f"tell needs a value for each of the {len(points)} points of ask(), in order, but "
-                f"got the shape {told.shape}. Give NaN for a point that has none."
+    def tell(self, values: ArrayLike | Mapping[int, float]) -> None:
+        """Give the `(n,)` values of the points of `ask`. NaN stands for a failure.
+
+        A Series or a dict is matched by its index, which numbers the rows of `ask`. Anything
+        else is in their order.
+        """
+        if self._must_ask:
+            raise RuntimeError(
+                "This AskTell may now ask for other points than before it was saved, and its file "
+                "does not say which those were. Call ask(), and tell the values of those points."
             )
-        self._told.append((points, told.ravel()))
+        points = self.ask()
+        told = _as_values(values, len(points))
+        self._told.append((points, told))
+        if self._owed is not None:
+            self._begin(self._told)
+            return
         self._is_waiting = True
-        self._mailbox.answers.put(told.ravel())
+        self._mailbox.answers.put(told)
         self._wait()
 
     def result(self) -> Run:
@@ -134,30 +148,168 @@ class AskTell:
         self._wait()
         return portable(self._planner.result())  # Its views must not call the mailbox.
 
+    def _begin(self, told: list[_Batch], ending: dict[str, Any] | None = None) -> None:
+        """Start a search that takes over what was `told`. With an `ending`, it is over."""
+        if hasattr(self, "_abandon"):
+            self._abandon()
+        self._told = list(told)
+        self._inherited = len(told)
+        self._owed: Array | None = None  # Points that an earlier search was waiting for.
+        self._must_ask = False
+        self._mailbox = mailbox = _Mailbox()
+        task, options = _task_and_options(mailbox, stored_bounds(self._bounds), self._options)
+        if told:
+            points = self.points
+            values = self.values
+            spent = len(values)
+            # With the same seed it would ask for the same first points again.
+            options["seed"] = (int(options["seed"]) + spent) % 2**32
+            if ending is not None:
+                options["max_frames"] = spent
+            if ending is not None and ending["x"] is not None:
+                points = ending["x"][None]
+                values = np.array([ending["fun"]])
+            task.inherit(points, values, spent, is_settled=ending is not None)
+        self._planner = as_planner(task, workers=1, **options)
+        self._points: Array | None = None
+        self._is_waiting = True
+        threading.Thread(target=mailbox.serve, args=[self._planner], daemon=True).start()
+        self._abandon = weakref.finalize(self, mailbox.answers.put, None)
+        self._abandon.atexit = False
+        self._wait()
+        if ending is not None:
+            self._planner.stop_reason = StopReason(ending["stop_reason"])
+            self._planner.search.standard_error = ending["standard_error"]
+        elif told and _shows_noise(points, values):
+            self._planner.search.standard_error = self._planner.search.standard_error or np.inf
+
+    def _next_points(self) -> Array | None:
+        self._wait()
+        return self._points if self._owed is None else self._owed
+
     def _wait(self) -> None:
         """Let the search run until it needs values or ends. An interrupt only puts this off."""
-        if self._is_waiting:
-            news = self._mailbox.questions.get()
-            self._is_waiting, self._points = False, news if isinstance(news, np.ndarray) else None
-            if isinstance(news, BaseException):
-                raise news
+        if not self._is_waiting:
+            return
+        news = self._mailbox.questions.get()
+        self._is_waiting = False
+        self._points = news if isinstance(news, np.ndarray) else None
+        if isinstance(news, BaseException):
+            if isinstance(run := getattr(news, "run", None), Run):
+                vars(news)["run"] = portable(run)
+            raise news
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._replayed, (*self._recipe, self._told)
+        # Only plain data and arrays, which every version of every library can read.
+        state: dict[str, Any] = {"inherited": self._inherited, "asked": self._next_points()}
+        if self.done and self._told:
+            run = self.result()
+            state["ending"] = {
+                "x": run.x,
+                "fun": run.fun,
+                "standard_error": run.standard_error,
+                "stop_reason": run.stop_reason.value,
+            }
+        return self._replayed, (self._bounds, self._options, self._told, state)
 
     @classmethod
-    def _replayed(cls, bounds: Any, options: Any, told: list[tuple[Array, Array]]) -> Self:
-        search = cls(bounds, **options)
-        for points, values in told:
-            if search.done or not np.array_equal(search.ask(), points):
-                raise ValueError(
-                    "This AskTell now asks for other points than it was told of: it was saved "
-                    "under other library versions or on another kind of processor. Load it there."
-                )
-            search.tell(values)
+    def _replayed(
+        cls, bounds: Any, options: Any, told: list[_Batch], state: dict[str, Any] | None = None
+    ) -> Self:
+        search = cls.__new__(cls)
+        search._bounds = bounds
+        search._options = options
+        is_same = search._replays(told, state["inherited"] if state else 0)
+        if state is None:  # The first pickles do not hold the points that were asked for.
+            if not is_same:
+                search._begin(told)
+            search._must_ask = not is_same or search._asks_again()
+        elif not (is_same and search._is_at(state)):
+            search._begin(told, state.get("ending"))
+            search._owed = state["asked"]
         return search
 
+    def _replays(self, told: list[_Batch], inherited: int) -> bool:
+        """Play the search again, and return whether it asks for the points that were told."""
+        try:
+            self._begin(told[:inherited])
+            for points, values in told[inherited:]:
+                if self.done or not np.array_equal(self.ask(), points):
+                    return False
+                self.tell(values)
+        except Exception:  # What was told must outlive the error that ended the search.
+            return False
+        return True
 
-def _for_batches(domain_check: Any) -> Any:
-    """Let a `domain_check` take one point or a batch, although the objective takes batches."""
-    return None if domain_check is None else Objective(domain_check, None, "domain_check")
+    def _is_at(self, state: dict[str, Any]) -> bool:
+        """Whether the search stands where it was saved."""
+        if state["asked"] is not None:
+            return not self.done and np.array_equal(self.ask(), state["asked"])
+        if (ending := state.get("ending")) is None:
+            return self.done
+        run = self.result()
+        return self.done and (run.fun, run.stop_reason) == (ending["fun"], ending["stop_reason"])
+
+    def _asks_again(self) -> bool:
+        """Whether the next point is a check for noise, which the first pickles never made."""
+        if self.done or not self._told or (best := self.result().x) is None:
+            return False
+        return np.array_equal(self.ask()[0], best)
+
+
+def _task_and_options(
+    mailbox: _Mailbox, bounds: Any, given: dict[str, Any]
+) -> tuple[Measured, dict[str, Any]]:
+    options = dict(given)
+    problem = {name: options.pop(name, None) for name in ("constraints", "integrality")}
+    if (domain_check := options.pop("domain_check", None)) is not None:
+        # It may take one point or a batch, although the objective takes batches.
+        problem["domain_check"] = Objective(domain_check, None, "domain_check")
+    x0 = options.pop("x0", None)
+    start = options.pop("start", None)
+    task, options = task_and_options(mailbox, bounds, problem, x0, start, options, Measured)
+    if "start" in options:
+        raise TypeError("AskTell cannot check a run against its function. Pass x0=run.x.")
+    assert isinstance(task, Measured)
+    task.minimize = options.get("minimize") is None or flag("minimize", options["minimize"])
+    return task, options
+
+
+def _shows_noise(points: Array, values: Array) -> bool:
+    """Whether a point was told with two values."""
+    has_value = np.isfinite(values)
+    rows = np.column_stack([points.reshape(len(points), -1), values])[has_value]
+    return len(np.unique(rows, axis=0)) > len(np.unique(rows[:, :-1], axis=0))
+
+
+def _as_values(values: Any, n: int) -> Array:
+    """Return the `(n,)` numbers that were told, in the order of the points."""
+    if isinstance(values, Mapping):
+        values = pd.Series(dict(values))
+    if isinstance(values, pd.Series | pd.DataFrame) and len(values) == n:
+        values = _in_order(values).astype(object).to_numpy(na_value=np.nan)
+    try:
+        told: Array = np.ma.filled(np.ma.array(values, dtype=float, copy=True), np.nan)
+    except (TypeError, ValueError):
+        raise TypeError(f"tell takes real numbers, got {values!r:.80}.") from None
+    if told.size != n or told.shape[1:] not in ((), (1,)):
+        raise ValueError(
+            f"tell needs a value for each of the {n} points of ask(), in order, but "
+            f"got the shape {told.shape}. Give NaN for a point that has none."
+        )
+    return told.ravel()
+
+
+def _in_order(values: Any) -> Any:
+    """Sort by an index that numbers the points, from 0 or as a longer log of trials does."""
+    index = values.index
+    if len(index) == 1:
+        return values
+    are_numbers = index.dtype.kind in "iu" and index.is_unique
+    if are_numbers and (index.is_monotonic_increasing or np.ptp(index.to_numpy()) < len(index)):
+        return values.sort_index()
+    raise ValueError(
+        f"tell matches values to points by their index, but {index.tolist()!r:.80} does not number "
+        f"the rows of ask(). Index them from 0 to {len(index) - 1}; or, if they are in that order, "
+        "pass values.to_numpy()."
+    )

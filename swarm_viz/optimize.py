@@ -49,7 +49,7 @@ def minimize(
             one number. Or a `Function`, such as `Rastrigin(10)`, which has its own box.
         bounds: A `(low, high)` pair per coordinate, or `Bounds`.
         x0: A first guess, or several. It is SciPy's name for `start`.
-        args: Further arguments, for `function(x, *args)`.
+        args: A tuple or a list of further arguments, for `function(x, *args)`.
         constraints: SciPy's constraints, one or a list; see `Function`.
         integrality: True for each coordinate that must be a whole number.
         batched: Whether to call `function` with all points at once, which is faster. By default
@@ -85,6 +85,7 @@ def task_and_options(
     x0: Any,
     start: Any,
     options: dict[str, Any],
+    kind: type[Function] = Function,
 ) -> tuple[Function, dict[str, Any]]:
     """Return the `Function` with the keywords in `problem`, and the options of its planner."""
     if foreign := [name for name in options if name in _SCIPY_ONLY]:
@@ -97,7 +98,7 @@ def task_and_options(
     if isinstance(start, Run | str | PathLike) or isinstance(function, Function):
         options["start"], start = start, None
     if not isinstance(function, Function):
-        function = Function(function, bounds, start=start, **problem)
+        function = kind(function, bounds, start=start, **problem)
     elif given := [k for k, v in {"bounds": bounds, **problem}.items() if _is_given(v)]:
         raise TypeError(
             f"{function.name} is a Function already; {given[0]} belongs to sv.Function(...)."
