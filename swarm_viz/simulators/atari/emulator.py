@@ -19,9 +19,10 @@ from typing import NamedTuple
 import ale_py
 
 from swarm_viz.core.states import Array
+from swarm_viz.simulators.atari.bookkeeping import bookkeeper_for
 from swarm_viz.simulators.atari.options import check_available
 from swarm_viz.simulators.atari.roms import Rom
-from swarm_viz.simulators.atari.serialized import banks_of, is_mid_frame, switching_to
+from swarm_viz.simulators.atari.serialized import banks_of, check_layout, is_mid_frame, switching_to
 
 NOOP = 0
 WARM_UP_FRAMES = 2
@@ -71,9 +72,10 @@ class Emulator:
         self, rom: Rom, mode: int | None, difficulty: int | None, pixels: bool, gym_reset: bool
     ) -> None:
         _silence_banners()
-        self.ale = ale = ale_py.ALEInterface()
+        self.ale = ale = bookkeeper_for(rom.game)
         ale.setFloat("repeat_action_probability", 0.0)
         ale.loadROM(str(rom.path))
+        check_layout(ale.save(), ale.getRAM().tolist(), ale_py.__version__)
         if mode is not None:
             check_available("mode", mode, ale.getAvailableModes(), rom.game)
             ale.setMode(mode)
@@ -83,16 +85,16 @@ class Emulator:
         if gym_reset or mode is not None or difficulty is not None:
             ale.reset_game()
         self._gym_reset = gym_reset
-        after_reset = self._serialize()
+        after_reset = self.ale.save()
         screens_after_reset = self._screens()
         self.warm_up = self.warm_up_points = 0
-        while self.warm_up < WARM_UP_FRAMES or is_mid_frame(self._serialize()):
+        while self.warm_up < WARM_UP_FRAMES or is_mid_frame(self.ale.save()):
             if self.warm_up == _MAX_WARM_UP_FRAMES:
                 raise ValueError(f"{rom.path} never draws a frame; it is not a working ROM.")
             self.warm_up_points += ale.act(NOOP)
             self.warm_up += 1
         # Later resets differ from the first in some games, so every episode begins at this root.
-        self.root = Snapshot(b"", b"", self._serialize())
+        self.root = Snapshot(b"", b"", self.ale.save())
         self._has_banks = bool(banks_of(self.root.present))
         self.played = bytearray()
         self._anchor, self._lead_in = self.root.present, (b"", b"")
@@ -112,7 +114,7 @@ class Emulator:
 
     def snapshot(self) -> Snapshot:
         """Return what `restore` needs to come back here."""
-        present = self._serialize()
+        present = self.ale.save()
         if is_mid_frame(present):
             return Snapshot(self._anchor, bytes(self.played), b"")
         self._anchor = present
@@ -123,9 +125,9 @@ class Emulator:
         """Return to a snapshot."""
         ale, (earlier, actions, present) = self.ale, snapshot
         for _ in range(self._unfinished_frames):  # To load over these would corrupt the heap.
-            if is_mid_frame(self._serialize()):
+            if is_mid_frame(self.ale.save()):
                 ale.act(NOOP)
-        if self._washes or (self.played and is_mid_frame(self._serialize())):
+        if self._washes or (self.played and is_mid_frame(self.ale.save())):
             self._load(self.root.present)
             for _ in range(_WASH_FRAMES):
                 ale.act(NOOP)
@@ -142,19 +144,16 @@ class Emulator:
     def _load(self, serialized: bytes) -> None:
         if self._gym_reset and (serialized == self.start.present or is_mid_frame(serialized)):
             self.ale.reset_game()  # Nothing else puts the video chip where a reset leaves it.
-        if self._has_banks and (banks := banks_of(serialized)) != banks_of(self._serialize()):
+        if self._has_banks and (banks := banks_of(serialized)) != banks_of(self.ale.save()):
             # The root carries the program, as ALE plays nothing once a game is over.
             # No budget counts this frame, since it depends on what this worker played before.
-            self.ale.restoreState(ale_py.ALEState(switching_to(banks, self.root.present)))
+            self.ale.load(switching_to(banks, self.root.present))
             self.ale.act(NOOP)
-        self.ale.restoreState(ale_py.ALEState(serialized))
+        self.ale.load(serialized)
 
     def _screens(self) -> dict[str, Array]:
         return {"rgb": self.ale.getScreenRGB(), "grayscale": self.ale.getScreenGrayscale()}
 
-    def _serialize(self) -> bytes:
-        return self.ale.cloneState().serialize()
-
     def _act_with_lead_in(self, action: int) -> int:
-        self._lead_in = (self._serialize(), bytes([action]))
+        self._lead_in = (self.ale.save(), bytes([action]))
         return self.ale.act(action)

@@ -199,6 +199,11 @@ class AtariEnvironment(Simulator):
                 "Play a step first, or use a sv.AtariEnvironment as the real game."
             )
         frames = ale.getEpisodeFrameNumber()
+        if frames and self._emulator.ale.has_own_tally:
+            raise ValueError(
+                f"ale-py cannot save the score of {self.name} once a game has begun. Reset the "
+                "env first, or use a sv.AtariEnvironment as the real game."
+            )
         extras = Extras(self._cartridge, self._dice, self._last_action, frames, frames, 0, False)
         screen = zlib.compress(self._screens[-1].tobytes(), 1) if self._blends else b""
         self.set_state(pack_state(extras, Snapshot(b"", b"", present), screen))

@@ -8,7 +8,7 @@ Environment (Bellemare et al., 2013), as of ale-py 0.12.1.
 _USUAL = (1_000_000,)
 _ROLL_OVERS = {
     **dict.fromkeys(("flag_capture", "ice_hockey"), (100,)),
-    **dict.fromkeys(("frogger", "keystone_kapers", "king_kong", "tutankham"), (10_000,)),
+    **dict.fromkeys(("casino", "frogger", "keystone_kapers", "king_kong", "tutankham"), (10_000,)),
     **dict.fromkeys(("carnival", "mr_do", "turmoil"), (100_000,)),
     "atlantis": (100_000_000,),
     "breakout": (1_000,),

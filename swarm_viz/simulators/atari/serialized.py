@@ -1,6 +1,7 @@
 """Reading and editing ALE's serialized states. No other module knows their layout."""
 
 import struct
+from collections.abc import Sequence
 
 # In a serialized state, each part's name is followed by its numbers, in four bytes each.
 _PROCESSOR, _CARTRIDGE, _MEMORY = b"M6502Low", b"CartridgeE0", b"M6532"
@@ -10,6 +11,36 @@ _STATUS_OFFSET = len(_PROCESSOR) + 13 * 4
 _RAM_START = 0x80
 _SWITCHES = (0xE0, 0xE8, 0xF0)  # Reading $1F00 + switch + n maps bank n there.
 _LDA, _STA, _JMP, _WSYNC = 0xAD, 0x85, 0x4C, 0x02
+# A state ends with the game's own numbers, a flag that says "no generator", and the paddles' range.
+_TRAILER_SIZE, _FALSE = 12, struct.pack("<I", 0xBAD1BAD2)
+_PROCESSOR_SIZE = 68
+
+
+def check_layout(serialized: bytes, ram: Sequence[int], version: str) -> None:
+    """Raise an error unless a state has the layout that this module reads and writes."""
+    processor = serialized.rfind(_PROCESSOR)
+    memory = _MEMORY + struct.pack(f"<{1 + len(ram)}I", len(ram), *ram)
+    is_known = (
+        processor >= 0
+        and serialized.startswith(memory, processor + _PROCESSOR_SIZE)
+        and serialized[-_TRAILER_SIZE:].startswith(_FALSE)
+    )
+    if not is_known:
+        raise RuntimeError(
+            f"ale-py {version} saves its states in a layout that swarm_viz cannot read. Update "
+            "swarm_viz, or run: pip install 'ale-py==0.12.1'"
+        )
+
+
+def last_numbers(serialized: bytes, count: int) -> tuple[int, ...]:
+    """Return the last of the numbers that ALE keeps for the game. A boolean reads as negative."""
+    return struct.unpack_from(f"<{count}i", serialized, -_TRAILER_SIZE - 4 * count)
+
+
+def with_last_numbers(serialized: bytes, numbers: Sequence[int]) -> bytes:
+    """Return the state with others in the place of its `last_numbers`."""
+    packed = struct.pack(f"<{len(numbers)}i", *numbers)
+    return serialized[: -_TRAILER_SIZE - len(packed)] + packed + serialized[-_TRAILER_SIZE:]
 
 
 def is_mid_frame(serialized: bytes) -> bool:
