@@ -30,6 +30,11 @@ def check_table(table: Any, needed: Iterable[str], maker: str = "compare") -> No
     if not isinstance(table, pd.DataFrame):
         raise TypeError(f"This needs the table from {maker}, got a {type(table).__name__}.")
     for name in needed:
+        if name not in table and len(table.columns) == 1:
+            raise ValueError(
+                f"The table has only the column {table.columns[0]!r:.80}, and needs {name!r}. If it "
+                "is from a file with other separators, use pd.read_csv(file, sep=';') or the like."
+            )
         if name not in table:
             raise ValueError(
                 f"The table has no column {name!r}; pass the table from {maker}."

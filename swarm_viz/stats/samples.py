@@ -92,7 +92,7 @@ def _scores(group: Group, column: str, pooled: Sequence[str]) -> dict[str, Array
         scores = numbers_in(rows, column).to_numpy()
         if not (is_sound := np.isfinite(scores)).all():
             found_there = rows[column].iloc[is_sound.argmin()]
-            if isinstance(found_there, str):
+            if "," in str(found_there):
                 raise ValueError(
                     f"{group.label} has the {column} {found_there!r} on {game}, not a number. "
                     "For a file with decimal commas, use pd.read_csv(file, decimal=',')."

@@ -12,8 +12,9 @@ from swarm_viz.stats.columns import named, rows_with, runs_in
 
 def check_tasks(table: pd.DataFrame) -> None:
     """Raise unless each label in the column `game` stands for one task with one direction."""
-    if table["game"].isna().any():
-        raise ValueError("Some rows have no game; fill the column 'game', or leave them out.")
+    for name in ("planner", "game"):
+        if table[name].isna().any():
+            raise ValueError(f"Some rows have no {name}; fill that column, or leave them out.")
     for game, rows in table.groupby("game", sort=False):
         told_direction(str(game), rows)
         tasks = [_task_of(run) for run in runs_in(rows)]

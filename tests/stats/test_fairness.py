@@ -1,5 +1,6 @@
 """Runs that had less time, more knowledge or a shorter way are not ranked with others."""
 
+import io
 from dataclasses import replace
 
 import numpy as np
@@ -157,12 +158,18 @@ def test_so_are_the_other_columns_and_empty_rows_are_none():
         ({"minimize": "perhaps"}, "True or False, got 'perhaps'"),
         ({"minimize": False, "Minimize": True}, "they disagree"),
         ({"lr": [1, 1, 2, 1, 2, 3]}, "values of 'lr' would be pooled"),
+        ({"planner": None}, "no planner"),
         ({"best_reward": "1,5"}, "decimal commas"),
     ],
 )
 def test_what_cannot_be_read_for_sure_is_refused(columns, message):
     with pytest.raises(ValueError, match=message):
         chances(two_planners(**columns))
+
+
+def test_a_file_that_was_read_with_the_wrong_separator_is_told():
+    with pytest.raises(ValueError, match="sep=';'"):
+        iqm(pd.read_csv(io.StringIO(two_planners().to_csv(sep=";"))))
 
 
 def test_a_stale_normalized_column_is_refused():
