@@ -32,8 +32,8 @@ def check_table(table: Any, needed: Iterable[str], maker: str = "compare") -> No
     for name in needed:
         if name not in table and len(table.columns) == 1:
             raise ValueError(
-                f"The table has only the column {table.columns[0]!r:.80}, and needs {name!r}. If it "
-                "is from a file with other separators, use pd.read_csv(file, sep=';') or the like."
+                f"The table has only the column {table.columns[0]!r:.80}, and needs {name!r}. For "
+                "a file with other separators, use pd.read_csv(file, sep=';') or the like."
             )
         if name not in table:
             raise ValueError(
