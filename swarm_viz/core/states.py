@@ -55,8 +55,9 @@ class States:
 
     _defaults: ClassVar[Mapping[str, tuple[type, float]]] = {}
     # The fields are the instance's attributes, which Python reads far faster than __getattr__.
-    __slots__ = ("__dict__", "__weakref__", "_n")
+    __slots__ = ("__dict__", "__weakref__", "_filled", "_n")
     _n: int
+    _filled: dict[str, Array]  # The arrays that the constructor made for the defaults.
 
     def __init__(
         self,
@@ -69,6 +70,7 @@ class States:
         fields = vars(self)
         for name, (dtype, fill) in self._defaults.items():
             fields[name] = np.full(n, fill, dtype) if fill else np.zeros(n, dtype)
+        object.__setattr__(self, "_filled", fields.copy())
         for name, spec in (state_dict or {}).items():
             self._check_name(name)
             if not isinstance(spec, Mapping):
@@ -280,6 +282,13 @@ AnyStates = TypeVar("AnyStates", bound=States)
 def unchecked(kind: type[AnyStates], n: int, fields: dict[str, Array]) -> AnyStates:
     """Return States of arrays that are known to fit, without the cost of checking them."""
     return kind._unchecked(n, fields)
+
+
+def is_as_filled(states: States, name: str) -> bool:
+    """Whether a field still has its default, since nobody has given it or written into it."""
+    filled = getattr(states, "_filled", {})
+    is_same = name in filled and filled[name] is states[name]
+    return is_same and bool((states[name] == states._defaults[name][1]).all())
 
 
 def pop_field(states: States, name: str) -> Array | None:

@@ -1,7 +1,6 @@
 """A user's batched world as a simulator of one walker, for replays, pictures and checks."""
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,16 +8,12 @@ import numpy as np
 from swarm_viz.core.states import Array, States, StatesEnv, StatesModel, pop_field, unchecked
 from swarm_viz.simulators.base import Simulator, Transition, action_dtype
 from swarm_viz.simulators.batches import detached, start_episode
+from swarm_viz.simulators.field_names import read_other_names
 from swarm_viz.simulators.validation import action_space_of
 
 _TRIAL_WALKERS, _TRIAL_STEPS = 7, 12
 _ROUNDING = 1e-4  # A matrix product in single precision depends a little on the batch's size.
 _READ_BY_PLANNERS = {"points", "lives", "invalid"}
-_MISSPELT = {
-    "reward": "rewards",
-    "truncated": "truncations",
-    **dict.fromkeys(("terminal", "terminated", "terminations", "done", "dones"), "terminals"),
-}
 
 
 class BatchedWorld(Protocol):
@@ -50,7 +45,6 @@ class BatchedSimulator(Simulator):
         self.world, self._dice = world, np.random.default_rng(0)
         self.draws = self._knows_observation = False
         self._left_out: set[str] = set()
-        self._warned_of: set[str] = set()
         self._row: StatesEnv
         self.copy_settings()
 
@@ -76,12 +70,7 @@ class BatchedSimulator(Simulator):
             if self._dice.bit_generator.state == untouched:
                 return moved
             self.draws = True
-            warnings.warn(
-                f"{self.name} draws from random_state as it steps, so its walkers are stepped one "
-                "by one: in a batch, a walker's chance would depend on its row and would not "
-                "replay. For speed, draw all chance in reset and keep it in the States.",
-                stacklevel=2,
-            )
+        # In a batch, a walker's chance would depend on its row, and would not replay.
         rows = []
         for row, seed in enumerate(walkers.step_seed.tolist()):
             self._seed_dice(seed)
@@ -92,7 +81,7 @@ class BatchedSimulator(Simulator):
         self._seed_dice(seed)
         self.world.bind(seed or 0, self._dice)
         answer, step_seed = self.world.reset(1), np.random.SeedSequence(seed).generate_state(1)
-        row = self._completed("reset", answer, step_seed.astype(np.int64))
+        row = self._completed("reset", answer, step_seed.astype(np.int64), lambda _: False)
         self._row = row.update(rewards=0, frames=0)
         self._knows_observation, self._left_out = True, {"states", "observs"} - {*answer}
         self.start_info = self._info()
@@ -164,10 +153,17 @@ class BatchedSimulator(Simulator):
         for name in ("step_seed", *self._left_out):
             pop_field(given, name)
         given.frames[:] = self.frames_per_step  # For a step that returns what it got, updated.
+        arrays = dict(given.items())
         answer = self.world.step(model_states=own_moves, env_states=given)
-        return self._completed("step", answer, walkers.step_seed + 1)
 
-    def _completed(self, method: str, answer: Any, step_seeds: Array) -> StatesEnv:
+        def is_stale(name: str) -> bool:
+            return answer[name] is arrays.get(name) and np.array_equal(answer[name], walkers[name])
+
+        return self._completed("step", answer, walkers.step_seed + 1, is_stale)
+
+    def _completed(
+        self, method: str, answer: Any, step_seeds: Array, is_stale: Callable[[str], bool]
+    ) -> StatesEnv:
         """Return a copy of what the world gave, with the fields that it may leave out."""
         n = len(step_seeds)
         is_whole = isinstance(answer, States) and ("states" in answer or "observs" in answer)
@@ -178,7 +174,7 @@ class BatchedSimulator(Simulator):
             )
         if not isinstance(answer, StatesEnv):
             answer = StatesEnv(n).update(**dict(answer.items()))
-        fields = _copied(answer)
+        fields = _copied(read_other_names(self.name, answer, is_stale))
         if "states" not in fields:
             fields["states"] = fields["observs"]
         fields.setdefault("observs", fields["states"])
@@ -202,14 +198,6 @@ class BatchedSimulator(Simulator):
             )
         if "points" in fields:
             fields["points"] = fields["points"].astype(float)
-        for name in _MISSPELT.keys() & fields.keys() - self._warned_of:
-            if fields[name].any() and not fields[_MISSPELT[name]].any():
-                self._warned_of.add(name)
-                warnings.warn(
-                    f"{self.name} gives a field {name!r}, which planners ignore. Did you mean "
-                    f"{_MISSPELT[name]!r}?",
-                    stacklevel=2,
-                )
 
     def _further_fault(self, seed: int) -> str | None:
         """Find out whether walkers that share a batch fare as each does alone."""

@@ -105,9 +105,8 @@ def test_chance_drawn_in_a_step_replays():
         def push(self, actions):
             return super().push(actions) + self.random_state.normal(0, 0.1, len(actions))
 
-    with pytest.warns(UserWarning, match="draws from random_state as it steps"):
-        run = plan(Windy(), max_frames=800)
-        assert run.replay() == pytest.approx(run.best_reward)
+    run = plan(Windy(), max_frames=800)
+    assert run.replay() == pytest.approx(run.best_reward) and run.foresaw_luck
     assert run.best_reward != pytest.approx(score_by_hand(run))
 
 
@@ -194,9 +193,73 @@ def test_points_are_the_score_and_must_be_one_number(tmp_path):
         plan(with_fields(points=lambda w: w.states), max_frames=100)
 
 
-def test_gymnasiums_name_for_an_end_is_pointed_out():
-    with pytest.warns(UserWarning, match="'terminated', which planners ignore.*'terminals'"):
-        plan(with_fields(terminated=lambda w: w.states[:, 2] > 3), max_frames=300)
+class Named(sv.Environment):
+    """Ten steps, each of which pays its action. `fields` says under which names."""
+
+    action_space = spaces.Discrete(3)
+
+    def __init__(self, fields, updates=False):
+        self.fields, self.updates = fields, updates
+
+    def reset(self, batch_size=1):
+        zeros = np.zeros(batch_size)
+        return sv.StatesEnv(batch_size, states=zeros[:, None], **self.fields(zeros, zeros > 0))
+
+    def step(self, model_states, env_states):
+        states = env_states.states + 1
+        fields = self.fields(1.0 * model_states.actions, states[:, 0] >= 10)
+        if self.updates:
+            return env_states.update(states=states, **fields)
+        return sv.StatesEnv(len(states), states=states, **fields)
+
+
+@pytest.mark.parametrize("updates", [False, True])
+@pytest.mark.parametrize(
+    ("reward", "end"),
+    [
+        ("reward", "terminated"),
+        ("Rewards", "dones"),
+        ("rewards", "Terminals"),
+        ("rew", "truncated"),
+    ],
+)
+def test_the_names_of_other_libraries_are_read(reward, end, updates):
+    run = plan(Named(lambda pay, over: {reward: pay, end: over}, updates), max_frames=600)
+    assert len(run.transitions()) == 10 and run.replay() > 10
+    assert (run.terminated, run.truncated) == (end != "truncated", end == "truncated")
+
+
+def test_a_mask_under_gymnasiums_name_is_obeyed():
+    def fields(pay, over):
+        return {"rewards": pay, "done": over, "action_mask": np.tile([1, 1, 0], (len(pay), 1))}
+
+    assert plan(Named(fields), max_frames=300).trajectory["action"].max() == 1
+
+
+def test_a_second_name_that_agrees_or_holds_a_table_is_the_worlds_own():
+    def fields(pay, over):
+        return {
+            "rewards": pay,
+            "reward": pay,
+            "terminals": over,
+            "done": np.ones((len(pay), 3), bool),
+        }
+
+    assert len(plan(Named(fields), max_frames=600).transitions()) == 10
+
+
+@pytest.mark.parametrize(
+    ("fields", "complaint"),
+    [
+        (lambda pay, over: {"rewads": pay}, "'rewads'. Did you mean 'rewards'"),
+        (lambda pay, over: {"done": 1 * over}, "'done' of int64.*give it as 'terminals'"),
+        (lambda pay, over: {"rewards": pay, "reward": 2 * pay}, "both 'rewards' and 'reward'"),
+        (lambda pay, over: {"terminals": pay < 0, "dones": over}, "both 'terminals' and 'dones'"),
+    ],
+)
+def test_a_name_in_doubt_is_refused(fields, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        plan(Named(fields), max_frames=600)
 
 
 def test_a_world_may_give_only_observations_and_begin_with_integers():

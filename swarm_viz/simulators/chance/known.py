@@ -32,7 +32,9 @@ def open_parts(simulator: Simulator) -> set[int]:
         return set()
     found = {index for index, part in enumerate(parts[:-1]) if _is_stock(part)}
     core = type(parts[-1])
-    if core is AtariGymEnv or core.__module__.startswith(_OPEN_TASKS):
+    if (issubclass(core, AtariGymEnv) and _is_stock_class(core)) or core.__module__.startswith(
+        _OPEN_TASKS
+    ):
         found.add(len(parts) - 1)
     return found
 

@@ -1,0 +1,93 @@
+"""Reading the fields of a batched world under the names that other libraries give them."""
+
+from collections.abc import Callable
+from difflib import get_close_matches
+from functools import cache
+
+import numpy as np
+
+from swarm_viz.core.checks import spelling
+from swarm_viz.core.states import Array, StatesEnv, is_as_filled
+
+_OTHER_NAMES = {
+    "rewards": "reward rew rews",
+    "terminals": "terminal terminated terminateds termination terminations terminates done dones "
+    "is_terminal is_terminated is_done episode_over game_over",
+    "truncations": "truncation truncated truncateds truncs trunc is_truncated timeout timeouts",
+    "observs": "observ obs observation observations",
+    "action_masks": "action_mask legal_action_mask legal_actions_mask",
+    "oobs": "oob",
+    "points": "",
+    "frames": "",
+    "lives": "",
+    "invalid": "",
+}
+_MEANINGS = {
+    spelling(name): field
+    for field, names in _OTHER_NAMES.items()
+    for name in (field, *names.split())
+}
+_ENDS = ("terminals", "truncations", "oobs")
+_DECISIVE = ("rewards", "terminals", "truncations")
+_TYPO = 0.87  # How alike a name must be to count as a slip of the pen.
+
+
+def read_other_names(world: str, answer: StatesEnv, is_stale: Callable[[str], bool]) -> StatesEnv:
+    """Return the answer of a reset or a step, with `terminals` set from `dones` and so on.
+
+    Args:
+        world: The world's name.
+        answer: What it returned.
+        is_stale: Whether a field is the one that its step got, returned as it was.
+    """
+    others = [name for name in answer if _meaning(name) not in (None, name)]
+    if not others:
+        return answer
+    read: dict[str, Array] = {}
+    own = answer.copy()
+    for name in others:
+        field, values = _meaning(name), answer[name]
+        assert field is not None
+        is_free = field not in answer or is_as_filled(answer, field) or is_stale(field)
+        if spelling(name) not in _MEANINGS:
+            if is_free:
+                raise ValueError(f"{world} gives a field {name!r}. Did you mean {field!r}?")
+        elif field in _ENDS and values.size == answer.n and values.dtype != bool:
+            raise ValueError(
+                f"{world} gives a field {name!r} of {values.dtype}. If it marks the end of an "
+                f"episode, give it as {field!r}; if not, give it another name."
+            )
+        elif field in (*_DECISIVE, "oobs") and values.size != answer.n:
+            continue  # A map of rewards, say, or a list of jobs that are done.
+        elif is_free and field in _ENDS:
+            read[field] = read.get(field, False) | values.ravel()
+        elif is_free:
+            read.setdefault(field, values.ravel() if field == "rewards" else values)
+    own.update(**read)
+    for name in others:
+        _check_agreement(world, own, name)
+    return own
+
+
+@cache
+def _meaning(name: str) -> str | None:
+    """Return the field that a name stands for or looks like; None if it is the world's own."""
+    slips = get_close_matches(spelling(name), _DECISIVE, 1, _TYPO)
+    return _MEANINGS.get(spelling(name)) or next(iter(slips), None)
+
+
+def _check_agreement(world: str, walkers: StatesEnv, name: str) -> None:
+    """Refuse a world that says one thing under two names, in two ways."""
+    field, values = _MEANINGS.get(spelling(name)), walkers[name]
+    if field in _ENDS and values.size == walkers.n:
+        is_over = walkers.terminals | walkers.truncations | walkers.oobs
+        agrees = bool(is_over[values.ravel()].all())
+    elif field == "rewards" and values.size == walkers.n:
+        agrees = np.allclose(values.ravel(), walkers.rewards, equal_nan=True)
+    else:
+        agrees = field != "action_masks" or np.array_equal(values, walkers.action_masks)
+    if not agrees:
+        raise ValueError(
+            f"{world} gives both {field!r} and {name!r}, and they differ. Planners read {field!r}: "
+            f"put all of it there, and drop or rename {name!r}."
+        )
