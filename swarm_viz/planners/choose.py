@@ -1,7 +1,7 @@
 """Finding the planner that an argument of `plan`, `watch` or `compare` stands for."""
 
 import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -61,7 +61,7 @@ def as_planner(
     is_default = planner is None or (isinstance(planner, str) and spelling(planner) == "default")
     env = as_environment(made)
     if is_default:
-        planner = _default_for(env, options)
+        planner = _default_for(env)
     make = planner_class(planner or "default") if isinstance(planner, str | None) else planner
     if not callable(make):
         raise TypeError(
@@ -71,11 +71,11 @@ def as_planner(
     return make(task if is_factory(task) else env, **options)
 
 
-def _default_for(env: Environment, options: Mapping[str, Any]) -> str:
+def _default_for(env: Environment) -> str:
     if isinstance(env, Function):
         return "minimizer"
     is_continuous = isinstance(getattr(env, "action_space", None), spaces.Box)
-    if not is_continuous or options.keys() & {"model", "walkers", "accumulate_rewards"}:
+    if not is_continuous:
         return "default"
     if (simulator := as_playable(env).simulator) is None:
         return "default"

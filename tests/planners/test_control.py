@@ -42,7 +42,7 @@ class Cart(sv.Environment):
     [
         ("Pendulum-v1", {}, "ControlSwarm"),
         (Cart, {}, "ControlSwarm"),
-        ("Pendulum-v1", {"model": sv.ContinuousUniform}, "FrugalSwarm"),
+        ("Pendulum-v1", {"model": None, "accumulate_rewards": True}, "ControlSwarm"),
         ("Pendulum-v1", {"planner": "FrugalSwarm"}, "FrugalSwarm"),
         ("MountainCarContinuous-v0", {}, "FrugalSwarm"),
         ("CartPole-v1", {}, "FrugalSwarm"),
@@ -119,7 +119,8 @@ def test_foresight_can_be_plotted():
     ("make", "message"),
     [
         (lambda: sv.ControlSwarm("CartPole-v1"), "actions are a Box"),
-        (lambda: sv.ControlSwarm("Pendulum-v1", model=sv.ContinuousUniform), "use FrugalSwarm"),
+        (lambda: sv.plan("Pendulum-v1", model=sv.ContinuousUniform), '`model`.*planner="Frugal'),
+        (lambda: sv.plan("Pendulum-v1", accumulate_rewards=False), "`accumulate_rewards`"),
         (lambda: sv.MPPI("Pendulum-v1", model=sv.ContinuousUniform), "leave out `model`"),
         (lambda: sv.CEM("Pendulum-v1", hold=0), "hold must be at least 1"),
     ],

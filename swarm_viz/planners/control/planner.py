@@ -55,10 +55,15 @@ class ControlSwarm(SwarmBase):
     _record: float  # The best score when the last attempt ended.
 
     def __init__(self, env: Any, **options: Unpack[SwarmOptions]) -> None:
-        if own := sorted(options.keys() & {"model", "walkers", "accumulate_rewards"}):
-            raise TypeError(f"ControlSwarm takes no `{own[0]}`; leave it out, or use FrugalSwarm.")
-        options["walkers"] = ControlWalkers
-        super().__init__(env, GuidedNoise, **options)
+        given: dict[str, Any] = dict(options)
+        for name, usual in (("model", None), ("walkers", None), ("accumulate_rewards", True)):
+            if given.pop(name, usual) not in (usual, None):
+                raise TypeError(
+                    f"ControlSwarm, the default for continuous actions, takes no `{name}`. Leave "
+                    'that out; or pass planner="FrugalSwarm" or planner="swarm", which take it, '
+                    "but do not learn, and are much weaker at control."
+                )
+        super().__init__(env, GuidedNoise, walkers=ControlWalkers, **given)
         if not (isinstance(self.env.action_space, spaces.Box) and self.env.scoring.path_matters):
             raise TypeError(
                 f"ControlSwarm needs a simulator whose actions are a Box, and {self.env.name} is "
