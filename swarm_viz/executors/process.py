@@ -38,6 +38,8 @@ def worker_count(name: str, value: object) -> int | None:
 def _clean_start() -> Iterator[None]:
     """Hide the main script from `spawn`, which would run it again, and hold back interrupts."""
     with _starting:
+        # Starting any process settles the default method, which is the user's to choose.
+        method = multiprocessing.get_start_method(allow_none=True)
         main = sys.modules["__main__"]
         sys.modules["__main__"] = types.ModuleType("__main__")
         # The child inherits the mask, which covers it until it can ignore interrupts itself.
@@ -50,6 +52,7 @@ def _clean_start() -> Iterator[None]:
             yield
         finally:
             sys.modules["__main__"] = main
+            multiprocessing.set_start_method(method, force=True)
             if masks:
                 signal.pthread_sigmask(signal.SIG_SETMASK, before)
 

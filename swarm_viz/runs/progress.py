@@ -1,6 +1,7 @@
 """The progress bar of searches and exports."""
 
 import sys
+import threading
 from typing import Any, NoReturn
 
 from tqdm import tqdm
@@ -16,6 +17,10 @@ class ProgressBar(tqdm):  # type: ignore[type-arg]
     """A text bar, which needs no widgets and stays readable in a saved notebook."""
 
     monitor_interval = 0  # tqdm's monitor thread would outlive the bar.
+
+
+# tqdm's own lock is one of `multiprocessing`, which would settle the user's start method.
+ProgressBar.set_lock(threading.RLock())
 
 
 def progress_bar(
