@@ -1,139 +1,117 @@
-"""Going on from a checkpoint: exactly if the planner is the same, or else from its best line."""
+"""Going on from a checkpoint: exactly, or from its best line if a release changed the planner."""
 
-import json
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from swarm_viz.checkpoints.older import PLANNERS, fingerprint_in
 from swarm_viz.checkpoints.planner import Resumable
 from swarm_viz.checkpoints.resume import check_layout, rebuild_states
-from swarm_viz.checkpoints.rules import USERS_PART, Rules, changed_parts, rules_of
-from swarm_viz.checkpoints.version_1 import PLANNERS, upgraded
+from swarm_viz.checkpoints.texts import Texts
 from swarm_viz.core.codec import Decoder
-from swarm_viz.core.settings import differences, flattened
-from swarm_viz.core.stored import tag_of
-from swarm_viz.envs.function import Function
+from swarm_viz.core.digests import digest
+from swarm_viz.core.settings import shareable
+from swarm_viz.core.version import __version__
+from swarm_viz.envs.batched import as_playable
 from swarm_viz.envs.simulated import SimulatorEnv
-from swarm_viz.runs.archive import SEARCH_FOLDER, RunFileError, open_archive
+from swarm_viz.runs.archive import RunFileError, open_archive
 from swarm_viz.runs.file_format import members_of, read_fields
+from swarm_viz.runs.fingerprint import BUDGETS, PLANNER, RULES, TASK, Fingerprint, summary_of
+from swarm_viz.runs.paths import SEARCH_FOLDER
 from swarm_viz.runs.record import Record, recording_of
 from swarm_viz.runs.tables import seconds_of
-from swarm_viz.search.identity import MARKS, Marks, OtherTaskError, check_task
-from swarm_viz.search.options import BUDGETS
-from swarm_viz.simulators.specs import with_id_caps
+from swarm_viz.search.identity import outside_the_state
+from swarm_viz.search.stored_scores import OtherTaskError, check_result
 
-SEARCH_VERSION = 2
+SEARCH_VERSION = 3
 STATE, DATA = f"{SEARCH_FOLDER}state.json", f"{SEARCH_FOLDER}data.bin"
 
-_FREE = (*BUDGETS, "reward_limit", "workers", "worker_timeout")
-# These settings make up the problem. All others belong to the planner that works on it.
-_PROBLEM = ("env", "minimize", "max_episode_frames", "start")
-
-
-def identity_of(planner: Resumable, settings: dict[str, Any]) -> dict[str, Any]:
-    """Return all that must be the same for a search to go on, by dotted names."""
-    env = planner.env
-    world = env.spec() or {"actions": str(env.action_space)}
-    if isinstance(env, Function):
-        world = world | {"bounds": repr(env.bounds)}
-    fixed = {name: value for name, value in settings.items() if name not in (*_FREE, "seed")}
-    return flattened(json.loads(json.dumps({"planner": tag_of(planner), "env": world, **fixed})))
+_LIMITS = (*BUDGETS, "reward_limit")
+_FREE = (*_LIMITS, "workers", "worker_timeout")
+# These must stay the same even if a release has changed the planner, and its defaults with it.
+_PROBLEM = ("env", "minimize", "max_episode_frames", "start", "shaping", "track")
 
 
 class SavedSearch:
-    """A checkpoint's file, read for a planner that has just started its search.
+    """A checkpoint's file. Making this refuses any other work than the planner's.
 
     Attributes:
-        identity: The settings with which the search began.
+        fingerprint: That of the search which goes on.
     """
 
-    def __init__(
-        self, path: Path, planner: Resumable, identity: dict[str, Any], marks: Marks
-    ) -> None:
-        self._path, self._planner, self.identity, self._here = path, planner, identity, marks
+    def __init__(self, path: Path, planner: Resumable, present: Fingerprint, texts: Texts) -> None:
+        self._path, self._planner, self._texts = path, planner, texts
         with open_archive(path) as archive:
             self._run = Record(**read_fields(archive))
             if STATE not in archive:
                 raise self._refusal("is a saved run, with no search to go on from")
             self._saved, self._data = archive.read_json(STATE), archive.read(DATA)
-            self._marks = archive.read_json(MARKS) if MARKS in archive else {}
-            self._rules = rules_of(planner)
-            if self._saved["version"] == 1:
-                self._saved = upgraded(self._saved, identity, self._rules)
-            self._changed = self._what_changed()
-            self._check_settings()
+            stored = self._run.fingerprint or fingerprint_in(self._saved, present, planner.env)
+            self._change = self._check_fingerprint(stored.without(_LIMITS), present)
+            self._check_limits()
+            self.fingerprint = present
+            if self._run.fingerprint is not None and self._change is None:
+                texts.keep_only(self._saved["texts"])
+                limits = {name: present.stated[name] for name in _LIMITS if name in present.stated}
+                self.fingerprint = replace(stored, stated=stored.without(_LIMITS).stated | limits)
 
     def resume(self, setup: list[Any]) -> bool:
-        """Let the planner go on from the file. Return whether it does so exactly."""
+        """Let the newly begun planner go on from the file. Return whether it does so exactly."""
         try:
-            self._check_task()
-            change = self._changed or self._restore(setup)
-            if change is not None:
+            check_result(self._run, as_playable(self._planner.env))
+            change = self._change or self._restore(setup)
+            if change is None:
+                self._check_progress(setup)
+            elif self._change is None and self._run.versions.get("swarm_viz") == __version__:
+                raise self._refusal(f"does not fit this planner: {change}")
+            else:
                 self._carry_over(change)
         except OtherTaskError as error:
             raise self._refusal(f"does not fit this task: {str(error).rstrip('.')}") from error
         return change is None
 
-    def _check_task(self) -> None:
-        env = self._planner.search.env
-        if edits := check_task(self._run, self._marks, env, self._here):
-            warnings.warn(
-                f"{env.name} has changed since the checkpoint {self._path} was saved: "
-                f"{', '.join(edits[:4])}. It acts the same wherever it was tried, so the search "
-                "goes on. If it is another task now, name another file.",
-                stacklevel=2,
-            )
+    def _check_fingerprint(self, stored: Fingerprint, present: Fingerprint) -> str | None:
+        """Refuse other work. Return how a release has changed the planner, if one has."""
+        found = stored.differences(present.without(_LIMITS), resuming=True)
+        # A part that only one side has was swapped by an option, which shows in the settings.
+        rules = {key: found.pop(key) for key in list(found) if key.startswith(RULES)}
+        rules = {k: text for k, text in rules.items() if k in stored.stated and k in present.stated}
+        planners = self._run.planner, present.stated["planner"]
+        is_replaced = planners == ("FrugalSwarm", "ControlSwarm")
+        is_other = planners[0] in PLANNERS and planners[0] != planners[1] and not is_replaced
+        change = summary_of(rules) or None
+        if is_replaced and self._saved["version"] == 1:
+            change = "ControlSwarm has replaced FrugalSwarm for continuous actions"
+        if self._saved["version"] > SEARCH_VERSION:
+            change = "a later version of swarm_viz saved it"
+        if change is not None and not is_other:
+            found = {key: text for key, text in found.items() if _outlasts_a_release(key)}
+        if found:
+            raise self._refusal(f"is of other work: {summary_of(found)}")
+        return change
 
-    @property
-    def _is_superseded(self) -> bool:
-        return (self._run.planner, self.identity["planner"]) == ("FrugalSwarm", "ControlSwarm")
-
-    def _what_changed(self) -> str | None:
-        if self._saved["version"] != SEARCH_VERSION:
-            return "another version of swarm_viz saved it"
-        if self._is_superseded:
-            return "ControlSwarm has replaced FrugalSwarm for continuous actions"
-        saved: Rules = self._saved["rules"]
-        # A part that only one side has was swapped by an option, or is a user's renamed class.
-        parts = changed_parts(saved, self._rules)
-        is_renamed = all(any(tag in side for tag in _users(parts)) for side in (saved, self._rules))
-        if not (is_renamed or any(tag in saved and tag in self._rules for tag in parts)):
-            return None
-        return f"the rules of {', '.join(parts[:4])} differ"
-
-    def _check_settings(self) -> None:
-        run, options, mine = self._run, self._planner.options, self.identity
-        # Older files name a user's task, but only what it does counts.
-        theirs = {k: v for k, v in self._saved["identity"].items() if k != "env.name" or k in mine}
-        steered = self._saved.get("present", {})
-        found = {
-            k: v
-            for k, v in differences(with_id_caps(theirs, mine), mine).items()
-            if mine.get(k) != steered.get(k)
-        }
-        is_other_planner = run.planner in PLANNERS and run.planner != mine["planner"]
-        if self._changed and (self._is_superseded or not is_other_planner):
-            found = {k: v for k, v in found.items() if k.partition(".")[0] in _PROBLEM}
-        problems = list(found.values())
+    def _check_limits(self) -> None:
+        run, options = self._run, self._planner.options
+        problems = []
         if options.seed not in (None, run.seed):
-            problems.insert(0, f"seed is {run.seed} there and {options.seed} here")
+            problems.append(f"seed is {run.seed} there and {options.seed} here")
         used = run.frames, len(run.history), seconds_of(run.history)
         for name, spent in zip(BUDGETS, used, strict=True):
             budget, before = getattr(options, name), run.settings.get(name)
             if budget is not None and budget < spent and (before is None or budget < before):
                 problems.append(f"it has spent {spent:,.10g}, and {name} is {budget:,} here")
         if problems:
-            raise self._refusal(f"has other settings: {'; '.join(problems[:8])}")
+            raise self._refusal(f"has other settings: {'; '.join(problems)}")
 
     def _restore(self, setup: list[Any]) -> str | None:
         """Give the planner the saved state. If that does not fit it, say why."""
         planner, search, saved = self._planner, self._planner.search, self._saved
-        if saved["rules"] != self._rules:
-            return "it is made of other parts"
         try:
-            state = Decoder(self._data, saved["layouts"], setup).decode(saved["planner"])
-            for key in saved.get("obsolete", ()):
-                state.pop(key, None)
+            listing = self._texts.restored(saved["planner"])
+            state = Decoder(self._data, saved["layouts"], setup).decode(listing)
+            if saved["version"] == 1:
+                state.pop("_env_factory", None)
             check_layout(planner, state)
         except Exception as error:
             return str(error)[:200]
@@ -141,8 +119,9 @@ class SavedSearch:
         try:
             search.bind(state["seed"], planner.random_state)
             self._replay(state)
+            first = _with_users_texts(state["_first_settings"], settings)
             limits = {name: settings[name] for name in _FREE}
-            planner.set_state(state | {"_first_settings": state["_first_settings"] | limits})
+            planner.set_state(state | {"_first_settings": first | limits})
             search.recorder.go_on_from(recording_of(self._run), planner.epoch, search.frames)
             # What is wrong inside the state should show now, before the file is written again.
             planner.reason_to_stop()
@@ -152,7 +131,6 @@ class SavedSearch:
         except Exception as error:
             planner.set_state(fresh)
             return f"its state does not fit ({error!r:.200})"
-        self.identity = saved["identity"]
         return None
 
     def _replay(self, state: dict[str, Any]) -> None:
@@ -162,6 +140,17 @@ class SavedSearch:
             root = search.states_at_origin(1).states[0]
             if isinstance(search.env, SimulatorEnv):
                 rebuild_states(search.env.simulator, root, state)
+
+    def _check_progress(self, setup: list[Any]) -> None:
+        """Refuse if the planner had progress that no state holds, and that it lacks now."""
+        present = outside_the_state(self._planner, setup)
+        stored = dict(self._saved.get("unsaved", {}))
+        lost = [k for k, value in present.items() if stored.get(digest(k), value) != value]
+        if lost:
+            raise self._refusal(
+                f"could not hold {lost[0]}, which changes as the search runs. Keep progress in "
+                "the planner's or the model's own attributes, as numbers, arrays and containers"
+            )
 
     def _carry_over(self, change: str) -> None:
         run = self._run
@@ -176,10 +165,16 @@ class SavedSearch:
     def _refusal(self, problem: str) -> RunFileError:
         return RunFileError(
             f"The checkpoint {self._path} {problem}. It is untouched, and sv.load opens it as the "
-            "run so far. To search anew, name another file; to go on from its best line under "
-            "other settings, pass it as `start`."
+            "run so far. To search anew, name another file; to go on from its best line all the "
+            "same, pass it as `start`."
         )
 
 
-def _users(tags: list[str]) -> list[str]:
-    return [tag for tag in tags if tag.startswith(USERS_PART)]
+def _outlasts_a_release(key: str) -> bool:
+    return key.startswith((f"{TASK}:", f"{PLANNER}:")) or key.partition(".")[0] in _PROBLEM
+
+
+def _with_users_texts(stored: dict[str, Any], present: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings that a search began with, as objects that know a user's text."""
+    same = {k: v for k, v in present.items() if k in stored and stored[k] in (v, shareable(v))}
+    return stored | same

@@ -13,7 +13,7 @@ from swarm_viz.core.tree import ROOT, Tree
 from swarm_viz.runs.file_format import MAX_STEPS
 from swarm_viz.runs.replay import moves_of
 from swarm_viz.runs.tables import trajectory_table
-from swarm_viz.search.identity import OtherTaskError
+from swarm_viz.search.stored_scores import OtherTaskError
 from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.batches import play_move
 

@@ -4,29 +4,25 @@ import json
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from io import IOBase
 from pathlib import Path
 from typing import Any
 
-import filelock
-
+from swarm_viz.checkpoints.lock import owning, renew
 from swarm_viz.checkpoints.planner import Resumable
-from swarm_viz.checkpoints.reopen import DATA, SEARCH_VERSION, STATE, SavedSearch, identity_of
-from swarm_viz.checkpoints.rules import rules_of
+from swarm_viz.checkpoints.reopen import DATA, SEARCH_VERSION, STATE, SavedSearch
+from swarm_viz.checkpoints.texts import Texts
 from swarm_viz.core.codec import Encoder
 from swarm_viz.core.digests import digest
-from swarm_viz.core.population import walkers_in
 from swarm_viz.core.reports import Phase, Report
-from swarm_viz.core.stateful import unsaved_parts
+from swarm_viz.core.settings import shareable
 from swarm_viz.envs.simulated import SimulatorEnv
 from swarm_viz.runs.archive import RunFileError, write_archive
 from swarm_viz.runs.file_format import members_of
-from swarm_viz.runs.paths import remove_drafts, writable_file
+from swarm_viz.runs.paths import CHECKPOINT, remove_drafts, writable_file
 from swarm_viz.runs.record import Record
-from swarm_viz.search.identity import MARKS, marks_of, sample_marks
-from swarm_viz.simulators.batches import start_episode
+from swarm_viz.search.identity import fingerprint_of, outside_the_state
 
 MIN_SECONDS = 1.0
 # After a save, the search goes on for this many times its cost; after a copy in memory, longer.
@@ -56,25 +52,32 @@ class Checkpoint:
     def __init__(self, planner: Resumable, path: Path) -> None:
         self._planner, self.path = planner, path
         self._replays = isinstance(planner.env, SimulatorEnv)
-        self._setup, self._rules = self._collect_setup(), rules_of(planner)
-        self._identity = identity_of(planner, planner.result().settings)
-        search = planner.search
-        self._marks = marks_of(search.env) | sample_marks(search.sample)
-        if self._marks and search.env.simulator is not None:  # The trial began another episode.
-            start_episode(search.env.simulator, search.origin.seed)
+        self._texts = Texts(planner._texts)
+        self._saved: SavedSearch | None = None
+        if path.exists():
+            self._saved = SavedSearch(path, planner, planner._findings["fingerprint"], self._texts)
+        self._setup: list[Any] = []
+        self._unsaved: dict[str, str] = {}
         self._carried_over_at: int | None = None
         self._last: _Snapshot | None = None
-        self.is_whole, self._precedes_cut, self._has_warned = True, False, False
+        self.is_whole = self._precedes_cut = self._has_warned = False
         self._next_copy = self._next_save = 0.0
 
     def open(self) -> None:
-        """Take over the saved search if there is one, or else save the start of a new one."""
-        if self.path.exists():
-            saved = SavedSearch(self.path, self._planner, self._identity, self._marks)
+        """Once the search has begun, take over the saved one, or else save the start."""
+        planner, saved = self._planner, self._saved
+        fingerprint = planner._findings["fingerprint"] if saved is None else saved.fingerprint
+        # A killed search gets no last look, so its counters and clocks must show now.
+        planner._findings["fingerprint"] = fingerprint.settled(fingerprint_of(planner))
+        if planner.env.spec() is None and (simulator := planner.search.env.simulator) is not None:
+            planner.search.origin.enter(simulator)
+        self._note_setup()
+        if saved is not None:
             if not saved.resume(self._setup):
-                self._setup, self._carried_over_at = self._collect_setup(), self._planner.epoch
-            self._identity = saved.identity
+                self._note_setup()
+                self._carried_over_at = planner.epoch
             self._next_save = time.perf_counter() + MIN_SECONDS
+        self._saved, self.is_whole = None, True
         remove_drafts(self.path)
         self._between_epochs()
 
@@ -96,13 +99,17 @@ class Checkpoint:
             self._last = replace(self._last, run=self._planner.result())
         elif self.is_whole:
             self._copy()
+        elif self._last is not None:
+            run = replace(self._last.run, fingerprint=self._planner._findings["fingerprint"])
+            self._last = replace(self._last, run=run)
         self._save()
 
-    def _collect_setup(self) -> list[Any]:
-        """Return the functions and other objects in a new search's containers."""
+    def _note_setup(self) -> None:
+        """Note the functions and other objects of a new search, which no state holds."""
         encoder = Encoder(self._replays, None)
         encoder.encode(self._planner.get_state())
-        return encoder.setup
+        self._setup = encoder.setup
+        self._unsaved = outside_the_state(self._planner, self._setup)
 
     def _is_cut(self) -> bool:
         return self._planner.search.rationed or not self._planner.search.frames_left
@@ -136,53 +143,36 @@ class Checkpoint:
         dearest = max(recent[1:] - recent[:-1], default=planner.search.frames)
         return planner.epoch == 0 or bool(planner.search.frames_left <= 3 * dearest)
 
-    def _warn_of_unsaved_progress(self) -> None:
-        planner = self._planner
-        ours = planner.env, planner.search.env, planner.options, planner.options.start
-        for name, part in unsaved_parts(planner):
-            if any(walkers_in(part, skip=(*ours, planner, planner.search))):
-                warnings.warn(
-                    f"The checkpoint leaves out planner.{name}, which keeps walkers in an object "
-                    f"of the class {type(part).__name__}. Keep them in a list or a dict instead.",
-                    stacklevel=2,
-                )
-            elif isinstance(part, Iterator) and not isinstance(part, IOBase):
-                warnings.warn(
-                    f"The checkpoint leaves out planner.{name}, an iterator, which a resume would "
-                    "begin anew. Keep a number instead.",
-                    stacklevel=2,
-                )
-
     def _copy(self) -> None:
-        if self._planner.epoch == 1:
-            self._warn_of_unsaved_progress()
-        encoder = Encoder(self._replays, self._setup)
+        planner, encoder = self._planner, Encoder(self._replays, self._setup)
+        progress = planner.get_state()
+        progress["_first_settings"] = shareable(progress["_first_settings"])
         try:
-            encoded = encoder.encode(self._planner.get_state())
+            encoded = encoder.encode(progress)
         except TypeError as error:
-            if self._planner.epoch <= 1:  # Nothing is lost yet by saying so outright.
+            if planner.epoch <= 1:  # Nothing is lost yet by saying so outright.
                 raise
             self._warn(error)
             return
+        unsaved = outside_the_state(planner, self._setup).items()
         state = {
             "version": SEARCH_VERSION,
-            "rules": self._rules,
-            "identity": self._identity,
-            # Steering changes a planner's settings, and that planner may be run again.
-            "present": identity_of(self._planner, self._planner.settings),
             "planner": encoded,
             "layouts": encoder.layout_table(),
+            "texts": self._texts.places,
+            "unsaved": {digest(k): value for k, value in unsaved if self._unsaved.get(k) != value},
         }
-        self._last = _Snapshot(self._planner.result(), state, encoder.data)
+        self._last = _Snapshot(planner.result(), state, encoder.data)
 
     def _save(self) -> None:
         # Until the changed planner has played, the file stays fit for the one that wrote it.
         if (snapshot := self._last) is None or len(snapshot.run.history) == self._carried_over_at:
             return
-        state = json.dumps(snapshot.state, separators=(",", ":")).encode()
+        renew(self.path)
+        state = snapshot.state | {"planner": self._texts.hidden(snapshot.state["planner"])}
+        listing = json.dumps(state, separators=(",", ":")).encode()
         try:
-            members = members_of(snapshot.run) | {STATE: state, DATA: bytes(snapshot.data)}
-            members[MARKS] = json.dumps(self._marks).encode()
+            members = members_of(snapshot.run) | {STATE: listing, DATA: bytes(snapshot.data)}
             write_archive(self.path, members, level=1)
         except (OSError, RunFileError) as error:
             self._warn(error)
@@ -195,40 +185,17 @@ class Checkpoint:
 
 @contextmanager
 def checkpointing(planner: Resumable) -> Iterator[Checkpoint | None]:
-    """Resume a newly begun planner from its checkpoint, if it has one, and save it afterwards."""
+    """Hold a planner's checkpoint, if it has one, and save it afterwards if it was opened."""
     if planner.options.checkpoint is None:
         yield None
         return
-    path = writable_file(planner.options.checkpoint).absolute()
-    with _owning(path):
+    path = writable_file(planner.options.checkpoint, replaces=CHECKPOINT).absolute()
+    with owning(path):
         checkpoint = Checkpoint(planner, path)
-        checkpoint.open()
         try:
             yield checkpoint
         finally:
             checkpoint.close()
-
-
-@contextmanager
-def _owning(path: Path) -> Iterator[None]:
-    """Keep other searches off a file. The system frees the lock of a process that is killed."""
-    target = path.resolve()
-    name = target.with_name(f".{target.name[:40]}.{digest(target.name)[:8]}.lock")
-    lock = filelock.FileLock(name, thread_local=False)
-    try:
-        lock.acquire(timeout=0)
-    except filelock.Timeout:
-        raise RunFileError(
-            f"The checkpoint {path} is in use by another search. Stop that one, or name another "
-            "file. sv.load opens it as the run so far."
-        ) from None
-    try:
-        yield
-    finally:
-        # While it is held, so that nobody can lock a file that is about to vanish.
-        with suppress(OSError):
-            name.unlink()
-        lock.release()
 
 
 def rescue(planner: Resumable, checkpoint: Checkpoint | None, fallback: Path) -> Path:
@@ -236,7 +203,9 @@ def rescue(planner: Resumable, checkpoint: Checkpoint | None, fallback: Path) ->
 
     That is the planner's checkpoint, or `fallback` if it has none.
     """
-    checkpoint = checkpoint or Checkpoint(planner, writable_file(fallback))
+    if checkpoint is None:
+        checkpoint = Checkpoint(planner, writable_file(fallback))
+        checkpoint._note_setup()
     checkpoint.is_whole = True
     checkpoint.close()
     return checkpoint.path

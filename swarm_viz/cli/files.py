@@ -49,13 +49,10 @@ def export(
 ) -> None:
     """Turn a saved run into videos, a web page or a dataset."""
     from swarm_viz import load
-    from swarm_viz.runs.paths import as_path
 
     run = load(file)
     wanted = {"gif": gif, "mp4": mp4, "html": html, "pictures": pictures, "parquet": parquet}
-    targets: dict[str, Any] = check_outputs(wanted)
-    if any(path.exists() and path.samefile(as_path(file)) for path in targets.values()):
-        raise ValueError(f"That would overwrite the run {file} itself; choose another path.")
+    targets: dict[str, Any] = check_outputs(wanted, file)
     if minari is not None:
         targets["minari"] = minari
     if not targets:

@@ -47,6 +47,7 @@ def summary(run: "Run", replayed: float) -> dict[str, Any]:
         "seconds": float(run.history["seconds"].max()) if len(run.history) else 0.0,
         "episode_frames": int(run.trajectory["frames"].sum()),
         "episode_ended": run.episode_ended,
+        "foresaw_luck": run.foresaw_luck,
         "stop_reason": run.stop_reason.value,
     }
 
@@ -66,20 +67,32 @@ def print_score(run: "Run", replayed: float) -> None:
     )
 
 
-def check_outputs(outputs: Mapping[str, str | None]) -> dict[str, Path]:
-    """Return the paths that were given, by option, having made sure that each can be written."""
-    from swarm_viz.core.checks import import_extra
-    from swarm_viz.runs.paths import writable_file, writable_folder
+def check_outputs(outputs: Mapping[str, str | None], *inputs: str | None) -> dict[str, Path]:
+    """Return the paths that were given, by option, having made sure that each can be written.
 
-    paths: dict[str, Path] = {}
+    Args:
+        outputs: The value of each option that names an output.
+        *inputs: The arguments that may name a file which the command reads.
+    """
+    from swarm_viz.core.checks import import_extra
+    from swarm_viz.runs import paths
+
+    kinds = {"save": paths.RUN, "checkpoint": paths.CHECKPOINT}
+    read = [paths.as_path(name) for name in inputs if name and name.strip()]
+    checked: dict[str, Path] = {}
     for option, given in outputs.items():
         if given is None:
             continue
-        path = writable_folder(given) if option == "pictures" else writable_file(given)
-        for other, taken in paths.items():
+        path = paths.as_path(given)
+        if any(path.exists() and file.exists() and path.samefile(file) for file in read):
+            raise ValueError(f"--{option} would overwrite the input {path}; choose another path.")
+        for other, taken in checked.items():
             if taken.resolve() == path.resolve():
                 raise ValueError(f"--{other} and --{option} both name {path}; give each its own.")
-        paths[option] = path
-    if "mp4" in paths:
+        if option == "pictures":
+            checked[option] = paths.writable_folder(given)
+        else:
+            checked[option] = paths.writable_file(given, kinds.get(option, paths.OTHER))
+    if "mp4" in checked:
         import_extra("imageio_ffmpeg", "mp4", "An MP4")
-    return paths
+    return checked

@@ -64,7 +64,7 @@ def run(
     Ctrl-C ends the search early, and still writes the files.
     """
     wanted = {"save": save, "checkpoint": checkpoint, "gif": gif, "mp4": mp4, "html": html}
-    paths, bars = check_outputs(wanted), shows_bars(progress)
+    paths, bars = check_outputs(wanted, game, start), shows_bars(progress)
     limits = _given(max_frames=frames, max_seconds=seconds, max_episode_frames=episode_frames)
     limits |= _given(seed=seed, workers=workers, checkpoint=checkpoint, start=_start_in(start))
     search = _planner(game, planner, islands, scheduler, limits)
@@ -73,10 +73,11 @@ def run(
     try:
         with _stopping_on_sigterm(search):
             result = search.run(progress=bars)
-    except Exception:
-        if save is not None and search.epoch > 0:
+    except Exception as error:
+        best = getattr(error, "run", None)
+        if save is not None and best is not None and len(best.history):
             with suppress(Exception):  # The search's own error is the one to report.
-                typer.echo(f"Wrote the best so far to {search.result().save(save)}", err=True)
+                typer.echo(f"Wrote the best so far to {best.save(save)}", err=True)
         raise
     failure = None
     if save is not None:  # First, so that nothing below can lose the search.
@@ -85,7 +86,7 @@ def run(
         except OSError as error:
             failure = OSError(f"{error.strerror or error} {_rescued(result)}")
             paths.pop("save")
-    score = result.replay()
+    score = result.best_reward if result.confirmed else result.replay()
     if json:
         print_json(summary(result, score) | {"files": {k: str(v) for k, v in paths.items()}})
     else:
@@ -136,7 +137,7 @@ def compare(
     chosen = options.seeds(seeds)
     if folder and csv and (home := as_path(folder).resolve()) == as_path(csv).resolve().parent:
         home.mkdir(parents=True, exist_ok=True)
-    csv_file = check_outputs({"csv": csv}).get("csv")
+    csv_file = check_outputs({"csv": csv}, *options.names(games)).get("csv")
     planners, games = options.names(planner or ["default", "swarm"]), options.names(games)
     try:
         table = compare_planners(

@@ -5,6 +5,7 @@ import inspect
 import json
 import math
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,30 @@ from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.stored import declared_state, is_built_in, tag_of
 
 
+class UsersText(str):
+    """A text that was given to a user's own class. It may be a key or a path."""
+
+
+def shareable(settings: Any) -> Any:
+    """Return settings for a file or a page, with a digest in place of each `UsersText`."""
+    if isinstance(settings, UsersText):
+        return f"text {hashlib.sha256(settings.encode(errors='replace')).hexdigest()[:16]}"
+    if isinstance(settings, dict):
+        return {name: shareable(value) for name, value in settings.items()}
+    if isinstance(settings, list):
+        return [shareable(value) for value in settings]
+    return settings
+
+
+def _as_users(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {k: v if k == "class" else _as_users(v) for k, v in data.items()}
+    if isinstance(data, list):
+        return [_as_users(item) for item in data]
+    return UsersText(data) if isinstance(data, str) else data
+
+
+@cache
 def keywords_of(cls: type) -> list[str]:
     """Return the named arguments of a class's constructor and of its bases'."""
     signatures = [inspect.signature(vars(c)["__init__"]) for c in cls.__mro__ if _has_init(c)]
@@ -49,10 +74,9 @@ def is_plain(value: Any, depth: int = 0) -> bool:
 def plain_data(value: Any) -> Any:
     """Return a value that `is_plain` as JSON data, with a digest in place of a long one."""
     text = json.dumps(_listed(value))
-    is_short = len(text) <= 500
-    return (
-        json.loads(text) if is_short else f"data {hashlib.sha256(text.encode()).hexdigest()[:16]}"
-    )
+    if len(text) > 500:
+        return f"data {hashlib.sha256(text.encode()).hexdigest()[:16]}"
+    return _as_users(json.loads(text))
 
 
 def _listed(value: Any) -> Any:
@@ -71,7 +95,7 @@ def _own_keywords(cls: type) -> list[str]:
 def flattened(settings: Any, prefix: str = "") -> dict[str, Any]:
     """Return nested settings by dotted names. A game's name is reduced to its spelling."""
     if not isinstance(settings, dict):
-        is_name = isinstance(settings, str) and prefix.endswith("name.")
+        is_name = type(settings) is str and prefix.endswith("name.")
         return {prefix[:-1]: spelling(settings) if is_name else settings}
     parts = (flattened(value, f"{prefix}{name}.") for name, value in settings.items())
     return {name: value for part in parts for name, value in part.items()}
@@ -103,6 +127,7 @@ def plain_setting(value: Any, depth: int = 0) -> Any:
     if callable(value) or depth >= 4 or not hasattr(value, "__dict__"):
         return tag_of(value)
     arguments = [name for name in keywords_of(type(value)) if name in vars(value) and name != "env"]
-    return {"class": tag_of(value)} | {
-        name: plain_setting(vars(value)[name], depth + 1) for name in arguments
-    }
+    plain = {name: plain_setting(vars(value)[name], depth + 1) for name in arguments}
+    for name in plain.keys() & _own_keywords(type(value)):
+        plain[name] = _as_users(plain[name])
+    return {"class": tag_of(value)} | plain

@@ -1,7 +1,7 @@
 """Saving and restoring the progress of a search, for checkpoints and islands."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +10,7 @@ from swarm_viz.core.population import Population
 from swarm_viz.core.states import States
 from swarm_viz.core.stored import declared_state
 
-_DATA = (
+DATA = (
     *(type(None), bool, int, float, str, bytes, list, tuple, dict, set, frozenset, deque),
     *(np.ndarray, np.generic, States, Population),
 )
@@ -40,7 +40,7 @@ class Stateful:
                 state[key] = value.get_state()
             elif isinstance(value, np.random.Generator):
                 state[key] = value.bit_generator.state
-            elif isinstance(value, _DATA):
+            elif isinstance(value, DATA):
                 state[key] = value
         return state
 
@@ -60,14 +60,3 @@ class Stateful:
 def attribute_for(owner: Stateful, key: str) -> str:
     """Return the name of the attribute that is stored under a key."""
     return next((name for name, k in declared_state(type(owner)).items() if k == key), key)
-
-
-def unsaved_parts(owner: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Yield the dotted name and the value of each attribute that counts as set-up."""
-    for name, value in vars(owner).items():
-        if name in owner._not_saved:
-            continue
-        if isinstance(value, Stateful):
-            yield from unsaved_parts(value, f"{prefix}{name}.")
-        elif not isinstance(value, _DATA):
-            yield prefix + name, value

@@ -140,7 +140,10 @@ class Driver:
     def _end(self) -> None:
         if not self.is_done:
             self.is_done = True
-            self._events.close()
+            try:
+                self._events.close()
+            except Exception as error:  # The best line has failed its replay.
+                self.error = self.error or error
             try:
                 self.feed.finish()
             finally:

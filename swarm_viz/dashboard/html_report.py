@@ -16,6 +16,7 @@ from PIL import Image
 
 from swarm_viz import plots
 from swarm_viz.core.checks import flag
+from swarm_viz.core.settings import shareable
 from swarm_viz.core.states import Array
 from swarm_viz.dashboard import tabs
 from swarm_viz.dashboard.status import STOPS
@@ -208,5 +209,9 @@ def _tables(run: "Run") -> str:
         world["best_position"] = np.array2string(run.best_position, separator=", ", threshold=100)
     changes = run.changes.itertuples(index=False)
     steered = {f"{setting} after epoch {epoch}": value for epoch, setting, value in changes}
-    sections = [("Settings", run.settings | steered), ("Task", world), ("Versions", run.versions)]
+    sections = [
+        ("Settings", shareable(run.settings) | steered),
+        ("Task", world),
+        ("Versions", run.versions),
+    ]
     return f'<div class="tables">{"".join(_table(*section) for section in sections)}</div>'

@@ -123,7 +123,7 @@ class View:
                 note += (
                     "" if planner.search.best.env_states.terminals[0] else "; episode unfinished"
                 )
-                note += f"; {FORESEEN_LUCK}" * planner.search.foresaw_luck
+                note += f"; {FORESEEN_LUCK}" * planner._findings.get("foresaw_luck", False)
             is_complete = reason not in (None, StopReason.INTERRUPTED)
             share = 1 if is_complete else share
             heading = status.heading(self._title, note, values, share, planner.seed)

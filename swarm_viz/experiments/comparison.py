@@ -14,13 +14,13 @@ from swarm_viz.envs.batched import as_playable
 from swarm_viz.envs.registry import as_environment, copy_environment, is_factory
 from swarm_viz.executors.heartbeat import heartbeat
 from swarm_viz.experiments.grid import Grid, checked_grid, fixes, refused_option
+from swarm_viz.experiments.marks import Marks, sample_marks
 from swarm_viz.experiments.obedience import check_obeys, check_one_task
 from swarm_viz.experiments.table import Entry
 from swarm_viz.planners.base import Planner
 from swarm_viz.planners.choose import as_planner
 from swarm_viz.runs.record import portable
 from swarm_viz.runs.run import Run
-from swarm_viz.search.identity import Marks, sample_marks
 from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.batches import borrowed
 from swarm_viz.simulators.validation import (

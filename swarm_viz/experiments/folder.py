@@ -10,12 +10,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from swarm_viz.core.digests import Reading, digest
+from swarm_viz.core.old_digests import Reading, digest
 from swarm_viz.core.settings import is_plain, plain_data
 from swarm_viz.core.stored import tag_of
 from swarm_viz.core.version import __version__
 from swarm_viz.envs.batched import as_playable
 from swarm_viz.experiments.labels import label_of
+from swarm_viz.experiments.marks import MARKS, Marks, OtherTaskError, check_task, marks_of
 from swarm_viz.experiments.table import Entry, Label
 from swarm_viz.planners.base import Planner
 from swarm_viz.runs.archive import open_archive, write_archive
@@ -23,7 +24,6 @@ from swarm_viz.runs.file_format import members_of, read_fields
 from swarm_viz.runs.paths import PathLike, as_path
 from swarm_viz.runs.row import COLUMNS
 from swarm_viz.runs.run import Run
-from swarm_viz.search.identity import MARKS, Marks, OtherTaskError, check_task, marks_of
 from swarm_viz.search.options import GIVEN_ONLY, PER_RUN
 from swarm_viz.simulators.batches import borrowed
 

@@ -15,11 +15,11 @@ from swarm_viz.core.settings import flattened
 from swarm_viz.experiments.folder import Saved, read_saved, run_files, task_digest
 from swarm_viz.experiments.grid import in_order
 from swarm_viz.experiments.labels import label_of
+from swarm_viz.experiments.marks import Marks, marks_of
 from swarm_viz.experiments.table import Entry, Label, dtypes_of, row_of, table_of
 from swarm_viz.runs.paths import as_path
 from swarm_viz.runs.row import COLUMNS
 from swarm_viz.runs.run import Run
-from swarm_viz.search.identity import Marks, marks_of
 from swarm_viz.search.options import LIMITS, PER_RUN
 from swarm_viz.simulators.batches import borrowed
 

@@ -17,17 +17,20 @@ from swarm_viz.core.settings import derived_attributes, keywords_of, own_argumen
 from swarm_viz.core.stateful import Stateful
 from swarm_viz.core.states import Array
 from swarm_viz.core.stored import stored
+from swarm_viz.core.tree import Tree
 from swarm_viz.envs.registry import as_environment, is_factory
 from swarm_viz.planners.earlier_names import give_both_names
+from swarm_viz.planners.ending import attach_run, confirming
+from swarm_viz.planners.final_value import FinalValue
 from swarm_viz.planners.guards import checked_phases, checked_walkers, keeping_its_books
 from swarm_viz.planners.interrupts import gentle_interrupts
 from swarm_viz.planners.luck import has_foreseen_luck
-from swarm_viz.planners.proof import Proof
-from swarm_viz.planners.results import run_of, stored_run
+from swarm_viz.planners.results import best_so_far, run_of, stored_run
 from swarm_viz.planners.warm_start import first_action, play_rest_of_last_line
 from swarm_viz.runs.record import Record
 from swarm_viz.runs.run import Run
 from swarm_viz.runs.tables import History, seconds_of
+from swarm_viz.search.identity import read_search
 from swarm_viz.search.options import Options, PlannerOptions, Stopwatch
 from swarm_viz.search.reporting import (
     SearchBar,
@@ -49,6 +52,7 @@ _MAX_FUTILE_MOVES = 1_000
     "Planner",
     state="minimize epoch seed random_state history search population "
     "_changes _first_settings _invalid_reported _accumulate_rewards _starts_again",
+    uses=(Search, Tree, History),
 )
 class Planner(Stateful, ABC):
     """An iterator of reports, one per epoch, that `run` exhausts.
@@ -79,6 +83,8 @@ class Planner(Stateful, ABC):
             "_last_report",
             "_checkpoint",
             "_stored_run",
+            "_findings",
+            "_texts",
             "env_factory",
             "_derived_attributes",
         }
@@ -109,6 +115,8 @@ class Planner(Stateful, ABC):
         self.clock = Stopwatch()
         self._asked_to_stop = self._is_running = False
         self._last_report: Report | None = None
+        self._findings: dict[str, Any] = {}  # The fields of its Run that its books do not hold.
+        self._texts: set[str] = set()
 
     # What a planner defines.
 
@@ -181,7 +189,7 @@ class Planner(Stateful, ABC):
     @property
     def best_reward(self) -> float:
         """The best score so far."""
-        return self._begun_search().best_reward
+        return float(self._findings.get("best_reward", self._begun_search().best_reward))
 
     @property
     def frames(self) -> int:
@@ -237,8 +245,12 @@ class Planner(Stateful, ABC):
                     if interrupts.came:  # Perhaps before the search began.
                         self.stop()
         except KeyboardInterrupt:
-            if not (self._stored_run or hasattr(getattr(self, "search", None), "best")):
+            if best_so_far(self) is None:
                 raise
+        except BaseException as error:
+            if "run" not in vars(error):  # It came from a callback.
+                attach_run(error, best_so_far(self))
+            raise
         return self.result()
 
     def __iter__(self) -> Generator[Report, None, None]:
@@ -250,23 +262,29 @@ class Planner(Stateful, ABC):
         if self._is_running:
             raise RuntimeError("This planner is already searching; stop it, or make another.")
         self._is_running, self._asked_to_stop = True, False
-        self._stored_run, has_resumed = None, False
+        self._stored_run = None
+        earlier_search, has_resumed = vars(self).get("search"), False
         try:
             with borrowed(getattr(self.env, "simulator", None)):
-                self.start_search()
-                proof = Proof(self.search, type(self))
-                # A search that its consumer leaves has a result too, which is checked as well.
+                fingerprint, self._texts = read_search(self)
+                self._findings = {"fingerprint": fingerprint}
                 with checkpointing(self) as self._checkpoint:
+                    self.start_search()
+                    value = FinalValue(self.search)
+                    if self._checkpoint is not None:
+                        self._checkpoint.open()
                     has_resumed = True
-                    warn_of_the_start(self.search, self.epoch)
-                    self._start_workers()
-                    events = self.continue_search()
-                    with suppress(GeneratorExit):
+                    # A search that its consumer leaves has a result too.
+                    with confirming(self, value), suppress(GeneratorExit):
+                        warn_of_the_start(self.search, self.epoch)
+                        self._start_workers()
+                        events = value.follow(self.search, self.continue_search())
                         yield from self._checkpoint.follow(events) if self._checkpoint else events
-                    self.search.foresaw_luck = self._foresaw_luck()
-                proof.check(self.search)
-        except KeyboardInterrupt:
-            self._stored_run = None if has_resumed else stored_run(self)
+        except BaseException as error:
+            if not has_resumed and isinstance(error, KeyboardInterrupt):
+                self._stored_run = stored_run(self)
+            is_new = vars(self).get("search") is not earlier_search
+            attach_run(error, best_so_far(self) if is_new or self._stored_run else None)
             raise
         finally:
             self.stop_reason = self.stop_reason or StopReason.INTERRUPTED

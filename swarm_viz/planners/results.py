@@ -11,6 +11,7 @@ from swarm_viz.envs.registry import copy_environment
 from swarm_viz.runs.record import portable
 from swarm_viz.runs.run import Run, load
 from swarm_viz.runs.tables import changes_table
+from swarm_viz.simulators.chance.known import declared_chance
 
 if TYPE_CHECKING:
     from swarm_viz.planners.base import Planner
@@ -20,7 +21,8 @@ def run_of(planner: "Planner") -> Run:
     """Return the best so far of a search that has begun."""
     search = planner.search
     end, spec = search.best.env_states, search.env.spec()
-    return Run(
+    simulator = search.env.simulator
+    run = Run(
         name=planner.env.name,
         planner=tag_of(planner),
         seed=planner.seed,
@@ -31,7 +33,8 @@ def run_of(planner: "Planner") -> Run:
         stop_reason=planner.stop_reason or StopReason.INTERRUPTED,
         terminated=bool(end.terminals[0] and not end.truncations[0]),
         truncated=bool(end.truncations[0]),
-        foresaw_luck=search.foresaw_luck,
+        foresaw_luck=simulator is not None and declared_chance(simulator) is not False,
+        confirmed=False,
         history=planner.history.table(),
         trajectory=search.trajectory(),
         changes=changes_table(planner._changes),
@@ -42,6 +45,15 @@ def run_of(planner: "Planner") -> Run:
         _last_report=planner._last_report,
         _recording=search.recorder.snapshot(search.tree, getattr(planner, "island_history", None)),
     )
+    return replace(run, **planner._findings)
+
+
+def best_so_far(planner: "Planner") -> Run | None:
+    """Return the result of a search that has failed; None if it has none."""
+    try:
+        return planner.result()
+    except Exception:  # It never began, and its own error is the one to report.
+        return None
 
 
 def stored_run(planner: "Planner") -> Run | None:

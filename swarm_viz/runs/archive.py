@@ -15,10 +15,10 @@ import numpy as np
 
 from swarm_viz.core.codec import MAX_NESTING
 from swarm_viz.core.states import Array
-from swarm_viz.runs.paths import replacing
+from swarm_viz.runs.paths import HEADER, SEARCH_FOLDER, replacing
 
-FORMAT, VERSION = "swarm_viz run", 3
-HEADER, CHECKSUMS, SEARCH_FOLDER = "run.json", "SHA256SUMS", "search/"
+FORMAT, VERSION = "swarm_viz run", 4
+CHECKSUMS = "SHA256SUMS"
 
 MAX_HEADER_BYTES = 4 * 2**20
 MAX_RUN_BYTES = 512 * 2**20

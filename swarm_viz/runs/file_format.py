@@ -11,19 +11,21 @@ import pandas as pd
 
 from swarm_viz.core.reports import HISTORY_COLUMNS, StopReason
 from swarm_viz.core.scoring import ALONG_PATH, AT_POINT, SCORINGS
+from swarm_viz.core.settings import shareable
 from swarm_viz.core.states import Array, object_array
 from swarm_viz.runs import recording_file
 from swarm_viz.runs.archive import (
     FORMAT,
-    HEADER,
     VERSION,
     Archive,
     RunFileError,
     array_bytes,
+    open_archive,
     write_archive,
 )
+from swarm_viz.runs.fingerprint import Fingerprint
 from swarm_viz.runs.origin import DATA, PICKLE, STATE, Origin, SavedState
-from swarm_viz.runs.paths import PathLike, writable_file
+from swarm_viz.runs.paths import CHECKPOINT, HEADER, RUN, PathLike, as_path, kind_of, writable_file
 from swarm_viz.runs.record import Record, recording_of
 from swarm_viz.runs.tables import changes_table
 
@@ -41,6 +43,7 @@ _FIELDS: dict[str, tuple[type, ...]] = {
     "terminated": (bool,),
     "truncated": (bool,),
     "foresaw_luck": (bool,),
+    "confirmed": (bool,),
 }
 _OTHER_FIELDS: dict[str, tuple[type, ...]] = {
     "best_reward": (int, float, _NONE),
@@ -59,13 +62,26 @@ _TABLES = {
     "trajectory": {"action": "biuf", "dt": "i", "frames": "i", "reward": "f", "score": "f"},
 }
 _POSITION = "best_position.npy"
+_FINGERPRINT = "fingerprint.json"
 
 
 def save(run: Record, path: PathLike) -> Path:
     """Write a run to exactly `path`, atomically."""
-    file = writable_file(path)
+    if _is_in_checkpoint(run, as_path(path)):
+        return as_path(path)
+    file = writable_file(path, replaces=RUN)
     write_archive(file, members_of(run))
     return file
+
+
+def _is_in_checkpoint(run: Record, file: Path) -> bool:
+    """Whether a file is this very run's checkpoint, which `load` opens as the run already."""
+    if not file.is_file() or kind_of(file) != CHECKPOINT:
+        return False
+    with open_archive(file) as archive:
+        held = Record(**read_fields(archive))
+    is_same_search = (held.name, held.seed, held.frames) == (run.name, run.seed, run.frames)
+    return is_same_search and held.history.equals(run.history)
 
 
 def members_of(run: Record) -> dict[str, bytes]:
@@ -78,6 +94,7 @@ def members_of(run: Record) -> dict[str, bytes]:
         "format": FORMAT,
         "version": VERSION,
         **{name: getattr(run, name) for name in _FIELDS},
+        "settings": shareable(run.settings),
         "best_reward": None if math.isnan(run.best_reward) else run.best_reward,
         "stop_reason": run.stop_reason.value,
         "environment": task.spec,
@@ -94,6 +111,8 @@ def members_of(run: Record) -> dict[str, bytes]:
             members[f"{name}/{column}.npy"] = array_bytes(_stacked(table[column]))
     if run.best_position is not None:
         members[_POSITION] = array_bytes(run.best_position)
+    if run.fingerprint is not None:
+        members[_FINGERPRINT] = json.dumps(run.fingerprint.to_data()).encode()
     if task.origin.state is not None:
         members |= SavedState.of(task.origin.state).members
     return members
@@ -119,7 +138,11 @@ def read_fields(archive: Archive, trust: bool = False) -> dict[str, Any]:
     start = {name: archive.read(name) for name in (STATE, DATA, PICKLE) if name in archive}
     state = SavedState(start, trust) if header["starts_at_state"] else None
     history = _as_table(_read_columns(archive, "history"))
+    fingerprint = None
+    if _FINGERPRINT in archive:
+        fingerprint = Fingerprint.from_data(archive.read_json(_FINGERPRINT))
     return dict(
+        fingerprint=fingerprint,
         **{name: header[name] for name in _FIELDS},
         best_reward=math.nan if header["best_reward"] is None else float(header["best_reward"]),
         best_position=archive.read_array(_POSITION).copy() if _POSITION in archive else None,
@@ -145,6 +168,8 @@ def _migrated(archive: Archive) -> dict[str, Any]:
         header = header | added | {"starts_at_state": False}
     if header["version"] < 3:
         header = header | {"recording": None}
+    if header["version"] < 4:
+        header = header | {"confirmed": True}
     return {"foresaw_luck": False} | header
 
 

@@ -5,6 +5,7 @@ import secrets
 import shutil
 import tempfile
 import time
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,10 @@ from pathlib import Path
 from typing import TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+# The kinds of file, from the easiest to make again to the hardest, and the members that tell them.
+OTHER, RUN, CHECKPOINT = range(3)
+HEADER, SEARCH_FOLDER = "run.json", "search/"
 
 _DRAFT_SUFFIX = ".part"
 _SECONDS_FOR_READERS = 3.0
@@ -27,8 +32,13 @@ def as_path(path: object, name: str = "path") -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111  Path's own raises on "~draft.gif".
 
 
-def writable_file(path: object) -> Path:
-    """Return `path` as a Path, having made sure that a file can be written there."""
+def writable_file(path: object, replaces: int = OTHER) -> Path:
+    """Return `path` as a Path, having made sure that a file can be written there.
+
+    Args:
+        path: The file.
+        replaces: The most valuable kind of file that may be lost to this one.
+    """
     file = as_path(path)
     if file.is_dir() or str(path).endswith(("/", os.sep)):
         raise IsADirectoryError(f"Cannot write {path}: it names a folder. Add a file's name.")
@@ -36,8 +46,23 @@ def writable_file(path: object) -> Path:
         raise OSError(f"Cannot write {file}: it is not a regular file. Choose another path.")
     if file.exists() and not os.access(file, os.W_OK):
         raise PermissionError(f"Cannot write {file}: it is read-only. Choose another path.")
+    if (kind := kind_of(file)) > replaces:
+        what = "a search's checkpoint" if kind == CHECKPOINT else "a saved run"
+        raise FileExistsError(f"Cannot write {file}: it is {what}. Choose another path.")
     _try_folder_of(file)
     return file
+
+
+def kind_of(file: Path) -> int:
+    """Say whether a file is a `CHECKPOINT`, a `RUN`, or some `OTHER` file or none."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            names = archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return OTHER
+    if HEADER not in names:
+        return OTHER
+    return CHECKPOINT if any(name.startswith(SEARCH_FOLDER) for name in names) else RUN
 
 
 def spare_file(prefix: str) -> Path:

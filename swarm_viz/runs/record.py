@@ -14,6 +14,8 @@ from swarm_viz.envs.base import Environment
 from swarm_viz.envs.batched import as_playable
 from swarm_viz.envs.function import Function
 from swarm_viz.envs.registry import as_environment
+from swarm_viz.runs.fingerprint import Fingerprint
+from swarm_viz.runs.noisy import replay_mean
 from swarm_viz.runs.open_loop import checked_seeds, open_loop_score
 from swarm_viz.runs.origin import Origin
 from swarm_viz.runs.recording import Recording
@@ -44,6 +46,8 @@ class Record:
     changes: pd.DataFrame
     versions: dict[str, str] = field(default_factory=library_versions)
     foresaw_luck: bool = False
+    confirmed: bool = True
+    fingerprint: Fingerprint | None = None
     _spec: dict[str, Any] | None = None
     _env_maker: Callable[[], Environment] | None = None
     _scoring: Scoring = ALONG_PATH
@@ -57,6 +61,12 @@ class Record:
     def episode_ended(self) -> bool:
         """Whether the best trajectory plays its episode to the end, by the rules or to a cap."""
         return self.terminated or self.truncated
+
+    @property
+    def standard_error(self) -> float:
+        """That of a noisy function's mean `best_reward`; infinity if unknown, 0 without noise."""
+        errors = self.trajectory.get("standard_error")
+        return 0.0 if errors is None else float(errors.iloc[-1])
 
     @property
     def episode_seed(self) -> int:
@@ -83,6 +93,8 @@ class Record:
         if isinstance(world, Function):
             if self.best_position is None:
                 raise ReplayError(f"The search found no point where {self.name} is finite.")
+            if self.standard_error:
+                return replay_mean(world, self.best_position, self.best_reward, self.standard_error)
             score = world.value_at(self.best_position)
         else:
             with borrowed(world.simulator):
@@ -139,7 +151,15 @@ def caveats(run: Record) -> str:
     found = []
     if run.task.scoring.path_matters and not run.episode_ended:
         found.append(f"episode unfinished after {int(run.trajectory['frames'].sum()):,} frames")
-    return "; ".join([*found, *[FORESEEN_LUCK] * run.foresaw_luck])
+    if run.standard_error == float("inf"):
+        found.append("the value at x varies, and too few evaluations were left for a mean")
+    elif run.standard_error:
+        found.append(f"noisy, with a standard error of {run.standard_error:.2g}")
+    if not run.confirmed:
+        found.append("not confirmed: see replay()")
+    elif run.foresaw_luck:
+        found.append(FORESEEN_LUCK)
+    return "; ".join(found)
 
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)

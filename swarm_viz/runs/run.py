@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, overload
 import pandas as pd
 
 from swarm_viz.core.checks import flag
-from swarm_viz.core.reports import StopReason
 from swarm_viz.core.states import Array
 from swarm_viz.envs.registry import (
     as_environment,
@@ -25,6 +24,7 @@ from swarm_viz.runs.export.transitions import transitions
 from swarm_viz.runs.paths import PathLike, as_path
 from swarm_viz.runs.progress import in_notebook
 from swarm_viz.runs.record import Record
+from swarm_viz.runs.success import is_success
 
 if TYPE_CHECKING:
     from swarm_viz.dashboard.replay_viewer import ReplayViewer
@@ -47,6 +47,9 @@ class Run(Record):
         truncated: Whether it ends at a cap on the episode's length.
         foresaw_luck: Whether the score rests on chance that the search could see in advance or try
             again. `evaluate` then tells what the actions are worth.
+        confirmed: Whether a replay, or a new evaluation, has given the score. Only a run that was
+            taken during a search, or after a failure that ruled this out, has False.
+        fingerprint: Tells this task, planner and settings from others; None in older files.
         history: A row per epoch. `Report` explains each column.
         trajectory: A row per move: its `action`, `dt`, `frames` and `reward`, and the `score`
             after it. With `clone_seeds=False`, `noise` is the seed of the move's chance. For a
@@ -80,14 +83,12 @@ class Run(Record):
         """Whether a function's search found a feasible point, and ended as it was asked to.
 
         With a `tol` it must have converged, or have reached its `reward_limit`. Without, spending
-        the budget counts too. Nothing can promise that no lower value exists.
+        the budget counts too. On a noisy function the mean itself must meet a `tol` or a
+        `reward_limit`. Nothing can promise that no lower value exists.
         """
         if self.task.scoring.path_matters:
             raise AttributeError(f"{self.name} is no function, so see stop_reason, not success.")
-        has_tol = any(self.settings.get(name) is not None for name in ("tol", "swarm.tol"))
-        is_reached = self.stop_reason in (StopReason.CONVERGED, StopReason.REWARD_LIMIT)
-        is_cut = self.stop_reason in (StopReason.INTERRUPTED, StopReason.ALL_DEAD)
-        return self.x is not None and (is_reached or not (has_tol or is_cut))
+        return is_success(self)
 
     def save(self, path: PathLike) -> Path:
         """Write the run to one small file, at exactly `path`, and return that. `load` reads it."""

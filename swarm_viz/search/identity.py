@@ -1,172 +1,280 @@
-"""Whether stored work was done on the task at hand, judged by what the task does.
-
-Checkpoints and the folders of `compare` store a task's marks beside each run.
-"""
+"""Taking the fingerprint of a planner and its task."""
 
 import json
 import sys
-from typing import Any
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+from types import FunctionType
+from typing import Any, Protocol
 
+import gymnasium
 import numpy as np
 
-from swarm_viz.core.digests import Reading, digest
-from swarm_viz.core.settings import differences, flattened, plain_data
-from swarm_viz.core.states import Array
+from swarm_viz.core.bytecode import listing_of
+from swarm_viz.core.digests import Contents, Opened, contents_of
+from swarm_viz.core.population import Population
+from swarm_viz.core.settings import flattened, keywords_of
+from swarm_viz.core.stateful import DATA, Stateful
+from swarm_viz.core.stored import DECLARATIONS, is_built_in, tag_of
 from swarm_viz.envs.base import Environment
+from swarm_viz.envs.batched import as_playable
 from swarm_viz.envs.function import Function
-from swarm_viz.envs.objective import is_close
-from swarm_viz.runs.record import Record
-from swarm_viz.runs.replay import replay_line, same_score
+from swarm_viz.runs.fingerprint import PLANNER, RULES, TASK, Fingerprint
+from swarm_viz.search.options import PER_RUN, Options
 from swarm_viz.simulators.base import Simulator, mask_of
-from swarm_viz.simulators.batches import start_episode
+from swarm_viz.simulators.batches import borrowed, start_episode
 from swarm_viz.simulators.validation import SnapshotCheck
 
-Marks = dict[str, Any]
-MARKS = "task.json"
-
 _SEED = 20_180_313  # Any will do but 0, which some envs take for none.
-_STEPS, _DOMAIN_POINTS, _POINTS = 12, 200, 5
-_LEAST_DRAWS, _MOST_DRAWS = 4, 9
-_MOST_NUMBERS = 10_000
-_NOISE_WIDTHS = 6  # A run's best values are lucky ones, so they lie far out.
+_STEPS = 3
+# A constructor's arguments that are no part of what an object does.
+_INCIDENTAL = ("env", "name", "client")
+_BOX2D_RECORDS = ("Def", "Shape", "Vec2", "Filter")
 
 
-class OtherTaskError(ValueError):
-    """A run or a checkpoint was made on another task than the one at hand."""
+class Searcher(Protocol):
+    """The part of `Planner` that a fingerprint is taken from."""
+
+    env: Environment
+    options: Options
+
+    @property
+    def settings(self) -> dict[str, Any]: ...
+    def _all_settings(self) -> dict[str, Any]: ...
 
 
-def marks_of(env: Environment) -> Marks:
-    """Return what tells a playable environment from others, as JSON data. It moves a simulator."""
-    if env.spec() is not None:  # That says it all.
-        return {}
-    marks: Marks = {"python": sys.version_info[:2], "setup": {}}
-    if isinstance(env, Function):
-        dice = np.random.default_rng(_SEED)
-        count = max(min(_DOMAIN_POINTS, 100 * _MOST_NUMBERS // env.bounds.low.size), 1)
-        allowed = env.allows(env.bounds.sample(count, random_state=dice))
-        reading = _reading(env)
-        marks["code"], marks["data"] = reading.code, reading.data
-        marks["setup"] = {
-            "bounds": plain_data([env.bounds.low, env.bounds.high]),
-            "start": None if env.start is None else plain_data(env.start),
-            "domain_check": None if allowed.all() else f"pattern {digest(allowed.tolist())}",
-        }
-    elif (simulator := env.simulator) is not None:
-        marks["setup"] = {
-            "actions": str(env.action_space),
-            "episode_limit": simulator.episode_limit,
-            "arguments": simulator.outline_spec(),
-        }
-        (first, play), (second, again) = _trial(simulator), _trial(simulator)
-        # What differs between two equal trials is a counter, or comes from ignoring the seed.
-        marks["code"], marks["data"] = first.code, dict(first.data.items() & second.data.items())
-        if play == again:
-            marks["play"] = play
-    return dict(json.loads(json.dumps(marks)))
+def fingerprint_of(planner: Searcher) -> Fingerprint:
+    """Return the fingerprint of the search that a planner would begin now."""
+    return read_search(planner)[0]
 
 
-def sample_marks(first: tuple[Array, Array] | None) -> Marks:
-    """Return a few of a search's first points with their values, which have cost nothing extra."""
-    if first is None:
-        return {}
-    points, values = first
-    count = min(_POINTS, _MOST_NUMBERS // max(points[:1].size, 1))
-    return {"points": points[:count].tolist(), "values": values[:count].tolist()}
+def read_search(planner: Searcher) -> tuple[Fingerprint, set[str]]:
+    """Return a planner's fingerprint, and the texts in the user's objects."""
+    settings = {name: value for name, value in planner.settings.items() if name not in PER_RUN}
+    stated = flattened({"planner": tag_of(planner), "env": planner.env.spec(), **settings})
+    rules = json.loads(json.dumps(_rules_of(planner)))
+    task = _read_task(as_playable(planner.env), planner.options)
+    own = _read(dict(_users_parts_of(planner)))
+    fingerprint = Fingerprint.of(stated | rules, {TASK: task, PLANNER: own})
+    return fingerprint, task.texts | own.texts
 
 
-def check_task(run: Record, there: Marks, env: Environment, here: Marks) -> list[str]:
-    """Raise an OtherTaskError if `env` behaves otherwise than the task of a stored run.
+def outside_the_state(planner: Searcher, setup: list[Any]) -> dict[str, str]:
+    """Return a digest, by name, of each of a planner's values that no saved state holds.
 
-    Return what else differs, although no trial shows it: its code, or values by their names.
+    Args:
+        planner: A planner whose search has begun.
+        setup: The objects in its containers.
     """
-    if "setup" in there and "setup" in here:
-        found = differences(flattened(there["setup"]), flattened(here["setup"]))
-        if found:
-            raise OtherTaskError("; ".join(found.values()))
-    is_noisy, steady = False, here.get("data", {})
-    if isinstance(env, Function) and not env.exact:
-        if run.best_position is not None and not env.allows(run.best_position[None])[0]:
-            raise OtherTaskError("this domain_check, or a constraint, forbids its best point")
-        is_noisy = check_values(run, env, there)
-        steady = dict(steady.items() & _reading(env).data.items())  # Not counters or scratch.
-    elif "play" in there and "play" in here:
-        first, second = there["play"], here["play"]
-        if len(first) != len(second) or not np.allclose(first, second, 1e-6, 1e-9):
-            raise OtherTaskError(f"the same random moves play out differently in this {env.name}")
-    if "setup" in here:
-        _check_line(run, env)
-    edits = sorted(k for k, value in there.get("data", {}).items() if steady.get(k, value) != value)
-    if there.get("python") == here.get("python") and there.get("code") != here.get("code"):
-        edits.insert(0, "its code")
-    if is_noisy and edits:
-        raise OtherTaskError(f"{env.name} is noisy, and these have changed: {', '.join(edits[:4])}")
-    return edits
+    roots = dict(_unsaved_parts(planner, "planner", set()))
+    roots |= {"shaping": planner.options.shaping, "an object in a container": setup}
+    return contents_of(roots, _open_unsaved).digests
 
 
-def _check_line(run: Record, env: Environment) -> None:
-    """Raise an OtherTaskError unless a run's line has the same score and end in `env`."""
-    # A state in a file may be a pickle, which is not opened for this.
-    if (simulator := env.simulator) is not None and run.task.origin.state is None:
-        score, is_over = replay_line(simulator, run.trajectory, run.task.origin)
-        if not same_score(score, run.best_reward) or (
-            is_over != run.terminated and not run.truncated
-        ):
-            raise OtherTaskError(f"its moves play out differently in this {env.name}")
+def _read(roots: dict[str, Any]) -> Contents:
+    # Each version of Python compiles the same code to other instructions.
+    python = {"Python's version": sys.version_info[:2]} if roots else {}
+    return contents_of(python | roots, _open)
 
 
-def check_values(run: Record, function: Function, marks: Marks) -> bool:
-    """Raise an OtherTaskError unless `function` has a run's values. Return whether it is noisy."""
-    if run.best_position is not None and run.best_position.shape != function.bounds.shape:
-        raise OtherTaskError(
-            f"the run's best point has the shape {run.best_position.shape}, and the points of "
-            f"this {function.name} have {function.bounds.shape}"
-        )
-    rows = np.unique(np.linspace(len(run.trajectory) - 1, 0, _POINTS).astype(int))
-    line = run.trajectory.iloc[rows[::-1] if len(run.trajectory) else []]
-    points = np.array([*line["action"], *marks.get("points", ())], function.bounds.dtype)
-    points = points.reshape(-1, *function.bounds.shape)
-    stored = np.array([*line["score"], *marks.get("values", ())], float)
-    is_usable = function.bounds.contains(points) & function.allows(points)
-    points, stored = points[is_usable], stored[is_usable]
-
-    def evaluate() -> Array:
-        return np.array([function.value_at(point) for point in points])
-
-    values = evaluate()
-    others = [i for i in range(len(points)) if not is_close(values[i], stored[i], stored)]
-    if not others:
-        return False
-    draws, is_noisy = [values], False
-    while len(draws) < (_LEAST_DRAWS if is_noisy else _MOST_DRAWS):  # Noise may be rare.
-        draws.append(evaluate())
-        is_noisy = is_noisy or not np.array_equal(values, draws[-1], equal_nan=True)
-    if is_noisy:
-        table = np.ma.masked_invalid(draws)
-        is_far = np.abs(table - stored).min(axis=0) > _NOISE_WIDTHS * table.std(axis=0)
-        if np.ma.filled(is_far, False).mean() <= 0.5:
-            return True
-    raise OtherTaskError(
-        f"the point {points[others[0]].tolist()!r:.80} gave {stored[others[0]]:.15g}, and now "
-        f"gives {values[others[0]]:.15g}, so this {function.name} is another function"
-    )
+# The planner.
 
 
-def _reading(function: Function) -> Reading:
-    return Reading(function.function, function.domain_check, type(function))
+def _rules_of(planner: object) -> dict[str, list[float]]:
+    """Return the version and the constants of each built-in part."""
+    declared = (DECLARATIONS.get(kind) for kind in _classes_of(planner, set()))
+    return {RULES + each.tag: [each.version, *each.constants()] for each in declared if each}
 
 
-def _trial(simulator: Simulator) -> tuple[Reading, list[float]]:
-    """Return a simulator as it is at a start, and numbers that sum up a few random steps."""
-    actions, numbers = SnapshotCheck(simulator, _SEED), []
+def _classes_of(part: object, seen: set[int]) -> Iterator[type]:
+    """Yield the classes of a part, of the parts that it was given, and of those it will make."""
+    seen.add(id(part))
+    yield from _with_used(type(part))
+    given = [*_arguments(part).values(), *_inner_planners(part).values()]
+    for value in given:
+        if isinstance(value, Stateful) and id(value) not in seen:
+            yield from _classes_of(value, seen)
+
+
+def _with_used(kind: type) -> Iterator[type]:
+    for base in kind.__mro__:
+        yield base
+        for used in DECLARATIONS[base].uses if base in DECLARATIONS else ():
+            yield from _with_used(used)
+
+
+def _inner_planners(part: object) -> dict[str, Any]:
+    """Return the planner of a controller, or of each island."""
+    ours = _our_attributes(type(part))
+    return {k: v for k, v in vars(part).items() if k in ours and hasattr(v, "_all_settings")}
+
+
+def _users_parts_of(planner: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield all in a planner that its settings and rules do not state in full."""
+    if not is_built_in(type(planner)):
+        yield f"{prefix}your planner", type(planner)
+    given = _arguments(planner) | planner._all_settings()
+    for name, value in given.items():
+        if "." not in name:  # The others are those of an inner planner.
+            yield from _users_parts_in(prefix + name, value)
+    for name, value in _users_attributes(planner).items():
+        yield prefix + name, value
+    for name, inner in _inner_planners(planner).items():
+        yield from _users_parts_of(inner, f"{prefix}{name.lstrip('_')}.")
+        if inner.env is not planner.env and inner.env.spec() != planner.env.spec():
+            yield f"{prefix}the planner's model", inner.env
+
+
+def _users_parts_in(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if hasattr(value, "_all_settings") or isinstance(value, bool | int | float | str | None):
+        return
+    if isinstance(value, Stateful) and is_built_in(type(value)):
+        for key, argument in _arguments(value).items():
+            yield from _users_parts_in(f"{name}.{key}", argument)
+    elif not (isinstance(value, type) and is_built_in(value)):
+        yield name, value
+
+
+def _unsaved_parts(part: object, name: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
+    seen.add(id(part))
+    yield f"the class of {name}", type(part)
+    for key, value in (_arguments(part) | _users_attributes(part)).items():
+        if not isinstance(value, (*DATA, Stateful, np.random.Generator)):
+            yield f"{name}.{key}", value
+        elif isinstance(value, Stateful) and id(value) not in seen:
+            yield from _unsaved_parts(value, f"{name}.{key}", seen)
+
+
+def _open_unsaved(value: Any) -> Opened | None:
+    is_restored = isinstance(value, Stateful | Environment | Simulator | gymnasium.Env)
+    return ("restored", {}) if is_restored else _open(value)
+
+
+# The task.
+
+
+def _read_task(env: Environment, options: Options) -> Contents:
+    roots: dict[str, Any] = {}
+    if options.shaping is not None:
+        roots["shaping"] = options.shaping
+    for name, source in (options.track or {}).items():
+        if callable(source):
+            roots[f"track.{name}"] = source
+    simulator = env.simulator
+    if (start := getattr(simulator, "given_start", None)) is not None:
+        roots["where the env stands"] = start
+    if env.spec() is not None:  # That says it all.
+        return _read(roots)
+    if isinstance(env, Function):
+        return _read(roots | _parts_of_function(env))
+    if simulator is None:
+        return _read(roots | {"env": env})
+    with borrowed(simulator):
+        with suppress(Exception):  # The search's own check explains a broken simulator better.
+            _settle(simulator)
+        return _read(roots | {"env": simulator})
+
+
+def _settle(simulator: Simulator) -> None:
+    """Put a simulator in a state that depends neither on the seed nor on what it played before."""
+    dice = SnapshotCheck(simulator, _SEED)
     start_episode(simulator, _SEED)
-    reading, info = Reading(*simulator._own_parts()), simulator.start_info
+    info = simulator.start_info
+    # A reset leaves some of what steps set, such as the last action.
     for step in range(_STEPS):
         if not simulator.clone_seeds:
             simulator.reseed(step)
-        action = actions.draw_action(mask_of(simulator.action_space, info))
-        observation, reward, terminated, truncated, info = simulator.hold(action, 1)
-        seen = np.asarray(simulator.encode(observation), float).ravel()
-        numbers += [reward, info["points"], seen @ np.cos(np.arange(len(seen)))]
+        action = dice.draw_action(mask_of(simulator.action_space, info))
+        *_, terminated, truncated, info = simulator.hold(action, 1)
         if terminated or truncated:
             break
-    return reading, list(np.nan_to_num(numbers).tolist())
+    start_episode(simulator, _SEED)
+
+
+def _parts_of_function(function: Function) -> dict[str, Any]:
+    return _users_attributes(function) | {
+        "the function": function.function,
+        "its class": type(function),
+        "bounds": function.bounds,
+        "integrality": function.whole,
+        "start": function.start,
+        "domain_check": function.domain_check,
+        "constraints": function.constraints and function.constraints.parts,
+    }
+
+
+# Objects that are more than their attributes, or less.
+
+
+def _open(value: Any) -> Opened | None:
+    kind = type(value)
+    if isinstance(value, Population):
+        return value.walkers_states.nodes.tolist(), {}
+    if isinstance(value, Environment | Simulator):
+        return _open_world(value)
+    if isinstance(value, Stateful):
+        return "part", {"its class": kind} | _arguments(value) | _users_attributes(value)
+    if isinstance(value, gymnasium.Env | gymnasium.Space):
+        # Some envs pickle only their constructor's arguments.
+        fields = {k: v for k, v in vars(value).items() if not _is_for_show(k, v)}
+        return sorted(fields), {"its class": kind} | dict(sorted(fields.items()))
+    if isinstance(value, gymnasium.envs.registration.EnvSpec):
+        return value.id, {}  # What its arguments have set is in the env.
+    if any(base.__module__.startswith("Box2D") for base in kind.__mro__):
+        return _open_box2d(value)
+    return None
+
+
+def _open_world(world: Environment | Simulator) -> Opened:
+    kind = type(world)
+    if (spec := world.spec()) is not None:
+        return spec, {}
+    if isinstance(world, Function):
+        return "function", _parts_of_function(world)
+    inside = {"its class": kind} | _users_attributes(world)
+    if isinstance(world, Environment):
+        return "world", inside | ({"simulator": world.simulator} if world.simulator else {})
+    inner = [part for part in world._own_parts() if part is not world][:1]
+    facts = {"actions": world.action_space, "settings": world.outline_spec()}
+    return world.episode_limit, inside | facts | dict(zip(["inner"], inner, strict=False))
+
+
+def _open_box2d(value: Any) -> Opened:
+    """Box2D cannot pickle. Its bodies are made by each reset, from records that print in full."""
+    if type(value).__name__.endswith(_BOX2D_RECORDS):
+        return repr(value), {}
+    return type(value).__name__, {"gravity": getattr(value, "gravity", None)}
+
+
+def _is_for_show(name: str, value: Any) -> bool:
+    """Whether an env's attribute only draws, or is a generator that each reset seeds anew."""
+    is_renderer = type(value).__name__ == "MujocoRenderer"
+    return is_renderer or name == "render_mode" or "np_random" in name or "cached_spec" in name
+
+
+def _arguments(part: object) -> dict[str, Any]:
+    """Return the arguments of a part's built-in bases, as it keeps them."""
+    ours = _our_attributes(type(part))
+    names = [name for name in keywords_of(type(part)) if name in ours and name not in _INCIDENTAL]
+    return {name: vars(part)[name] for name in names if name in vars(part)}
+
+
+def _users_attributes(part: object) -> dict[str, Any]:
+    """Return the attributes that a user has added to one of our classes."""
+    ours = _our_attributes(type(part))
+    added = {name: value for name, value in vars(part).items() if name not in ours}
+    return {} if is_built_in(type(part)) else dict(sorted(added.items()))
+
+
+@cache
+def _our_attributes(kind: type) -> frozenset[str]:
+    """Return the names that the built-in bases of a class keep their own books in."""
+    names = {"name", "_as_simulator", *getattr(kind, "_not_saved", ())}
+    for base in filter(is_built_in, kind.__mro__):
+        for name, member in vars(base).items():
+            if isinstance(member, FunctionType):
+                names.update(listing_of(member.__code__).stores)
+            elif isinstance(member, cached_property) or name.startswith("_"):
+                names.add(name)
+    return frozenset(names)

@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 from swarm_viz.core.checks import number, whole_number
 from swarm_viz.core.reports import StopReason
 from swarm_viz.executors.process import worker_count
+from swarm_viz.runs.fingerprint import BUDGETS as BUDGETS
 from swarm_viz.runs.paths import PathLike, as_path
 from swarm_viz.search.quantities import Shaping, Source, Track, checked_track
 from swarm_viz.search.start import Start, as_start
@@ -14,7 +15,6 @@ from swarm_viz.search.start import Start, as_start
 MAX_SEED = 2**63 - 1
 # The options that tell one run from another, or where it runs, but not one method from another.
 PER_RUN = ("seed", "workers", "worker_timeout")
-BUDGETS = ("max_frames", "max_epochs", "max_seconds")
 LIMITS = (*BUDGETS, "max_episode_frames", "reward_limit")
 GIVEN_ONLY = ("start", "track", "shaping")
 

@@ -29,7 +29,6 @@ from swarm_viz.models.choose import as_model
 from swarm_viz.runs.record import Record
 from swarm_viz.runs.replay import moves_of, same_score
 from swarm_viz.runs.tables import trajectory_table
-from swarm_viz.search.identity import OtherTaskError
 from swarm_viz.search.moves import (
     affordable_holds,
     checked_moves,
@@ -42,6 +41,7 @@ from swarm_viz.search.quantities import Quantities, bonus_of, unshaped_rewards
 from swarm_viz.search.recorder import Recorder
 from swarm_viz.search.standings import Standings
 from swarm_viz.search.start import Start, check_function, check_same_task
+from swarm_viz.search.stored_scores import OtherTaskError
 from swarm_viz.simulators.base import action_dtype
 
 # A function's result needs no ancestry, so it is kept only for swarms small enough to draw.
@@ -80,7 +80,6 @@ class Search(Standings):
         rationed: Whether the end of the budget has cut a move short.
         branched_off: Whether the run that it goes on from had ended its episode.
         earlier_walkers: A few walkers on that run's line, before the one that `start` gives.
-        foresaw_luck: Whether the best line turns out otherwise under other luck, once it has ended.
         serves_a_controller: Whether it is started again wherever a real env stands.
         knows_first_observation: False if the first walkers' observation only stands in for theirs.
         last_line: The moves of the best line before `start_again_at`, as the tree has them.
@@ -92,8 +91,8 @@ class Search(Standings):
 
     _not_saved = frozenset(
         {"rationed", "branched_off", "has_started", "sample", "_refused_moves", "_random_model"}
-    ) | {"recorder", "earlier_walkers", "foresaw_luck", "serves_a_controller"}
-    rationed = branched_off = has_started = foresaw_luck = False
+    ) | {"recorder", "earlier_walkers", "serves_a_controller"}
+    rationed = branched_off = has_started = False
     knows_first_observation, serves_a_controller = True, False
     last_line: dict[str, Array]
     _root: StatesEnv | None = None

@@ -16,7 +16,7 @@ from swarm_viz.envs.function import Function
 from swarm_viz.runs.origin import Origin, SavedState
 from swarm_viz.runs.record import Record, portable
 from swarm_viz.runs.run import load
-from swarm_viz.search.identity import OtherTaskError, check_values
+from swarm_viz.search.stored_scores import OtherTaskError, check_values
 from swarm_viz.simulators.batches import detached
 from swarm_viz.simulators.specs import with_id_caps
 
@@ -96,7 +96,7 @@ def check_function(run: Record, env: Environment) -> None:
     """Raise an OtherTaskError if `env` is not the function of `run`, which names cannot tell."""
     try:
         if isinstance(env, Function):
-            check_values(run, env, {})
+            check_values(run, env)
     except OtherTaskError as error:
         raise OtherTaskError(
             f"start is a run of another task: {error}. To begin at its best point, pass "

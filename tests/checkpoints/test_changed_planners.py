@@ -54,11 +54,14 @@ def parts_of(part, seen):
 def test_built_in_parts_save_only_what_they_declare(name, monkeypatch):
     planners, result = [], sv.Planner.result
     monkeypatch.setattr(sv.Planner, "result", lambda self: planners.append(self) or result(self))
-    (SAVED | OTHERS)[name](seed=0, max_frames=400, workers=1)
+    run = (SAVED | OTHERS)[name](seed=0, max_frames=400, workers=1)
     for part in parts_of(planners[-1], set()):
         assert is_built_in(type(part))
         undeclared = set(Stateful.get_state(part)) - set(declared_state(type(part)).values())
         assert not undeclared, type(part)
+        # Its rules must be known before the search makes it, or a folder would miss a change.
+        tags = [DECLARATIONS[base].tag for base in type(part).__mro__ if base in DECLARATIONS]
+        assert {f"rules.{tag}" for tag in tags} <= run.fingerprint.stated.keys()
 
 
 def test_no_two_parts_share_a_tag():
@@ -139,31 +142,38 @@ def test_a_users_edited_planner_is_noticed_and_a_new_docstring_is_not(path):
             """The same, with words."""
             return self.search.move(self.population, dt=1)
 
-    first = search(800)
+    search(800)
 
     class Mine(Keeper):  # noqa: F811
         def play_epoch(self):
             return self.search.move(self.population, dt=2)
 
-    assert_carried_over(first, search, "your Mine")
+    with pytest.raises(sv.RunFileError, match=r"your planner\.play_epoch has changed"):
+        search(1600)
 
 
-@pytest.mark.parametrize(
-    "edit",
-    [
-        lambda saved: saved.update(version=99),
-        lambda saved: saved.update(planner=None),
-        lambda saved: saved.update(layouts=[]),
-    ],
-)
-def test_a_state_that_does_not_fit_is_no_crash(edit, path):
+def edit_state(path, **fields):
+    members = members_in(path)
+    saved = json.loads(members[STATE]) | fields
+    return repack(path, members | {STATE: json.dumps(saved).encode()}).read_bytes()
+
+
+def test_a_later_releases_state_goes_on_from_the_best_line(path):
     def search(max_frames):
         return plan(Corridor(), max_frames=max_frames, checkpoint=path)
 
-    first, members = search(900), members_in(path)
-    edit(saved := json.loads(members[STATE]))
-    repack(path, members | {STATE: json.dumps(saved).encode()})
-    assert assert_carried_over(first, search, "").best_reward > first.best_reward
+    first = search(900)
+    edit_state(path, version=99)
+    assert assert_carried_over(first, search, "later version").best_reward > first.best_reward
+
+
+@pytest.mark.parametrize("edit", [{"planner": None}, {"layouts": []}])
+def test_a_state_that_does_not_fit_is_refused(edit, path):
+    plan(Corridor(), max_frames=900, checkpoint=path)
+    before = edit_state(path, **edit)
+    with pytest.raises(sv.RunFileError, match="does not fit this planner"):
+        plan(Corridor(), max_frames=1800, checkpoint=path)
+    assert path.read_bytes() == before
 
 
 HOLDS = (1, 2)
@@ -183,9 +193,10 @@ def test_a_users_changed_tuple_of_constants_is_noticed(path, monkeypatch):
     def search(max_frames):
         return plan(Corridor(), planner=Holder, max_frames=max_frames, checkpoint=path)
 
-    first = search(400)
+    search(400)
     monkeypatch.setitem(globals(), "HOLDS", (2, 2))
-    assert_carried_over(first, search, "your Holder")
+    with pytest.raises(sv.RunFileError, match=r"HOLDS\.0 has changed"):
+        search(800)
 
 
 @pytest.mark.parametrize(
@@ -201,5 +212,5 @@ def test_a_checkpoint_never_overwrites_a_users_changed_option(name, before, afte
     planner = Holder(Corridor(), max_epochs=3, checkpoint=path, **{name: before})
     planner.run()
     assert len(planner.configure(max_epochs=5).run().history) == 5
-    with pytest.raises(sv.RunFileError, match="has other settings"):
+    with pytest.raises(sv.RunFileError, match="is of other work"):
         Holder(Corridor(), max_epochs=9, checkpoint=path, **{name: after}).run()

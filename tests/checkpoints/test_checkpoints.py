@@ -203,7 +203,7 @@ def test_a_killed_process_resumes(blow, path):
         ({"planner": "step"}, "planner is 'Swarm' there and 'StepSwarm' here"),
         ({"task": "CartPole-v1"}, "env.id is None there and 'CartPole-v1' here"),
         ({"max_frames": 50}, "has spent 100, and max_frames is 50"),
-        ({"task": Corridor(pay=2)}, "play out differently"),
+        ({"task": Corridor(pay=2)}, "env.pay has changed"),
     ],
 )
 def test_another_search_is_refused_with_the_difference(change, message, path):
@@ -218,7 +218,7 @@ def test_another_search_is_refused_with_the_difference(change, message, path):
 
 def test_another_function_of_the_same_name_is_refused(path):
     plan(sv.Function(lambda x: x[:, 0], [(1, 2)]), max_frames=100, checkpoint=path)
-    with pytest.raises(sv.RunFileError, match="now gives"):
+    with pytest.raises(sv.RunFileError, match="the function has changed"):
         plan(sv.Function(lambda x: -x[:, 0], [(1, 2)]), max_frames=200, checkpoint=path)
     with pytest.raises(sv.RunFileError, match="bounds"):
         plan(sv.Function(lambda x: x[:, 0], [(1, 3)]), max_frames=200, checkpoint=path)

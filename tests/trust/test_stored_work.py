@@ -64,7 +64,6 @@ PAIRS = {
     "late end": (Corridor, lambda: Corridor(length=20)),
 }
 each_pair = pytest.mark.parametrize("pair", PAIRS)
-pytestmark = pytest.mark.filterwarnings("ignore:.*It is noisy")
 
 
 def compare(task, folder, planner="default", **options):
@@ -78,7 +77,7 @@ def test_a_checkpoint_goes_on_for_its_own_task_only(pair, tmp_path):
     path = tmp_path / "search"
     plan(first(), max_frames=800, checkpoint=path)
     before = path.read_bytes()
-    with pytest.raises(sv.RunFileError, match=r"does not fit this task|other settings"):
+    with pytest.raises(sv.RunFileError, match="is of other work"):
         plan(other(), max_frames=1000, checkpoint=path)
     assert path.read_bytes() == before
     assert plan(first(), max_frames=1000, checkpoint=path).frames == 1000
@@ -104,10 +103,10 @@ def test_a_new_name_or_comment_makes_no_other_task(tmp_path):
         assert plan(sv.Function(renamed, BOX), max_frames=400, checkpoint=tmp_path / "a")
 
 
-def test_an_edit_that_no_trial_meets_is_told(tmp_path):
+def test_an_edit_that_no_stored_point_meets_is_noticed(tmp_path):
     edited = function(lambda x: squares(x) - 99 * (squares(x - 4) < 1e-3))
     plan(function(), max_frames=300, checkpoint=tmp_path / "a")
-    with pytest.warns(UserWarning, match=r"f has changed since.*its code"):
+    with pytest.raises(sv.RunFileError, match="the function has changed"):
         plan(edited, max_frames=400, checkpoint=tmp_path / "a")
     for task in (function(), edited):
         compare(task, tmp_path / "runs")
@@ -158,7 +157,7 @@ def test_a_parameter_that_no_trial_meets_is_noticed_and_a_counter_is_not(make, t
         warnings.simplefilter("error")
         for budget in (200, 300):
             plan(first, max_frames=budget, checkpoint=tmp_path / "a")
-    with pytest.warns(UserWarning, match=r"has changed.*(depth|goal_position|length)"):
+    with pytest.raises(sv.RunFileError, match=r"(depth|goal_position|length) has changed"):
         plan(make(9), max_frames=400, checkpoint=tmp_path / "a")
 
 

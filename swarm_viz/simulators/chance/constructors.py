@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from swarm_viz.core.digests import globals_of
+from swarm_viz.core.bytecode import globals_of
 from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.chance.contents import Path, fingerprint, is_generator, names_in, parts_of
 

@@ -1,0 +1,149 @@
+"""What a search worked on, and how: the one test of whether stored work is the work at hand."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from swarm_viz.core.digests import Contents, digest
+from swarm_viz.core.settings import shareable
+
+TASK, PLANNER = "task", "planner"
+# The prefixes of stated names. The rest are the planner's settings.
+SPEC, RULES = "env.", "rules."
+BUDGETS = ("max_frames", "max_epochs", "max_seconds")
+
+_STORED = ("stated", "found", "later", "unread")
+_MOST_NAMED = 4
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """The task, the planner's rules and the settings of a search, without its seed and workers.
+
+    Attributes:
+        stated: What is built in, by dotted name: the task's spec, the settings, and the version
+            and constants of each part's rules. A user's text is stored as its digest.
+        found: A digest of each piece of users' code and data, under a digest of its name.
+        later: The planner's entries that its search has changed, with their last values.
+        unread: The keys of what could not be read.
+        names: The name behind each key. Files do not keep these.
+    """
+
+    stated: dict[str, Any]
+    found: dict[str, str]
+    later: dict[str, Any] = field(default_factory=dict)
+    unread: list[str] = field(default_factory=list)
+    names: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
+
+    @classmethod
+    def of(cls, stated: Mapping[str, Any], contents: Mapping[str, Contents]) -> "Fingerprint":
+        """Make one from what is stated, and from the contents of the `TASK` and the `PLANNER`."""
+        found, unread, names = {}, [], {}
+        for side, read in contents.items():
+            for name, value in read.digests.items():
+                key = f"{side}:{digest(name)}"
+                found[key] = value
+                names[key] = name
+            unread += [f"{side}:{digest(name)}" for name in dict.fromkeys(read.unread)]
+        given = {name: value for name, value in stated.items() if value is not None}
+        return cls(given, found, {}, unread, names)
+
+    @property
+    def task(self) -> str:
+        """A digest that is equal for runs on one task."""
+        return self._digest(lambda key: key.startswith((SPEC, f"{TASK}:")))
+
+    @property
+    def rules(self) -> str:
+        """A digest that is equal for runs of one planner, with all of the user's code in it."""
+        return self._digest(
+            lambda key: key.startswith((RULES, f"{PLANNER}:")) and key not in self.later
+        )
+
+    @property
+    def settings(self) -> str:
+        """A digest that is equal for runs with the same options, whatever their budgets."""
+        others = (SPEC, RULES, f"{TASK}:", f"{PLANNER}:")
+        return self._digest(lambda key: not key.startswith(others) and key not in BUDGETS)
+
+    def settled(self, afterwards: "Fingerprint") -> "Fingerprint":
+        """Return this with what a second reading shows to change as the search runs.
+
+        In a task that is a counter, a cache or a clock, and is forgotten. In a planner it is
+        progress, and where it began still matters.
+        """
+        moved = {k: v for k, v in afterwards.found.items() if self.found.get(k, v) != v}
+        found = {k: v for k, v in self.found.items() if not (k in moved and _is_task(k))}
+        later = {key: value for key, value in moved.items() if not _is_task(key)}
+        for name in {**self.stated, **afterwards.stated}:
+            if not _same(self.stated.get(name), afterwards.stated.get(name)):
+                later[name] = afterwards.stated.get(name)
+        unread = [key for key in self.unread if key in found]
+        return replace(self, found=found, later=later, unread=unread)
+
+    def differences(self, present: "Fingerprint", *, resuming: bool = False) -> dict[str, str]:
+        """Say, by key, how the work at hand differs or cannot be read. Empty means the same work.
+
+        Args:
+            present: The fingerprint of the work at hand.
+            resuming: Also accept a planner as the stored search left it.
+        """
+        later = self.later if resuming else {}
+        found = {}
+        for name in {**present.stated, **self.stated}:
+            there, here = self.stated.get(name), present.stated.get(name)
+            if not (_same(there, here) or (name in later and _same(later[name], here))):
+                found[name] = _stated_difference(name, there, here)
+        for key, here in present.found.items():
+            name = _short(present.names.get(key, key))
+            # A key that one side lacks shows in the digest of whatever holds it.
+            if key in self.found and (key in self.unread or key in present.unread):
+                found[key] = f"{name} cannot be read, so it may have changed"
+            elif here not in (self.found.get(key, here), later.get(key)):
+                found[key] = f"{name} has changed"
+        return found
+
+    def without(self, names: Collection[str]) -> "Fingerprint":
+        """Return this without some stated names."""
+        return replace(self, stated={k: v for k, v in self.stated.items() if k not in names})
+
+    def to_data(self) -> dict[str, Any]:
+        """Return what a file keeps, as JSON data."""
+        return {name: shareable(getattr(self, name)) for name in _STORED}
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> "Fingerprint":
+        """Undo `to_data`."""
+        found = {key: str(value) for key, value in data["found"].items()}
+        return cls(dict(data["stated"]), found, dict(data["later"]), list(map(str, data["unread"])))
+
+    def _digest(self, is_wanted: Callable[[str], bool]) -> str:
+        entries = shareable(self.stated) | self.found
+        return digest(sorted(item for item in entries.items() if is_wanted(item[0])))
+
+
+def summary_of(differences: Mapping[str, str]) -> str:
+    """Put the first few of some differences into one sentence."""
+    texts = list(dict.fromkeys(differences.values()))
+    more = f"; and {len(texts) - _MOST_NAMED} more" if len(texts) > _MOST_NAMED else ""
+    return "; ".join(texts[:_MOST_NAMED]) + more
+
+
+def _is_task(key: str) -> bool:
+    return key.startswith(f"{TASK}:")
+
+
+def _same(stored: Any, present: Any) -> bool:
+    return bool(stored == present or stored == shareable(present))
+
+
+def _stated_difference(name: str, there: Any, here: Any) -> str:
+    if name.startswith(RULES):
+        return f"the rules of {name.removeprefix(RULES)} differ"
+    return f"{name} is {there!r:.80} there and {here!r:.80} here"
+
+
+def _short(name: str) -> str:
+    """Keep the start and the end of a long dotted name."""
+    first, *rest = name.split(".")
+    return name if len(rest) <= 3 else f"{first}...{'.'.join(rest[-2:])}"
