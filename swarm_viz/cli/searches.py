@@ -155,8 +155,11 @@ def compare(
     if json:
         typer.echo(table.to_json(orient="records", double_precision=15))
     elif len(table):
-        scores = table.groupby(["game", "planner"], sort=False)["best_reward"]
-        means = scores.agg(["mean", "min", "max", "count"]).rename(columns={"count": "seeds"})
+        groups = table.assign(unfinished=~table["episode_ended"]).groupby(
+            ["game", "planner"], sort=False
+        )
+        means = groups["best_reward"].agg(mean="mean", min="min", max="max", seeds="count")
+        means = means.join(groups[["unfinished", "foresaw_luck"]].sum())
         by_game = means.reset_index().sort_values("game", kind="stable")
         typer.echo(by_game.to_string(index=False, float_format="{:.6g}".format))
     _write_csv(table, csv_file)

@@ -54,7 +54,10 @@ def read_search(planner: Searcher) -> tuple[Fingerprint, set[str]]:
     settings = {name: value for name, value in planner.settings.items() if name not in PER_RUN}
     stated = flattened({"planner": tag_of(planner), "env": planner.env.spec(), **settings})
     rules = json.loads(json.dumps(_rules_of(planner)))
-    task = _read_task(as_playable(planner.env), planner.options)
+    env = as_playable(planner.env)
+    if _given_start(env) is not None:
+        stated["env.was_reset"] = True
+    task = _read_task(env)
     own = _read(dict(_users_parts_of(planner)))
     fingerprint = Fingerprint.of(stated | rules, {TASK: task, PLANNER: own})
     return fingerprint, task.texts | own.texts
@@ -74,7 +77,8 @@ def outside_the_state(planner: Searcher, setup: list[Any]) -> dict[str, str]:
 
 def _read(roots: dict[str, Any]) -> Contents:
     # Each version of Python compiles the same code to other instructions.
-    python = {"Python's version": sys.version_info[:2]} if roots else {}
+    is_ours = all(isinstance(root, type) and is_built_in(root) for root in roots.values())
+    python = {} if is_ours else {"Python's version": sys.version_info[:2]}
     return contents_of(python | roots, _open)
 
 
@@ -112,8 +116,10 @@ def _inner_planners(part: object) -> dict[str, Any]:
 
 def _users_parts_of(planner: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Yield all in a planner that its settings and rules do not state in full."""
-    if not is_built_in(type(planner)):
-        yield f"{prefix}your planner", type(planner)
+    yield f"{prefix}your planner", type(planner)
+    yield from _users_parts_in(f"{prefix}shaping", planner.options.shaping)
+    for name, source in (planner.options.track or {}).items():
+        yield from _users_parts_in(f"{prefix}track.{name}", source)
     given = _arguments(planner) | planner._all_settings()
     for name, value in given.items():
         if "." not in name:  # The others are those of an inner planner.
@@ -154,15 +160,10 @@ def _open_unsaved(value: Any) -> Opened | None:
 # The task.
 
 
-def _read_task(env: Environment, options: Options) -> Contents:
+def _read_task(env: Environment) -> Contents:
     roots: dict[str, Any] = {}
-    if options.shaping is not None:
-        roots["shaping"] = options.shaping
-    for name, source in (options.track or {}).items():
-        if callable(source):
-            roots[f"track.{name}"] = source
     simulator = env.simulator
-    if (start := getattr(simulator, "given_start", None)) is not None:
+    if (start := _given_start(env)) is not None:
         roots["where the env stands"] = start
     if env.spec() is not None:  # That says it all.
         return _read(roots)
@@ -174,6 +175,10 @@ def _read_task(env: Environment, options: Options) -> Contents:
         with suppress(Exception):  # The search's own check explains a broken simulator better.
             _settle(simulator)
         return _read(roots | {"env": simulator})
+
+
+def _given_start(env: Environment) -> Any:
+    return getattr(env.simulator, "given_start", None)
 
 
 def _settle(simulator: Simulator) -> None:

@@ -105,7 +105,8 @@ def test_every_kind_of_task_is_carried_over(task, path, monkeypatch):
 
     first = search(600)
     raise_version(monkeypatch, sv.Swarm)
-    assert assert_carried_over(first, search, "Swarm").best_reward >= first.best_reward
+    gain = assert_carried_over(first, search, "Swarm").best_reward - first.best_reward
+    assert gain <= 0 if first.settings["minimize"] else gain >= 0
 
 
 def test_islands_are_carried_over(path, monkeypatch):
