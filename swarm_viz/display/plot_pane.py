@@ -25,6 +25,7 @@ from bokeh.models import (
 from holoviews.core.util import isfinite
 from holoviews.plotting.util import get_nested_streams, initialize_dynamic
 
+from swarm_viz.display.dates import show_dates
 from swarm_viz.display.pane import Pane
 from swarm_viz.display.sketch import Layer, Sketch, element_of
 from swarm_viz.display.style import HEIGHT, PLOT_WIDTH, dress, shown_size
@@ -172,6 +173,7 @@ class PlotPane(Pane):
             source.data = data
             if "picture" in plot.state.tags and isinstance(layer, hv.RGB):
                 plot.state.frame_width, plot.state.frame_height = shown_size(layer.data)
+        show_dates(self._plot.state)
 
     def _columns_of(self, plot: Any, layer: Any) -> dict[str, Any]:
         """Return a layer's data as its glyph takes it. Asking HoloViews is the slow way."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import holoviews as hv
 
 from swarm_viz.core.states import Array
+from swarm_viz.display.dates import show_dates
 from swarm_viz.display.live_map import DynamicMap
 from swarm_viz.display.matplotlib_options import accepted, for_matplotlib
 from swarm_viz.display.still_plot import is_named_like_a_column, write_numbers
@@ -102,6 +103,7 @@ class Sketch:
 
     def _finish(self, plot: Any, _element: Any) -> None:
         figure = plot.state
+        show_dates(figure)
         if "sketch" not in figure.tags:
             figure.tags = [*figure.tags, "sketch", " ".join(["cursor", *self.cursor])]
             if plot.dynamic:

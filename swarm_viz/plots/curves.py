@@ -89,7 +89,7 @@ def shares(source: Feed | Run, *, title: str = "Deaths and clones") -> Plot:
 
     styles = [{"color": color, "line_width": 1.5} for color in (GREEN, RED)]
     sketch = Sketch(layers, styles, {"title": title, "ylabel": "% of walkers", "ylim": (-2, 102)})
-    return _draw(checked(source), sketch, "epoch", ["n_walkers", "alive", "cloned"])
+    return _draw(checked(source), sketch, rows.XAxis("epoch"), ["n_walkers", "alive", "cloned"])
 
 
 def islands(source: Feed | Run, *, title: str = "Islands") -> Plot:
@@ -120,7 +120,7 @@ def islands(source: Feed | Run, *, title: str = "Islands") -> Plot:
     return _draw(
         source,
         Sketch(layers, styles, {"title": title}, cursor=("frames", "score")),
-        "frames",
+        rows.XAxis("frames"),
         ["best_reward"],
     )
 
@@ -186,7 +186,8 @@ def _spread(source: Feed | Run, quantity: str, x: str, title: str | None) -> Plo
     frame = {"title": title or "", "xlabel": across[1], "ylabel": y}
     cursor = (x, "score") if quantity == "reward" else (x,)
     counts = ["alive", "n_walkers"] * has_setbacks
-    return _draw(source, Sketch(layers, styles, frame, cursor=cursor), x, columns + counts)
+    sketch = Sketch(layers, styles, frame, cursor=cursor)
+    return _draw(source, sketch, rows.XAxis(x), columns + counts)
 
 
 def _human_layers(
@@ -220,13 +221,15 @@ def _lines(source: Any, y: str | Sequence[str] | None, x: str | None, title: str
     if y is None and HISTORY_COLUMNS.keys() <= set(example):
         y = ["best_reward", "mean_reward"]
     names = rows.pick_columns(example, x, y)
+    axis = rows.XAxis(x)
     along, is_single = x or str(example.index.name or "epoch"), len(names) == 1
     ylabel = names[0].replace("_", " ") if is_single else "value"
     lines = [((names[0], ylabel), "")] if is_single else [((name, name), name) for name in names]
 
     def layers(points: Array) -> list[Any]:
+        places = axis.values(points[:, 0])
         return [
-            _line(points[:, 0], values, along, column, label)
+            _line(places, values, along, column, label)
             for (column, label), values in zip(lines, points.T[1:], strict=True)
         ]
 
@@ -236,7 +239,7 @@ def _lines(source: Any, y: str | Sequence[str] | None, x: str | None, title: str
         for (column, label), style in zip(lines, styles, strict=True):
             style["hooks"] = [OfRun(source, label, column=column[0])]
     frame = {"title": title or "", "ylabel": ylabel}
-    return _draw(source, Sketch(layers, styles, frame), x, names)
+    return _draw(source, Sketch(layers, styles, frame), axis, names)
 
 
 @lru_cache(maxsize=256)
@@ -258,7 +261,7 @@ def _history(source: Any) -> Any:
     return source.history if isinstance(source, Run) else source
 
 
-def _draw(source: Any, sketch: Sketch, x: str | None, columns: list[str]) -> Plot:
+def _draw(source: Any, sketch: Sketch, x: rows.XAxis, columns: list[str]) -> Plot:
     prepare_notebook()
     table = _history(source)
     if not rows.is_stream(table):

@@ -9,75 +9,138 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from streamz.dataframe.aggregations import Aggregation, Full
+
+# The extent of a window: a number of rows, a stretch of time, or None for all rows.
+Extent = int | pd.Timedelta | None
+Totals = dict[str, Any]
 
 
-class OfWindow(Full):  # type: ignore[misc]
-    """A function of a window's rows. Running totals could not forget an infinite or huge value."""
-
-    def __init__(self, reduce: Callable[[Any], Any]) -> None:
-        self._reduce = reduce
-
-    def on_new(self, acc: Any, new: Any) -> tuple[Any, Any]:
-        rows, _ = super().on_new(acc, new)
-        return rows, self._reduce(rows)
-
-    def on_old(self, acc: Any, old: Any) -> tuple[Any, Any]:
-        rows, _ = super().on_old(acc, old)
-        return rows, self._reduce(rows)
+def joined(earlier: Any, new: Any) -> Any:
+    """Return the rows of both. An empty batch must not change the type of a column or the index."""
+    if earlier is None or len(earlier) == 0:
+        return new.copy()
+    return pd.concat([earlier, new]) if len(new) else earlier
 
 
-class Mean(Aggregation):  # type: ignore[misc]
-    """The mean of all rows so far. Its state is streamz's: a total and a count."""
+def last_rows(rows: Any, extent: Extent) -> Any:
+    """Return the rows in the window that ends at the last."""
+    if extent is None or len(rows) == 0:
+        return rows
+    if isinstance(extent, int):
+        return rows.iloc[-extent:]
+    if rows.index.dtype.kind not in "mM" or not rows.index.is_monotonic_increasing:
+        raise ValueError(
+            f"A window of {extent} needs rows that are indexed by rising times, got "
+            f"{rows.index[-3:].tolist()}. For other rows, give a number of rows."
+        )
+    return rows[rows.index > rows.index[-1] - extent]
 
-    def initial(self, new: Any) -> tuple[Any, Any]:
-        return 0, 0
 
-    def on_new(self, acc: tuple[Any, Any], new: Any) -> tuple[Any, Any]:
-        total, count = acc[0] + new.sum(), acc[1] + new.count()
-        with np.errstate(invalid="ignore"):
-            return (total, count), np.divide(total, count)
+def keep(kept: Any, new: Any, extent: Extent) -> Any:
+    """Go on with a window's rows. Running totals could not forget an infinite or huge value."""
+    return last_rows(joined(kept, new), extent)
 
 
-class Variance(Aggregation):  # type: ignore[misc]
-    """The variance of all rows so far.
+def roll(
+    kept: Any, new: Any, extent: int | pd.Timedelta, reduce: Callable[[Any], Any]
+) -> tuple[Any, Any]:
+    """Go on with `reduce`, which gives a row for each row, from the window that ends there."""
+    rows = joined(kept, new)
+    if len(rows) == 0 and not isinstance(extent, int):
+        return None, reduce(rows.set_axis(pd.DatetimeIndex([]))).set_axis(rows.index)
+    return last_rows(rows, extent), reduce(rows).iloc[len(rows) - len(new) :]
 
-    It merges each batch's squared deviations from its own mean. A difference of raw squares would
-    round to less than zero on a flat curve.
+
+def totals_of(rows: Any, method: str) -> Totals:
+    """Return what a batch, or each of its groups, adds to an aggregate such as "mean"."""
+    if method == "size":
+        return {"sum": rows.size() if callable(rows.size) else rows.size}
+    if method == "value_counts":
+        return {"sum": rows.value_counts(sort=False)}
+    if method in ("sum", "count"):
+        return {"sum": getattr(rows, method)()}
+    count = rows.count()
+    if method == "mean":
+        rows.mean()  # It refuses text, which has a sum.
+        return {"sum": rows.sum(), "count": count}
+    mean = _where(count > 0, rows.mean(), 0.0)
+    squares = _where(count > 0, rows.var(ddof=0) * count, 0.0)
+    return {"count": count, "mean": mean, "squares": squares}
+
+
+def merged(old: Totals, new: Totals) -> Totals:
+    """Return the totals of two stretches of rows together."""
+    old, new = _aligned(old, new)
+    if "squares" not in old:
+        return {name: old[name] + new[name] for name in old}
+    # Deviations from each stretch's own mean: a difference of raw squares would round to nothing.
+    count = old["count"] + new["count"]
+    shift = new["mean"] - old["mean"]
+    share = new["count"] / np.maximum(count, 1)
+    squares = old["squares"] + new["squares"] + shift * (shift * old["count"] * share)
+    return {"count": count, "mean": old["mean"] + shift * share, "squares": squares}
+
+
+def result_of(totals: Totals, method: str, ddof: int) -> Any:
+    """Return an aggregate such as "mean" from its totals."""
+    if method == "mean":
+        return _where(totals["count"] > 0, totals["sum"] / np.maximum(totals["count"], 1), np.nan)
+    if method in ("var", "std"):
+        freedom = totals["count"] - ddof
+        variance = _where(freedom > 0, totals["squares"] / np.maximum(freedom, 1), np.nan)
+        return variance if method == "var" else variance**0.5
+    if method == "value_counts":
+        return totals["sum"].sort_values(ascending=False, kind="stable")
+    return totals["sum"]
+
+
+def _aligned(old: Totals, new: Totals) -> tuple[Totals, Totals]:
+    """Give both the same groups."""
+    first, second = (next(iter(totals.values())) for totals in (old, new))
+    if np.ndim(first) == 0 or first.index.equals(second.index):
+        return old, new
+    if len(first) == 0 or len(second) == 0:  # An empty index may be of any type.
+        groups = first.index if len(first) else second.index
+    else:
+        groups = first.index.union(second.index, sort=False)
+    return (
+        {name: part.reindex(groups, fill_value=0) for name, part in old.items()},
+        {name: part.reindex(groups, fill_value=0) for name, part in new.items()},
+    )
+
+
+def _where(condition: Any, values: Any, other: float) -> Any:
+    if np.ndim(values):
+        return values.where(condition, other)
+    return values if condition else np.float64(other)
+
+
+def cumulate(state: Any, new: Any, method: str) -> tuple[Any, Any]:
+    """Go on with a method such as "cummax".
+
+    The state is a row of the latest known values, and marks for the columns that stay NaN, as
+    they do after infinities of both signs.
     """
-
-    def __init__(self, ddof: int) -> None:
-        self._ddof = ddof
-
-    def initial(self, new: Any) -> tuple[Any, Any, Any]:
-        return 0, 0.0, 0.0
-
-    def on_new(self, acc: tuple[Any, Any, Any], new: Any) -> tuple[Any, Any]:
-        count, mean, squares = acc
-        added = new.count()
-        total = count + added
-        with np.errstate(invalid="ignore", divide="ignore"):
-            new_mean = new.sum() / np.maximum(added, 1)
-            shift, share = new_mean - mean, added / np.maximum(total, 1)
-            squares = squares + ((new - new_mean) ** 2).sum() + shift**2 * count * share
-            variance = squares / np.maximum(total - self._ddof, 0)
-        return (total, mean + shift * share, squares), variance
+    latest, is_lost = (None, False) if state is None else state
+    rows = joined(latest, new)
+    with np.errstate(invalid="ignore"):
+        whole = getattr(rows, method)()
+    result = whole.iloc[len(rows) - len(new) :]
+    if np.any(is_lost):
+        result = result.mask(np.broadcast_to(is_lost, result.shape))
+    is_lost = is_lost | (result.isna().to_numpy() & new.notna().to_numpy()).any(axis=0)
+    return (whole.ffill().iloc[-1:], is_lost), result
 
 
-def cumulate(latest: Any, new: Any, method: str) -> tuple[Any, Any]:
-    """Go on with a method such as "cummax". The state is a row of the latest known values."""
-    known = new.iloc[:0] if latest is None else latest
-    result = getattr(pd.concat([known, new]) if len(known) else new, method)()
-    return result.ffill().iloc[-1:], result.iloc[len(known) :]
+def number_on(count: int, new: Any) -> tuple[int, Any]:
+    """Go on with `reset_index`, whose numbers must not begin again with each batch."""
+    return count + len(new), new.reset_index().set_axis(pd.RangeIndex(count, count + len(new)))
 
 
-def smooth(state: Any, new: Any, decay: float, with_state: bool = False) -> tuple[Any, Any]:
-    """Go on with an exponentially weighted mean. The state is the mean and its total weight.
-
-    streamz itself acts on `with_state`, but passes it on when it works out an example.
-    """
+def smooth(state: Any, new: Any, decay: float) -> tuple[Any, Any]:
+    """Go on with an exponentially weighted mean. The state is the mean and its total weight."""
     mean, weight = (np.nan, 0.0) if state is None else state
-    values = new.to_numpy(float, copy=True)
+    values = new.to_numpy(float, copy=True, na_value=np.nan)
     for row, value in enumerate(values):
         is_known, weight = np.isfinite(value), weight * decay
         blend = (weight * np.nan_to_num(mean) + value) / (weight + 1)

@@ -3,82 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from streamz.collection import map_partitions
+from streamz.collection import Streaming, map_partitions
 from streamz.dataframe import core
 
-from swarm_viz.streams.aggregates import Mean, OfWindow, Variance, cumulate, smooth
-
-_MOST_SAMPLE_ROWS = 1_000
-
-
-class _Window(core.Window):  # type: ignore[misc]
-    def sum(self) -> Any:
-        return self.aggregate(OfWindow(lambda rows: rows.sum()))
-
-    def mean(self) -> Any:
-        return self.aggregate(OfWindow(lambda rows: rows.mean()))
-
-    def var(self, ddof: int = 1) -> Any:
-        return self.aggregate(OfWindow(lambda rows: rows.var(ddof=ddof)))
-
-    def apply(self, func: Callable[[Any], Any]) -> Any:
-        return _apply(self, func)
+from swarm_viz.streams.aggregates import cumulate, number_on
+from swarm_viz.streams.windows import Aggregates, Groups, Rolling, Weighted, Window, as_extent
 
 
-class _Expanding(core.Expanding):  # type: ignore[misc]
-    def mean(self) -> Any:
-        return self.aggregate(Mean())
-
-    def var(self, ddof: int = 1) -> Any:
-        return self.aggregate(Variance(ddof))
-
-    def apply(self, func: Callable[[Any], Any]) -> Any:
-        return _apply(self, func)
-
-
-class _Weighted(core.EWM):  # type: ignore[misc]
-    def mean(self) -> Any:
-        """Return a row for each row, as pandas does."""
-        return self.root.accumulate_partitions(
-            smooth,
-            returns_state=True,
-            start=self.start,
-            with_state=self.with_state,
-            decay=self._decay(),
-        )
-
-    def _decay(self) -> float:
-        """The share of its weight that a row keeps with each newer one."""
-        if self.com is not None:
-            return float(self.com / (self.com + 1))
-        if self.span is not None:
-            return float((self.span - 1) / (self.span + 1))
-        if self.halflife is not None:
-            return float(0.5 ** (1 / self.halflife))
-        return float(1 - self.alpha)
-
-
-def _apply(window: Any, func: Callable[[Any], Any]) -> Any:
-    """streamz learns what a function returns by calling it, and most need some rows for that."""
-    rows = window.full()
-    length = min(max(window.n or 0, 2), _MOST_SAMPLE_ROWS)
-    with np.errstate(all="ignore"):
-        example = func(_rows_of_ones(window.example, length))
-    if isinstance(example, pd.Series | pd.DataFrame) and example.index.dtype.kind in "biuf":
-        example = example.iloc[:0]  # These are rows of the sample, not names of columns.
-    return rows.map_partitions(func, rows, example=example)
-
-
-def _rows_of_ones(example: Any, length: int) -> Any:
-    if len(example) or example.index.dtype.kind not in "iuf":
-        return example
-    return example.astype(object).reindex(range(length), fill_value=1).astype(example.dtypes)
-
-
-class _Rows(core.Frame):  # type: ignore[misc]
-    """What a table and a column have in common. All rows derived from them are of this kind too."""
+class _Derived(Streaming):  # type: ignore[misc]
+    """A stream from which only streams of this module's kinds are derived."""
 
     @staticmethod
     def map_partitions(func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -87,19 +21,33 @@ class _Rows(core.Frame):  # type: ignore[misc]
     def accumulate_partitions(self, func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return _adopted(super().accumulate_partitions(func, *args, **kwargs))
 
-    def mean(self, start: Any = None) -> Any:
-        """Return the mean of all rows so far."""
-        return self.aggregate(Mean(), start)
 
-    def window(
-        self, n: Any = None, value: Any = None, with_state: bool = False, start: Any = None
-    ) -> Any:
-        """Return the last `n` rows, to aggregate."""
-        return _Window(self, n=n, value=value, with_state=with_state, start=start)
+class _Rows(Aggregates, _Derived, core.Frame):  # type: ignore[misc]
+    """What a table and a column have in common. Their own aggregates are of all rows so far."""
 
-    def expanding(self, with_state: bool = False, start: Any = None) -> Any:
+    def _reduce(self, method: str, **options: Any) -> Any:
+        return self.expanding()._reduce(method, **options)
+
+    def groupby(self, by: Any) -> Groups:
+        """Return the groups of all rows so far."""
+        return self.expanding().groupby(by)
+
+    def rolling(self, window: Any, min_periods: int | None = None) -> Rolling:
+        """Return the window that ends at each row: so many rows, or a time such as "2s"."""
+        return Rolling(self, as_extent(self, window), min_periods)
+
+    def window(self, n: Any = None, value: Any = None) -> Window:
+        """Return the last `n` rows, or those within a time such as `value="2s"`, to aggregate."""
+        extent = as_extent(self, n if value is None else value)
+        if value is not None and (n is not None or isinstance(extent, int)):
+            raise ValueError(
+                f"window takes either n rows or a time like value='2s', got {n=} and {value=}."
+            )
+        return Window(self, extent)
+
+    def expanding(self) -> Window:
         """Return all rows so far, to aggregate."""
-        return _Expanding(self, n=1, with_state=with_state, start=start)
+        return Window(self, None)
 
     def ewm(
         self,
@@ -107,12 +55,19 @@ class _Rows(core.Frame):  # type: ignore[misc]
         span: float | None = None,
         halflife: float | None = None,
         alpha: float | None = None,
-        with_state: bool = False,
-        start: Any = None,
-    ) -> Any:
+    ) -> Weighted:
         """Return all rows so far with exponential weights, to take the `mean` of."""
-        decay = {"com": com, "span": span, "halflife": halflife, "alpha": alpha}
-        return _Weighted(self, with_state=with_state, start=start, **decay)
+        # The mean of 1 and then 0 tells how much the older row weighs, by pandas' own rules.
+        mean = pd.Series([1.0, 0.0]).ewm(com, span, halflife, alpha).mean().iloc[1]
+        return Weighted(self, mean / (1 - mean))
+
+    def tail(self, n: int = 5) -> Any:
+        """Return the last `n` rows so far."""
+        return self.window(n).full()
+
+    def reset_index(self) -> Any:
+        """Return the rows with their index as a column, numbered from 0."""
+        return self.accumulate_partitions(number_on, start=0, returns_state=True)
 
     def cumsum(self) -> Any:
         """Return the sum up to each row."""
@@ -141,8 +96,30 @@ class DataFrame(_Rows, core.DataFrame):  # type: ignore[misc]
 class Series(_Rows, core.Series):  # type: ignore[misc]
     """A streamz Series."""
 
+    def value_counts(self) -> Any:
+        """Return how often each value has occurred."""
+        return self.expanding().value_counts()
+
+
+class _DataFrames(_Derived, core.DataFrames):  # type: ignore[misc]
+    """Tables of which each replaces the last."""
+
+
+class _Seriess(_Derived, core.Seriess):  # type: ignore[misc]
+    """Columns of which each replaces the last."""
+
+
+_OWN_KINDS = {
+    Streaming: _Derived,
+    core.DataFrame: DataFrame,
+    core.Series: Series,
+    core.DataFrames: _DataFrames,
+    core.Seriess: _Seriess,
+}
+
 
 def _adopted(result: Any) -> Any:
-    """Return a stream of rows as one of this module's, and any other stream as it is."""
-    kind = {core.DataFrame: DataFrame, core.Series: Series}.get(type(result))
-    return result if kind is None else kind(result.stream, result.example)
+    """Return one of streamz's streams as one of this module's."""
+    # It is new, so nobody else holds it; and its kind of stream cannot be read to make another.
+    result.__class__ = _OWN_KINDS.get(type(result), type(result))
+    return result

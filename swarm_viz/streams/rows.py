@@ -16,6 +16,8 @@ from swarm_viz.streams.source import Source, sources_of
 
 MAX_POINTS = 2_000
 _THINNED_POINTS = 1_600
+_EPOCH = pd.Timestamp(0).as_unit("us")
+_MICROSECOND = pd.Timedelta(microseconds=1)
 
 
 def row_stream(columns: Mapping[str, type], index: str | None = None) -> DataFrame:
@@ -24,6 +26,7 @@ def row_stream(columns: Mapping[str, type], index: str | None = None) -> DataFra
     Args:
         columns: The name and type of each column.
         index: What the rows' index counts. It labels the x axis of a curve: "epoch" by default.
+            The index may hold numbers or dates.
     """
     prepare_notebook()
     example = pd.DataFrame({name: np.zeros(0, dtype) for name, dtype in columns.items()})
@@ -60,10 +63,47 @@ def thin(rows: Array, places: Array | None = None) -> Array:
     return np.unique(np.concatenate([[0, n - 1], *(order[starts] for order in orders)]))
 
 
-def curve_points(table: pd.DataFrame, x: str | None, columns: Sequence[str]) -> Array:
-    """Return `(n, 1 + columns)` numbers: first the column `x`, or the index, then the others."""
-    values = [table.index if x is None else table[x], *(table[name] for name in columns)]
-    points = np.column_stack([np.asarray(column, dtype=float) for column in values])
+class XAxis:
+    """Turns what is drawn along the x axis into numbers, and back.
+
+    Attributes:
+        column: The column that is drawn along it; None for the index.
+        has_dates: Whether it has met dates. A stream's first rows may be the first to show that.
+    """
+
+    def __init__(self, column: str | None = None) -> None:
+        self.column = column
+        self.has_dates = False
+
+    def numbers(self, table: pd.DataFrame) -> Array:
+        """Return the rows' places: dates as microseconds on their own clock, spans as seconds."""
+        places = table.index if self.column is None else pd.Index(table[self.column])
+        if isinstance(places, pd.PeriodIndex):
+            places = places.to_timestamp()
+        elif places.inferred_type in ("date", "datetime"):
+            places = pd.DatetimeIndex(places)
+        if isinstance(places, pd.DatetimeIndex):
+            self.has_dates = True
+            return np.asarray((places.tz_localize(None) - _EPOCH) / _MICROSECOND)
+        if isinstance(places, pd.TimedeltaIndex):
+            return np.asarray(places.total_seconds())
+        try:
+            return np.asarray(places, dtype=float).reshape(len(places))
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"A curve needs numbers or dates along its x axis, got {places[:3].tolist()}. "
+                "Convert them, as with pd.to_datetime, or name another column as x."
+            ) from None
+
+    def values(self, numbers: Array) -> Array:
+        """Return what a plot is given for these places."""
+        return numbers.astype("datetime64[us]") if self.has_dates else numbers
+
+
+def curve_points(table: pd.DataFrame, x: XAxis, columns: Sequence[str]) -> Array:
+    """Return `(n, 1 + columns)` numbers: first the places along `x`, then the columns."""
+    values = [np.asarray(table[name], dtype=float) for name in columns]
+    points = np.column_stack([x.numbers(table), *values])
     return np.where(np.isfinite(points), points, np.nan)
 
 
@@ -105,7 +145,7 @@ def _is_whole_table(stream: Streaming) -> bool:
     return isinstance(stream, Frames) and not _is_one_row(stream)
 
 
-def _as_rows(stream: Streaming, batch: Any, position: float) -> pd.DataFrame:
+def _as_rows(stream: Streaming, batch: Any, position: Any) -> pd.DataFrame:
     if np.ndim(batch) == 0:
         return pd.DataFrame({"value": [batch]}, index=[position], dtype=float)
     if _is_one_row(stream):
@@ -118,10 +158,13 @@ class PointsPipe(LivePipe):
 
     _places: Array
 
-    def follow(self, stream: Streaming, x: str | None, columns: Sequence[str]) -> "PointsPipe":
+    def follow(self, stream: Streaming, x: XAxis | None, columns: Sequence[str]) -> "PointsPipe":
         """Take in the rows that `stream` emits from now on, and return self."""
-        self._stream, self._x, self._columns = stream, x, columns
-        if x is None and _is_whole_table(stream) and stream.example.index.dtype.kind == "O":
+        self._stream = stream
+        self._x = x or XAxis()
+        self._columns = columns
+        is_by_group = self._x.column is None and _is_whole_table(stream)
+        if is_by_group and stream.example.index.dtype.kind == "O":
             raise ValueError("A curve of groups needs one column of numbers to group by.")
         self._head = next(sources_of(stream.stream), None)
         if self._head is not None:
@@ -133,7 +176,10 @@ class PointsPipe(LivePipe):
 
     def add(self, table: pd.DataFrame) -> None:
         """Append rows."""
+        had_dates = self._x.has_dates
         new = curve_points(table, self._x, self._columns)
+        if self._x.has_dates and not had_dates:  # Aggregates of no rows had no date to stand at.
+            self._restart()
         points = np.concatenate([self.data, new])
         places = np.concatenate([self._places, self._seen + np.arange(len(new))])
         kept = thin(points[:, 1:], places)

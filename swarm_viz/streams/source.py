@@ -2,11 +2,22 @@
 
 import copy
 import warnings
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, MutableMapping
+from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet, ref
 
 import streamz
+
+_REMEMBERING = (
+    streamz.accumulate,
+    streamz.zip,
+    streamz.sliding_window,
+    streamz.partition,
+    streamz.partition_unique,
+    streamz.unique,
+)
 
 
 class Source(streamz.Stream):  # type: ignore[misc]
@@ -20,7 +31,7 @@ class Source(streamz.Stream):  # type: ignore[misc]
     """
 
     runs = 0
-    position = 0
+    position: Any = 0
     search: Any = None
 
     def __init__(self, index_name: str | None = None) -> None:
@@ -28,29 +39,47 @@ class Source(streamz.Stream):  # type: ignore[misc]
         self.index_name = index_name
         self._emitted_run = self.runs
         self._first_states: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+        self._stopped: WeakSet[Any] = WeakSet()
 
     def emit(self, x: Any, asynchronous: bool = False, metadata: Any = None) -> Any:
-        self._prepare_accumulators()
-        if len(x):
-            self.position = x.index[-1]
-        if self.loop is not None:
-            return super().emit(x, asynchronous, metadata)
-        for branch in list(self.downstreams):
-            try:
-                branch.update(x, who=self, metadata=metadata or [])
-            except Exception as error:  # It must cost neither the search nor the other branches.
-                warnings.warn(f"A branch of the stream failed: {error!r}", RuntimeWarning, 2)
-        return None
-
-    def _prepare_accumulators(self) -> None:
-        """Note each one's state before its first batch, and put that back for a new run."""
         if self._emitted_run != self.runs:
             self._emitted_run = self.runs
-            for node, state in self._first_states.items():
+            self._start_afresh()
+        for node in _downstream_of(self) - set(self._first_states):
+            self._first_states[node] = _copy_of(getattr(node, "state", None))
+            # Weakly, since a branch lives only as long as its user holds it.
+            node.update = partial(self._update, ref(node))
+        if len(x):
+            self.position = x.index[-1]
+        return super().emit(x, asynchronous, metadata)
+
+    def _update(self, link: Any, *args: Any, **kwargs: Any) -> Any:
+        """Give a node a batch. Its failure must cost neither the search nor the other branches."""
+        node = link()
+        if node in self._stopped:
+            return []
+        try:
+            return type(node).update(node, *args, **kwargs)
+        except Exception as error:
+            # What remembers earlier batches would be wrong from now on, as it has missed one.
+            branch = {node, *_downstream_of(node)}
+            self._stopped |= {part for part in branch if isinstance(part, _REMEMBERING)}
+            warnings.warn(f"A branch of the stream failed: {error!r}", RuntimeWarning, 2)
+            return []
+
+    def _start_afresh(self) -> None:
+        """Let every node forget the batches of the last run."""
+        self._stopped.clear()
+        for node, state in self._first_states.items():
+            if isinstance(node, streamz.accumulate):
                 node.state = _copy_of(state)
-        for node in _downstream_of(self):
-            if isinstance(node, streamz.accumulate) and node not in self._first_states:
-                self._first_states[node] = _copy_of(node.state)
+            elif isinstance(node, streamz.zip):
+                for waiting in node.buffers.values():
+                    waiting.clear()
+            elif isinstance(node, _REMEMBERING):
+                for name, held in vars(node).items():
+                    if name != "upstreams" and isinstance(held, deque | list | MutableMapping):
+                        held.clear()
 
 
 def sources_of(node: streamz.Stream) -> Iterator[Source]:
