@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -13,9 +14,10 @@ import pandas as pd
 from swarm_viz.core.checks import flag, whole_number
 from swarm_viz.executors.base import check_client, make_executor
 from swarm_viz.experiments.comparison import Comparison
-from swarm_viz.experiments.folder import Folder
+from swarm_viz.experiments.folder import Case, Folder, as_folder
 from swarm_viz.experiments.labels import labelled
 from swarm_viz.experiments.table import Entry, dtypes_of, row_of, table_of
+from swarm_viz.runs.grouping import with_task_of
 from swarm_viz.runs.progress import progress_bar
 from swarm_viz.runs.run import Run
 from swarm_viz.search.options import MAX_SEED, Options
@@ -75,6 +77,7 @@ def compare(
     if on_result is not None and not callable(on_result):
         raise TypeError(f"on_result must be a function that takes a row, got {on_result!r}.")
     show, client = flag("progress", progress), check_client(client)
+    home = None if folder is None else as_folder(folder)
     timeout = options.get("worker_timeout", Options.worker_timeout)
     executor_options = Options(workers=workers, worker_timeout=timeout)
     if "start" in options:  # Workers get its line, not the environment that it came with.
@@ -95,7 +98,7 @@ def compare(
 
     # Making each planner once finds bad names and options before any frame is spent.
     examples = comparison.examples(cases, seeds)
-    store = None if folder is None else Folder(folder, examples, entries, comparison.swept)
+    store = None if home is None else Folder(home, examples, entries)
     rows: dict[Entry, dict[str, Any]] = {}
 
     def table() -> pd.DataFrame:
@@ -136,17 +139,28 @@ def compare(
                 closing(executor),
                 closing(executor.as_completed(Comparison.play, tasks)) as results,
             ):
-                for index, (run, sample) in results:
+                for index, played in results:
+                    entry = to_do[index]
+                    run = _on_the_task_of(examples[entry.case], played)
                     if store is not None:
-                        store.keep(to_do[index], run, sample)
-                    record(to_do[index], run)
+                        store.keep(entry, run)
+                    record(entry, run)
     except KeyboardInterrupt:
         warnings.warn(f"Interrupted after {len(rows)} of {len(entries)} runs.", stacklevel=2)
     except Exception as error:
+        if isinstance(failed := vars(error).get("entry"), Entry):
+            del vars(error)["entry"]
+            vars(error)["run"] = comparison.replayable(vars(error)["run"], failed)
         vars(error)["results"] = table()
         error.add_note(f"The {len(rows)} runs that ended are in this exception's `results`.")
         raise
     return table()
+
+
+def _on_the_task_of(case: Case, run: Run) -> Run:
+    if run.fingerprint is None:
+        return run
+    return replace(run, fingerprint=with_task_of(case.fingerprint, run.fingerprint))
 
 
 def _checked_seeds(seeds: Any, most: int) -> list[int]:

@@ -13,14 +13,15 @@ from swarm_viz.envs.base import Environment
 from swarm_viz.envs.batched import as_playable
 from swarm_viz.envs.registry import as_environment, copy_environment, is_factory
 from swarm_viz.executors.heartbeat import heartbeat
+from swarm_viz.experiments.folder import Case
 from swarm_viz.experiments.grid import Grid, checked_grid, fixes, refused_option
-from swarm_viz.experiments.marks import Marks, sample_marks
 from swarm_viz.experiments.obedience import check_obeys, check_one_task
 from swarm_viz.experiments.table import Entry
 from swarm_viz.planners.base import Planner
 from swarm_viz.planners.choose import as_planner
 from swarm_viz.runs.record import portable
 from swarm_viz.runs.run import Run
+from swarm_viz.search.identity import fingerprint_of
 from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.batches import borrowed
 from swarm_viz.simulators.validation import (
@@ -123,7 +124,7 @@ class Comparison:
             raise TypeError(f"The function for {entry.planner!r} gave {made!r}, not a planner.")
         return made
 
-    def examples(self, cases: list[Entry], seeds: list[int]) -> dict[Entry, Planner]:
+    def examples(self, cases: list[Entry], seeds: list[int]) -> dict[Entry, Case]:
         """Make a planner for each case, having refused a comparison that would not be fair."""
         made = {case: self.planner(case._replace(seed=seeds[0])) for case in cases}
         for game in self._games:
@@ -135,7 +136,10 @@ class Comparison:
             check_one_task(game, {case: made[case] for case in rivals})
         for case in cases:  # A seed of a planner's own may happen to be the first.
             self.planner(case._replace(seed=seeds[-1]))
-        return made
+        return {
+            case: Case(planner, fingerprint_of(planner), self.swept(case))
+            for case, planner in made.items()
+        }
 
     def _direction(self, game: str, rivals: dict[Entry, Planner]) -> bool:
         """Return whether a game is to be minimised."""
@@ -188,12 +192,18 @@ class Comparison:
         """Return the simulator of a game that has been loaded; None for a function."""
         return as_playable(self.envs[game]).simulator
 
-    def play(self, entry: Entry) -> tuple[Run, Marks]:
-        """Return an entry's Run, without what only this process can use, and its first points."""
+    def play(self, entry: Entry) -> Run:
+        """Return an entry's Run, without what only this process can use."""
         planner = self.planner(entry)
-        for _ in planner:  # Not `run`, which would pass an interrupted search off as a result.
-            heartbeat()
-        return portable(planner.result()), sample_marks(planner.search.sample)
+        try:
+            for _ in planner:  # Not `run`, which would pass an interrupted search off as a result.
+                heartbeat()
+        except Exception as error:
+            if isinstance(run := vars(error).get("run"), Run):
+                vars(error).update(run=portable(run), entry=entry)
+            error.add_note(f"It came from {entry.planner} on {entry.game}, with seed {entry.seed}.")
+            raise
+        return portable(planner.result())
 
     def replayable(self, run: Run, entry: Entry) -> Run:
         """Return `run` with a way to make its game, if it carries no description of that."""

@@ -1,33 +1,31 @@
-"""The folder of a comparison, whose runs are used again only for the same task and planner."""
+"""The folder of a comparison, whose runs are used again only for the same work."""
 
-import hashlib
 import json
 import os
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from swarm_viz.core.old_digests import Reading, digest
-from swarm_viz.core.settings import is_plain, plain_data
-from swarm_viz.core.stored import tag_of
-from swarm_viz.core.version import __version__
+from swarm_viz.core.digests import contents_of, digest
+from swarm_viz.core.settings import shareable
 from swarm_viz.envs.batched import as_playable
-from swarm_viz.experiments.labels import label_of
-from swarm_viz.experiments.marks import MARKS, Marks, OtherTaskError, check_task, marks_of
+from swarm_viz.experiments.labels import label_of, shared
 from swarm_viz.experiments.table import Entry, Label
 from swarm_viz.planners.base import Planner
-from swarm_viz.runs.archive import open_archive, write_archive
+from swarm_viz.runs.archive import Archive, open_archive, write_archive
 from swarm_viz.runs.file_format import members_of, read_fields
+from swarm_viz.runs.fingerprint import Fingerprint
 from swarm_viz.runs.paths import PathLike, as_path
 from swarm_viz.runs.row import COLUMNS
 from swarm_viz.runs.run import Run
-from swarm_viz.search.options import GIVEN_ONLY, PER_RUN
-from swarm_viz.simulators.batches import borrowed
+from swarm_viz.search.options import BUDGETS
+from swarm_viz.search.stored_scores import OtherTaskError, check_result
 
 LABELS = "comparison.json"
+_OLD_DIGESTS = "task.json"
 
 
 class Labels(NamedTuple):
@@ -38,22 +36,50 @@ class Labels(NamedTuple):
         game: The game's label.
         grid: The label of each option that was swept.
         row: The run's place in the table when it was saved.
-        task: A digest of the marks of the task that it last stood for.
     """
 
     planner: str
     game: str
     grid: dict[str, Label]
     row: int
-    task: str
 
 
 class Saved(NamedTuple):
-    """A run, with whatever its file says of its task and its labels."""
+    """A run, with whatever its file says of its labels.
+
+    Attributes:
+        run: The run.
+        labels: None unless a comparison saved it.
+        old_task: What a folder had of a task's fingerprint before runs had one.
+        old_code: The same for the user's code in a planner.
+    """
 
     run: Run
-    marks: Marks
-    labels: Labels | None
+    labels: Labels | None = None
+    old_task: str | None = None
+    old_code: str | None = None
+
+
+class Case(NamedTuple):
+    """What a planner's runs on a game have in common, whatever their seeds.
+
+    Attributes:
+        planner: One such planner, which has not started.
+        fingerprint: Its fingerprint.
+        swept: The options that it has from the grid.
+    """
+
+    planner: Planner
+    fingerprint: Fingerprint
+    swept: dict[str, Any]
+
+
+def as_folder(path: PathLike) -> Path:
+    """Return the path of a comparison's folder, which need not exist yet."""
+    home = as_path(path, "folder")
+    if home.exists() and not home.is_dir():
+        raise NotADirectoryError(f"folder={str(home)!r} is a file; name a folder for the runs.")
+    return home
 
 
 def run_files(folder: Path) -> list[Path]:
@@ -64,138 +90,113 @@ def run_files(folder: Path) -> list[Path]:
 def read_saved(file: Path) -> Saved:
     """Read a run's file, which need not come from a comparison."""
     with open_archive(file) as archive:
-        marks = dict(archive.read_json(MARKS)) if MARKS in archive else {}
-        labels = None
+        saved = Saved(Run(**read_fields(archive)))
         if LABELS in archive:
-            found = archive.read_json(LABELS)
-            labels = Labels(*(found[name] for name in Labels._fields))
-            has_types = list(map(type, labels)) == [str, str, dict, int, str]
-            if has_types:  # It could once be swept, and is now a column of every table.
-                labels.grid.pop("minimize", None)
-            if not has_types or labels.grid.keys() & COLUMNS.keys():
-                raise archive.damaged(f"{LABELS} does not hold a run's labels")
-            labels = labels._replace(grid={k: label_of(v) for k, v in labels.grid.items()})
-        return Saved(Run(**read_fields(archive)), marks, labels)
+            found = dict(archive.read_json(LABELS))
+            saved = Saved(saved.run, _labels_in(archive, found), found.get("task"))
+        if _OLD_DIGESTS in archive:
+            saved = saved._replace(old_code=dict(archive.read_json(_OLD_DIGESTS)).get("planner"))
+        return saved
 
 
-def task_digest(marks: Marks) -> str:
-    """Sum up what a file's marks say of its task, whatever the planner and the seed."""
-    return _sha({name: marks.get(name) for name in ("setup", "code", "data", "play")})[:16]
+def _labels_in(archive: Archive, found: dict[str, Any]) -> Labels:
+    labels = Labels(*(found[name] for name in Labels._fields))
+    if list(map(type, labels)) == [str, str, dict, int]:
+        # This could once be swept, and is now a column of every table.
+        grid = {k: label_of(v) for k, v in labels.grid.items() if k != "minimize"}
+        if not grid.keys() & COLUMNS.keys():
+            return labels._replace(grid=grid)
+    raise archive.damaged(f"{LABELS} does not hold a run's labels")
 
 
 class Folder:
     """Keeps a comparison's runs.
 
     Args:
-        path: The folder, which is made if need be.
-        planners: A new planner for each case.
+        home: The folder, which is made if need be.
+        cases: Each case of the comparison.
         entries: All the runs, in the table's order.
-        swept: Gives the options that a case has from the grid.
     """
 
-    def __init__(
-        self,
-        path: PathLike,
-        planners: dict[Entry, Planner],
-        entries: Sequence[Entry],
-        swept: Callable[[Entry], dict[str, Any]],
-    ) -> None:
-        self._home = home = as_path(path, "folder")
-        if home.exists() and not home.is_dir():
-            raise NotADirectoryError(f"folder={str(home)!r} is a file; name a folder for the runs.")
+    def __init__(self, home: Path, cases: Mapping[Entry, Case], entries: Sequence[Entry]) -> None:
+        self._home = home
         home.mkdir(parents=True, exist_ok=True)
         if not os.access(home, os.W_OK):
             raise PermissionError(f"Cannot write to folder={str(home)!r}; name another.")
+        self._cases = cases
         self._rows = {entry: row for row, entry in enumerate(entries)}
-        self._envs = {case.game: as_playable(planner.env) for case, planner in planners.items()}
-        self._settings = {case: _settings_digest(p, swept(case)) for case, p in planners.items()}
-        tasks = {}
-        for game, env in self._envs.items():
-            with borrowed(env.simulator):
-                tasks[game] = marks_of(env)
-        self._marks = {case: tasks[case.game] | _code_marks(p) for case, p in planners.items()}
+        self._digests = {entry: _digest_of(entry, case) for entry, case in cases.items()}
         self._files = defaultdict(list)
         for file in run_files(home):
             self._files[file.name.partition(".")[0]].append(file)
 
     def find(self, entry: Entry) -> Run | None:
         """Return an entry's run, if one is here."""
-        for file in self._files[self._stem(entry)]:
+        for file in self._files.get(self._stem(entry), ()):
             try:
-                run, marks, labels = read_saved(file)
+                run, labels, *_ = read_saved(file)
             except (ValueError, OSError) as error:
                 warnings.warn(f"{file} cannot be read ({error}), so it is run again.", stacklevel=3)
                 continue
+            now = self._labels(entry)
             earlier = labels.grid if labels else {}
             # A file is one row, even where two of a grid's values give the same settings.
-            is_free = all(earlier.get(name, label) == label for name, label in entry.setting)
-            if is_free and self._fits(entry, run, marks):
-                now = self._labels(entry, earlier)
-                if labels is None or (labels.grid, labels.task) != (now.grid, now.task):
-                    _write(file, Saved(run, marks, now), "A saved run did not get its new labels.")
+            is_free = all(earlier.get(name, label) == label for name, label in now.grid.items())
+            if is_free and self._is_the_work(entry, run):
+                if labels is None or now.grid.keys() - earlier.keys():
+                    _write(file, run, now._replace(grid=now.grid | earlier))
                 return run
         return None
 
-    def keep(self, entry: Entry, run: Run, sample: Marks) -> None:
-        """Save a run, never over that of another task. A failure only warns: the run is in hand."""
-        marks = self._marks[entry.case] | sample
-        parts = [json.dumps(marks, sort_keys=True), run.best_reward] if marks else []
-        parts += sorted(map(repr, entry.setting))
-        variant = f".{digest(parts)[:8]}" if parts else ""
-        file = self._home / f"{self._stem(entry)}{variant}.swarm"
-        saved = Saved(run, marks, self._labels(entry, {}))
-        _write(file, saved, "A run is in the results, but not in the folder.")
+    def keep(self, entry: Entry, run: Run) -> None:
+        """Save a run, never over other work."""
+        labels = self._labels(entry)
+        work = run.fingerprint and run.fingerprint.to_data()
+        variant = digest([work, run.best_reward, sorted(labels.grid.items())])[:8]
+        _write(self._home / f"{self._stem(entry)}.{variant}.swarm", run, labels)
 
-    def _labels(self, entry: Entry, earlier: dict[str, Label]) -> Labels:
-        grid = dict(entry.setting)
-        grid |= {name: label for name, label in earlier.items() if name not in grid}
-        task = task_digest(self._marks[entry.case])
-        return Labels(entry.planner, entry.game, grid, self._rows[entry], task)
+    def _labels(self, entry: Entry) -> Labels:
+        # A run's file holds the settings of built-in parts anyway.
+        public = shareable(self._cases[entry.case].planner.settings)
+        grid = {}
+        for name, label in entry.setting:
+            is_public = label == label_of(public.get(name))
+            grid[name] = label if is_public else shared(label)
+        return Labels(shared(entry.planner), shared(entry.game), grid, self._rows[entry])
 
-    def _fits(self, entry: Entry, run: Run, there: Marks) -> bool:
-        env, here = self._envs[entry.game], self._marks[entry.case]
-        if there.get("planner") != here.get("planner") or ("setup" in here) != ("setup" in there):
+    def _is_the_work(self, entry: Entry, run: Run) -> bool:
+        case = self._cases[entry.case]
+        if run.fingerprint is None or run.fingerprint.differences(case.fingerprint):
+            return False
+        if run.seed != entry.seed or not run.confirmed:
             return False
         try:
-            with borrowed(env.simulator):
-                return not check_task(run, there, env, here)
+            check_result(run, as_playable(case.planner.env))
         except OtherTaskError:
             return False
+        return True
 
     def _stem(self, entry: Entry) -> str:
-        names = [entry.planner, entry.game]
+        names = [shared(entry.planner), shared(entry.game)]
         labels = "-".join(re.sub(r"[^A-Za-z0-9]+", "_", name)[:60] for name in names)
-        mark = _sha([*names, self._settings[entry.case]])
-        return f"{labels}-{entry.seed}-{mark[:10]}"
+        return f"{labels}-{entry.seed}-{self._digests[entry.case]}"
 
 
-def _write(file: Path, saved: Saved, if_it_fails: str) -> None:
-    added = {MARKS: saved.marks, LABELS: saved.labels and saved.labels._asdict()}
+def _digest_of(entry: Entry, case: Case) -> str:
+    """Give each case file names of its own, so that it need not open those of a whole sweep."""
+    settings = case.planner.settings
+    budgets = [settings.get(name) for name in BUDGETS]
+    # A user's function took these options, and its planner may show no trace of them.
+    taken = {k: v for k, v in case.swept.items() if k not in settings and v is not None}
+    contents = contents_of(taken, lambda value: None)
+    names = [str(entry.planner), str(entry.game)]
+    parts = [names, case.fingerprint.settings, budgets, sorted(contents.digests.items())]
+    return digest(parts)[:10]
+
+
+def _write(file: Path, run: Run, labels: Labels) -> None:
+    """A failure only warns, as an error would lose the runs that are in hand too."""
     try:
-        members = members_of(saved.run) | {k: json.dumps(v).encode() for k, v in added.items()}
-        write_archive(file, members)
+        write_archive(file, members_of(run) | {LABELS: json.dumps(labels._asdict()).encode()})
     except (OSError, ValueError) as error:
-        warnings.warn(f"{if_it_fails} {error}", stacklevel=4)
-
-
-def _settings_digest(planner: Planner, swept: dict[str, Any]) -> str:
-    """Tell planners apart by every setting that can change their result, except the seed."""
-    settings = {name: value for name, value in planner.settings.items() if name not in PER_RUN}
-    for name in swept.keys() - settings.keys():
-        # A user's function took this option, and the planner may show no trace of it.
-        if (value := swept[name]) is not None or name not in GIVEN_ONLY:
-            reading, plain = Reading(value), plain_data if is_plain(value) else label_of
-            settings[f"grid.{name}"] = [plain(value), reading.code, reading.data]
-    return _sha([__version__, tag_of(planner), settings, planner.env.spec()])
-
-
-def _code_marks(planner: Planner) -> Marks:
-    """Sum up the user's code in a planner, which its settings give only by name."""
-    given: list[Any] = [*planner._all_settings().values(), planner.options.shaping]
-    tracked = (planner.options.track or {}).values()
-    reading = Reading(type(planner), *given, *tracked)
-    return {} if reading.code is None else {"planner": digest([reading.code, reading.data])}
-
-
-def _sha(data: Any) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+        warnings.warn(f"A run is in the results, but not in the folder. {error}", stacklevel=4)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from swarm_viz.core.checks import spelling
-from swarm_viz.experiments.labels import label_of
+from swarm_viz.experiments.labels import label_of, made_label
 from swarm_viz.experiments.table import Label
 from swarm_viz.runs.row import COLUMNS, NORMALIZED
 from swarm_viz.search.start import as_start
@@ -83,7 +83,7 @@ def _values(name: str, given: Any) -> dict[Label, Any]:
         given = _unwrapped(given)
         is_one = isinstance(given, str | bytes) or not isinstance(given, Iterable)
         values = [given] if is_one else map(_unwrapped, islice(given, _MAX_VALUES + 1))
-        pairs = [(label_of(value), value) for value in values]
+        pairs = [(made_label(value), value) for value in values]
         if isinstance(given, set | frozenset):
             pairs.sort(key=lambda pair: in_order(pair[0]))
     if not 1 <= len(pairs) <= _MAX_VALUES:

@@ -3,14 +3,72 @@
 import os
 from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
 from swarm_viz.core.checks import describe
-from swarm_viz.core.settings import plain_setting
+from swarm_viz.core.settings import UsersText, keywords_of, plain_setting, shareable
+from swarm_viz.core.stored import is_built_in
 from swarm_viz.experiments.table import Label
 from swarm_viz.planners.base import Planner
+
+AnyLabel = TypeVar("AnyLabel", bound=Label)
+
+
+class MadeLabel(str):
+    """A label that was made from a value, and so may show a user's key or path.
+
+    Attributes:
+        shared: The label that a file may hold.
+    """
+
+    shared: str
+
+
+def shared(label: AnyLabel) -> AnyLabel | str:
+    """Return a label as a file may hold it."""
+    return label.shared if isinstance(label, MadeLabel) else label
+
+
+def made_label(value: Any) -> Label:
+    """Return the label of an option's value, which knows how a file may hold it."""
+    label = label_of(value)
+    if not isinstance(label, str):
+        return label
+    return _made(label, str(label_of(_without_texts(value))))
+
+
+def _made(label: str, for_files: str) -> MadeLabel:
+    made = MadeLabel(label)
+    made.shared = for_files
+    return made
+
+
+def _without_texts(value: Any) -> Any:
+    """Return a value for labels alone, with a digest in the place of each of the user's texts."""
+    if isinstance(value, str | os.PathLike):
+        return shareable(UsersText(os.fsdecode(value)))
+    if isinstance(value, partial):
+        keywords = {k: _keyword(value.func, k, v) for k, v in value.keywords.items()}
+        return partial(value.func, **keywords)
+    if isinstance(value, Mapping):
+        return {key: _without_texts(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray) and value.size <= 100:
+        return _without_texts(value.tolist())
+    if isinstance(value, list | tuple):
+        return list(map(_without_texts, value))
+    plain = plain_setting(value)
+    return value if shareable(plain) == plain else shareable(plain)
+
+
+def _keyword(function: Any, name: str, value: Any) -> Any:
+    """A word that chooses between our own options, like a strategy's name, is no secret."""
+    is_ours = isinstance(function, type) and is_built_in(function) and name in keywords_of(function)
+    if is_ours and isinstance(value, str) and value.isidentifier():
+        return value
+    return _without_texts(value)
 
 
 def labelled(name: str, given: Any) -> dict[str, Any]:
@@ -21,7 +79,7 @@ def labelled(name: str, given: Any) -> dict[str, Any]:
         is_one = isinstance(given, str | Planner) or not isinstance(given, Iterable)
         is_set = isinstance(given, set | frozenset)
         items = [given] if is_one else sorted(given, key=_name) if is_set else given
-        pairs = [(_name(item), item) for item in items]
+        pairs = [(_made(_name(item), _shared_name(item)), item) for item in items]
     if not pairs:
         raise ValueError(f"{name} is empty; give at least one.")
     found: dict[str, Any] = {}
@@ -43,6 +101,13 @@ def _name(item: Any) -> str:
         return f"{_name(item.func)}({keywords})"
     name = item if isinstance(item, str) else getattr(item, "name", None)
     return str(name).strip() if isinstance(name, str) else describe(item)
+
+
+def _shared_name(item: Any) -> str:
+    if isinstance(item, partial):
+        return _name(_without_texts(item))
+    name = _name(item)
+    return Path(name).name if os.path.isfile(name) else name  # noqa: PTH113
 
 
 def label_of(value: Any) -> Label:

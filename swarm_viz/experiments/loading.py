@@ -4,24 +4,24 @@ import os
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from swarm_viz.core.digests import digest
-from swarm_viz.core.settings import flattened
-from swarm_viz.experiments.folder import Saved, read_saved, run_files, task_digest
+from swarm_viz.core.settings import shareable
+from swarm_viz.experiments.folder import Saved, read_saved, run_files
 from swarm_viz.experiments.grid import in_order
 from swarm_viz.experiments.labels import label_of
-from swarm_viz.experiments.marks import Marks, marks_of
 from swarm_viz.experiments.table import Entry, Label, dtypes_of, row_of, table_of
+from swarm_viz.planners.swarm import Swarm
+from swarm_viz.runs.grouping import code_versions, spec_of, tasks_of
 from swarm_viz.runs.paths import as_path
-from swarm_viz.runs.row import COLUMNS
+from swarm_viz.runs.row import COLUMNS, is_minimised
 from swarm_viz.runs.run import Run
+from swarm_viz.search.identity import fingerprint_of
 from swarm_viz.search.options import LIMITS, PER_RUN
-from swarm_viz.simulators.batches import borrowed
 
 
 @dataclass
@@ -34,7 +34,8 @@ class _Row:
     grid: dict[str, Label]
     place: int
     settings: dict[str, Any]
-    task: dict[str, Any]
+    task: Hashable
+    old_code: str | None
 
 
 def load_comparison(source: Any) -> pd.DataFrame:
@@ -48,14 +49,16 @@ def load_comparison(source: Any) -> pd.DataFrame:
     Args:
         source: A folder of `.swarm` files, a file or a Run, or a list of these.
     """
-    rows = list(map(_as_row, _read(source)))
-    if not rows:
+    saved = list(_read(source))
+    if not saved:
         raise ValueError(
             f"There is no run to load in {source!r:.200}. Pass the folder of a comparison, or a "
             "list of files that Run.save wrote."
         )
+    rows = list(map(_as_row, saved, _tasks_of(saved)))
     _tell_tasks_apart(rows)
     names = _setting_names(rows)
+    names += _tell_code_apart(rows, names)
     found: dict[tuple[Entry, str], _Row] = {}
     for row in rows:
         setting = tuple((name, _cell(row, name)) for name in names)
@@ -63,13 +66,6 @@ def load_comparison(source: Any) -> pd.DataFrame:
         found.setdefault((entry, repr((row.run.best_reward, row.run.frames))), row)
     pairs = _in_order([(entry, row) for (entry, _), row in found.items()])
     entries = [entry for entry, _ in pairs]
-    if len(set(entries)) < len(entries):
-        twice = next(entry for entry, after in pairwise(entries) if entry == after)
-        warnings.warn(
-            f"{twice.planner} has different runs on {twice.game} with seed {twice.seed}, and their "
-            "files do not say what differed. Tell them apart with a column of your own.",
-            stacklevel=2,
-        )
     return table_of([row_of(entry, row.run) for entry, row in pairs], dtypes_of(entries))
 
 
@@ -82,7 +78,7 @@ def _read(source: Any) -> Iterator[Saved]:
         )
     for item in [source] if is_one else source:
         if isinstance(item, Run):
-            yield Saved(item, _marks_of(item), None)
+            yield Saved(item)
             continue
         path = as_path(item, "Each source that is not a Run")
         if not path.exists():
@@ -94,67 +90,68 @@ def _read(source: Any) -> Iterator[Saved]:
                 warnings.warn(f"{file} is left out, as it cannot be read: {error}", stacklevel=3)
 
 
-def _marks_of(run: Run) -> Marks:
-    """Return what tells a user's own task from others, if the run can still make it."""
-    if run.task.spec is not None or not run.task.has_env:
-        return {}
-    env = run.task.new_env()
-    with borrowed(env.simulator):
-        return marks_of(env)
+def _tasks_of(saved: Sequence[Saved]) -> list[Hashable]:
+    """Return what is equal for runs on one task. If nothing tells, a run has a task of its own."""
+    tasks = tasks_of([_with_fingerprint(each.run) for each in saved])
+    for index, (run, _, old_task, _) in enumerate(saved):
+        if tasks[index] is None:  # Without its folder's word, only a copy is sure to be alike.
+            tasks[index] = run.name, old_task or repr(run.history.to_numpy().tolist())
+    return tasks
 
 
-def _as_row(saved: Saved) -> _Row:
-    run, marks, labels = saved
+def _with_fingerprint(run: Run) -> Run:
+    """An older run has none, but that of any planner tells the task that the user gave it."""
+    if run.fingerprint is None and run.task.maker is not None:
+        return replace(run, fingerprint=fingerprint_of(Swarm(run.task.new_env())))
+    return run
+
+
+def _as_row(saved: Saved, task: Hashable) -> _Row:
+    run, labels, _, old_code = saved
     settings = {
         f"{name}_option" if name in COLUMNS else name: value
-        for name, value in run.settings.items()
+        for name, value in shareable(run.settings).items()
         if name not in (*PER_RUN, "minimize")
     }
     # These change a result as much as any option does.
     settings |= {
         "planner_class": run.planner,
-        "planner_code": marks.get("planner"),
         "steering": digest(run.changes.to_numpy().tolist()) if len(run.changes) else None,
-        "swarm_viz_version": run.versions.get("swarm_viz"),
     }
-    task = run.task.spec or {
-        "name": run.name,
-        "shape": None if run.best_position is None else list(run.best_position.shape),
-    }
-    if run.task.spec is None and "setup" in marks:  # The marks say more than a best point.
-        task = {"name": run.name, "marks": labels.task if labels else task_digest(marks)}
-    task = {name: value for name, value in flattened(task).items() if value is not None}
+    task = task, is_minimised(run)
     if labels is None:
-        return _Row(run, run.planner, run.name, {}, -1, settings, task)
-    return _Row(run, labels.planner, labels.game, labels.grid, labels.row, settings, task)
+        return _Row(run, run.planner, run.name, {}, -1, settings, task, old_code)
+    return _Row(run, labels.planner, labels.game, labels.grid, labels.row, settings, task, old_code)
 
 
 def _tell_tasks_apart(rows: Sequence[_Row]) -> None:
     """Give one label to each task, and add what differs to those that share theirs."""
-    for same in _split(rows, lambda row: repr(sorted(row.task.items()))):
-        if len(same) > 1 and same[0].run.task.spec is None and "marks" not in same[0].task:
-            warnings.warn(
-                f"{len(same)} runs count as one task because all are called {same[0].run.name}, "
-                "which is all that their files say. To check that, pass sv.load(file, env=...).",
-                stacklevel=3,
-            )
+    for same in _split(rows, lambda row: row.task):
         for row in same:
             if row.place < 0:  # Its name is as someone happened to spell it.
                 row.game = same[0].run.name
     for namesakes in _split(rows, lambda row: row.game):
-        tasks = _split(namesakes, lambda row: repr(sorted(row.task.items())))
+        tasks = _split(namesakes, lambda row: row.task)
         if len(tasks) == 1:
             continue
-        names = _differing([same[0].task for same in tasks])
-        notes = [
-            ", ".join(f"{name.split('.')[-1]}={same[0].task.get(name)}" for name in names)
-            for same in tasks
-        ]
-        if "marks" in names or max(map(len, notes)) > 60 or len(set(notes)) < len(notes):
+        facts = [spec_of(same[0].run) | {"minimize": is_minimised(same[0].run)} for same in tasks]
+        names = _differing(facts)
+        notes = [", ".join(f"{k.split('.')[-1]}={each.get(k)}" for k in names) for each in facts]
+        if max(map(len, notes)) > 60 or len(set(notes)) < len(notes):
             notes = [f"task {number}" for number in range(1, len(tasks) + 1)]
         for same, note in zip(tasks, notes, strict=True):
             for row in same:
                 row.game = f"{row.game} ({note})"
+
+
+def _tell_code_apart(rows: Sequence[_Row], names: Sequence[str]) -> list[str]:
+    """Number the planners' rules where no other column tells them apart. Return that column."""
+    for same in _split(rows, lambda row: (row.planner, *(_cell(row, name) for name in names))):
+        runs = [row.run for row in same]
+        versions = code_versions(runs, [row.game for row in same], [row.old_code for row in same])
+        for row, version in zip(same, versions, strict=True):
+            row.settings["planner_code"] = version
+    return ["planner_code"] if any(row.settings["planner_code"] for row in rows) else []
 
 
 def _setting_names(rows: Sequence[_Row]) -> list[str]:
@@ -177,7 +174,7 @@ def _setting_names(rows: Sequence[_Row]) -> list[str]:
         names += [
             name
             for name in _differing([row.settings for row in same])
-            if not name.endswith(("minimize", "planner_code"))
+            if not name.endswith("minimize")
             and not any(isinstance(row.settings.get(name), dict) for row in same)
         ]
     # A label of the user's own may stand for two values, which need a column of their own.

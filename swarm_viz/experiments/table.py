@@ -31,7 +31,12 @@ class Entry(NamedTuple):
 def row_of(entry: Entry, run: Run) -> dict[str, Any]:
     """Return a run's row."""
     labels = {"planner": entry.planner, **dict(entry.setting), "game": entry.game}
-    return labels | {"seed": entry.seed} | results_of(run)
+    cells = {name: _cell(label) for name, label in labels.items()}
+    return cells | {"seed": entry.seed} | results_of(run)
+
+
+def _cell(label: Label) -> Label:
+    return str(label) if isinstance(label, str) else label
 
 
 def dtypes_of(entries: Sequence[Entry]) -> dict[str, Any]:
@@ -49,7 +54,7 @@ def table_of(rows: Sequence[Mapping[str, Any]], dtypes: Mapping[str, Any]) -> pd
 
 
 def _dtype(labels: Iterable[Label]) -> Any:
-    kinds = set(map(type, labels))
+    kinds = {type(_cell(label)) for label in labels}
     has_gaps = type(None) in kinds
     kinds.discard(type(None))
     if kinds == {bool}:

@@ -8,11 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from swarm_viz.core.settings import flattened
+from swarm_viz.core.settings import flattened, shareable
+from swarm_viz.runs.grouping import code_versions
 from swarm_viz.runs.run import Run
 from swarm_viz.search.options import LIMITS, PER_RUN
 from swarm_viz.stats.columns import RESULTS, runs_in
 
+_TERMS = (*LIMITS, "start")
 _OLD_INDEX = re.compile(r"Unnamed: \d+|index|level_\d+")
 
 
@@ -49,7 +51,13 @@ def with_settings(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         if "seed" in table and name not in found and _splits(table, key, name):
             found.append(name)
     hidden = _hidden_settings(table, ["planner", *found, "game"])
-    return table.assign(**hidden), [*sorted(found, key=columns.index), *hidden]
+    table = table.assign(**hidden)
+    settings = [*sorted(found, key=columns.index), *hidden]
+    versions = _code_versions(table, ["planner", *settings])
+    if versions.isna().all():
+        return table, settings
+    name = "run.planner_code" if "planner_code" in table else "planner_code"
+    return table.assign(**{name: versions}), [*settings, name]
 
 
 def check_other_columns(table: pd.DataFrame, by: Sequence[str]) -> None:
@@ -105,7 +113,7 @@ def _hidden_settings(table: pd.DataFrame, key: Sequence[str]) -> dict[str, list[
                     yield name
 
     # Planners differ in their other settings by nature, but a larger budget must not go unseen.
-    unequal = [name for name in differing(["game"]) if name in LIMITS and name not in key]
+    unequal = [name for name in differing(["game"]) if name in _TERMS and name not in key]
     names = dict.fromkeys([*differing(key), *unequal])
     return {
         f"run.{name}" if name in table else name: [(each or {}).get(name) for each in found]
@@ -113,8 +121,19 @@ def _hidden_settings(table: pd.DataFrame, key: Sequence[str]) -> dict[str, list[
     }
 
 
+def _code_versions(table: pd.DataFrame, key: Sequence[str]) -> "pd.Series[Any]":
+    """Number the rules and code of runs that agree in all else, if those differ."""
+    versions = pd.Series(None, table.index, "Int64")
+    if runs_in(table):
+        has_run = [isinstance(run, Run) for run in table["run"]]
+        for rows in _parts(table[has_run], key):
+            found = code_versions(runs_in(rows), list(rows["game"]))
+            versions[rows.index] = pd.array(found, "Int64")
+    return versions
+
+
 def _settings_of(run: Run) -> dict[str, Any]:
-    settings = {k: v for k, v in run.settings.items() if k not in PER_RUN}
+    settings = {k: v for k, v in shareable(run.settings).items() if k not in PER_RUN}
     flat = flattened(settings) | {"planner_class": run.planner}
     return {k: json.dumps(v) if isinstance(v, list) else v for k, v in flat.items()}
 

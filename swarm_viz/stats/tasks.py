@@ -3,7 +3,8 @@
 import gymnasium
 import pandas as pd
 
-from swarm_viz.core.settings import flattened
+from swarm_viz.core.settings import differences
+from swarm_viz.runs.grouping import spec_of, tasks_of
 from swarm_viz.runs.row import is_minimised
 from swarm_viz.runs.run import Run
 from swarm_viz.simulators.atari.names import is_game
@@ -17,13 +18,7 @@ def check_tasks(table: pd.DataFrame) -> None:
             raise ValueError(f"Some rows have no {name}; fill that column, or leave them out.")
     for game, rows in table.groupby("game", sort=False):
         told_direction(str(game), rows)
-        tasks = [_task_of(run) for run in runs_in(rows)]
-        if other := next((task for task in tasks if task and task != tasks[0]), None):
-            name = next(k for k in other | tasks[0] if other.get(k) != tasks[0].get(k))
-            raise ValueError(
-                f"The runs on {game} are of different tasks: {name} differs. Give each task its "
-                "own label in the column 'game'."
-            )
+        _check_one_task(str(game), runs_in(rows))
 
 
 def told_direction(game: str, rows: pd.DataFrame) -> bool | None:
@@ -54,6 +49,13 @@ def minimised_games(table: pd.DataFrame) -> set[str]:
     return found
 
 
-def _task_of(run: Run) -> dict[str, object]:
-    """Return what a run says of its task, by dotted names."""
-    return {k: v for k, v in flattened(run.task.spec or {}, "task.").items() if v is not None}
+def _check_one_task(game: str, runs: list[Run]) -> None:
+    examples = {task: run for task, run in zip(tasks_of(runs), runs, strict=True) if task}
+    if len(examples) > 1:
+        one, other, *_ = examples.values()
+        stated = differences(spec_of(one), spec_of(other))
+        what = next(iter(stated), "its code, its data or its start")
+        raise ValueError(
+            f"The runs on {game} are of different tasks: {what} differs. Give each task its own "
+            "label in the column 'game'; or, if you mean to pool them, drop the column 'run'."
+        )

@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 import swarm_viz as sv
+from swarm_viz.experiments import folder
 from tests.support.corridor import Corridor
-from tests.support.mishaps import Hazard, Slow, assert_same_run
+from tests.support.mishaps import Hazard, assert_same_run
 
 GAMES = {"cheap": Corridor(), "rich": lambda: Corridor(pay=10)}
 
@@ -55,22 +56,33 @@ def test_atari_runs_replay_and_the_bar_counts_them(capsys):
     assert "1/1" in capsys.readouterr().err
 
 
-def test_saved_runs_are_skipped_unless_their_settings_differ_or_they_are_damaged(tmp_path):
-    def steps_of(**options):
-        log = tmp_path / "steps"
-        log.write_text("")
-        table = compare(games={"a/b": Slow(0, log)}, folder=tmp_path / "new" / "runs", **options)
-        return len(log.read_text()) // 100 * 100, table  # Telling the task takes a few more.
+def new_runs(monkeypatch):
+    """Return a list that gets the entry of each run that a folder had to wait for."""
+    kept, keep = [], folder.Folder.keep
+    monkeypatch.setattr(folder.Folder, "keep", lambda *a: (kept.append(a[1]), keep(*a)))
+    return kept
 
-    first, again = steps_of(), steps_of()
-    assert (first[0], again[0], steps_of(seeds=3)[0]) == (1_200, 0, 600)
+
+def test_saved_runs_are_skipped_unless_their_settings_differ_or_they_are_damaged(
+    tmp_path, monkeypatch
+):
+    kept = new_runs(monkeypatch)
+
+    def runs_for(**options):
+        kept.clear()
+        table = compare(games={"a/b": Corridor()}, folder=tmp_path / "new" / "runs", **options)
+        return len(kept), table
+
+    first, again = runs_for(), runs_for()
+    assert (first[0], again[0], runs_for(seeds=3)[0]) == (2, 0, 1)
     pd.testing.assert_frame_equal(scores(again[1]), scores(first[1]))
     assert again[1]["run"][0].replay() == again[1]["best_reward"][0]
     min((tmp_path / "new" / "runs").iterdir()).write_bytes(b"junk")
     with pytest.warns(UserWarning, match="run again"):
-        assert steps_of()[0] == 600
-    assert steps_of(max_frames=100)[0] == 200
-    assert steps_of(n_walkers=5)[0] == 1_200
+        assert runs_for()[0] == 1
+    assert runs_for()[0] == 0
+    assert runs_for(max_frames=100)[0] == 2
+    assert runs_for(n_walkers=5)[0] == 2
 
 
 def own_function(n):

@@ -6,10 +6,7 @@ import pandas as pd
 import pytest
 
 import swarm_viz as sv
-from swarm_viz.experiments import folder
-from swarm_viz.runs.archive import open_archive, write_archive
-from swarm_viz.runs.file_format import members_of
-from tests.experiments.test_compare import compare, scores
+from tests.experiments.test_compare import compare, new_runs, scores
 from tests.support.corridor import Corridor
 from tests.support.mishaps import assert_same_run
 
@@ -20,21 +17,6 @@ GRID = {"n_walkers": np.array([4, 8]), "reward_scale": (0.5, 2)}
 
 def sweep(grid, planners="swarm", games=Corridor, seeds=1, **options):
     return compare(planners, games, seeds, grid=grid, **options)
-
-
-def new_runs(monkeypatch):
-    """Return a list that gets the entry of each run that a folder had to wait for."""
-    kept, keep = [], folder.Folder.keep
-    monkeypatch.setattr(folder.Folder, "keep", lambda *a: (kept.append(a[1]), keep(*a)))
-    return kept
-
-
-def as_before_labels(home):
-    """Rewrite a folder's files as they were before they held labels."""
-    for file in home.iterdir():
-        with open_archive(file) as archive:
-            marks = archive.read("task.json")
-        write_archive(file, members_of(sv.load(file)) | {"task.json": marks})
 
 
 def test_each_combination_is_a_run_of_plan_with_its_values_in_columns():
@@ -115,7 +97,6 @@ def test_such_a_planner_is_swept_once_its_own_grid_is_set():
 
 def test_a_grown_grid_costs_only_its_new_runs(tmp_path, monkeypatch):
     compare("swarm", Corridor, 1, n_walkers=4, folder=tmp_path)
-    as_before_labels(tmp_path)
     kept = new_runs(monkeypatch)
     sweep({"n_walkers": [4, 8]}, folder=tmp_path)
     assert [entry.setting for entry in kept] == [(("n_walkers", 8),)]

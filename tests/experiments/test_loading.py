@@ -1,11 +1,11 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import swarm_viz as sv
-from tests.experiments.test_compare import GAMES, compare, scores
-from tests.experiments.test_grid import as_before_labels
+from tests.experiments.test_compare import GAMES, compare
 from tests.support.corridor import Corridor
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -68,16 +68,45 @@ def test_tasks_of_one_name_get_their_own_labels(tmp_path):
     own = [plan(Corridor(pay=pay), seed) for seed, pay in enumerate([1, 1, 2])]
     games = sv.load_comparison(own)["game"].tolist()
     assert games == ["Corridor (task 1)", "Corridor (task 1)", "Corridor (task 2)"]
-    with pytest.warns(UserWarning, match="3 runs count as one task"):
-        sv.load_comparison([run.save(tmp_path / str(run.seed)) for run in own])
+    files = [run.save(tmp_path / str(run.seed)) for run in own]
+    assert sv.load_comparison(files)["game"].tolist() == games
 
 
-def test_an_older_folder_keeps_its_tasks_apart(tmp_path):
-    table = compare(folder=tmp_path)
-    as_before_labels(tmp_path)
-    loaded = sv.load_comparison(tmp_path)
-    assert set(loaded["planner"]) == {"Swarm"}
-    pd.testing.assert_frame_equal(scores(loaded).iloc[:, 2:], scores(table).iloc[:, 2:])
+def test_different_functions_of_one_name_are_never_one_task(tmp_path):
+    def shifted(by):
+        return sv.Function(lambda x: (x**2).sum(axis=1) + by, [(-5, 5)] * 2, minimize=True)
+
+    runs = [plan(shifted(by), seed) for seed, by in enumerate([0, 0, 100])]
+    table = sv.load_comparison([run.save(tmp_path / str(run.seed)) for run in runs])
+    assert table["game"].value_counts().tolist() == [2, 1]
+    with pytest.raises(ValueError, match="different tasks"):
+        sv.stats.iqm(table.assign(game="f"))
+
+
+def test_a_world_is_not_taken_for_a_function_nor_one_direction_for_the_other():
+    runs = [plan(Corridor()), plan(sv.Function(lambda x: x.sum(axis=1), [(0, 1)]))]
+    runs += [plan(sv.Sphere(2), minimize=way) for way in (False, True)]
+    games = ["<lambda>", "Corridor", "Sphere (minimize=False)", "Sphere (minimize=True)"]
+    assert sv.load_comparison(runs)["game"].tolist() == games
+
+
+def test_older_runs_on_a_users_task_are_one_task_only_if_that_is_shown(tmp_path):
+    runs = [replace(plan(Corridor(), seed), fingerprint=None) for seed in range(2)]
+    files = [run.save(tmp_path / str(run.seed)) for run in runs]
+    assert sv.load_comparison([*files, files[0]])["game"].value_counts().tolist() == [1, 1]
+    told = [sv.load(file, env=Corridor) for file in files]
+    assert sv.load_comparison(told)["game"].tolist() == ["Corridor"] * 2
+
+
+def test_two_functions_of_one_name_in_a_planner_are_kept_apart():
+    def shaped(sign, seeds):
+        return compare(games=GAMES, seeds=seeds, shaping=lambda w: sign * w.observs[:, 0])
+
+    table = pd.concat([shaped(1, [0, 1]), shaped(-1, [2, 3])])
+    groups = ["swarm, planner_code=1", "swarm, planner_code=2"]
+    assert sv.stats.probability_of_improvement(table)["group"].tolist() == groups
+    loaded = sv.load_comparison(table["run"])
+    assert loaded["planner_code"].tolist() == [1, 1, 1, 1, 2, 2, 2, 2]
     assert loaded["game"].nunique() == 2
 
 
