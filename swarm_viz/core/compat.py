@@ -13,6 +13,8 @@ from typing import Any
 ELAPSED_STEPS = "_elapsed_steps"
 # These never change in an episode. Under other names they would only make snapshots larger.
 CONSTRUCTION_RECORDS = ("_saved_kwargs", "_cached_spec", "_ezpickle_kwargs")
+# Nor do these bear on the play. Under other names, two equal envs would only seem to differ.
+OTHER_RECORDS = ("_ezpickle_args", "_np_random_seed")
 
 
 def has_counted_steps(time_limit: Any) -> bool:
@@ -50,6 +52,22 @@ def has_generator(env: Any) -> bool:
     if not hasattr(env, "_np_random"):
         raise _renamed("Gymnasium", env, "_np_random")
     return env._np_random is not None
+
+
+def seed_of(env: Any) -> int | None:
+    """Return the last seed of an unwrapped env, if known. Reading `np_random_seed` may reseed."""
+    seed = vars(env).get("_np_random_seed")
+    return seed if seed is not None and seed >= 0 else None
+
+
+def ends_when_unhealthy(env: Any) -> bool:
+    """Whether a MuJoCo env that has `is_healthy` ends its episode by it, as it does by default."""
+    return bool(vars(env).get("_terminate_when_unhealthy", True))
+
+
+def last_atari_picture(preprocessing: Any) -> Any:
+    """Return what an `AtariPreprocessing` last showed; None if it cannot be asked."""
+    return getattr(preprocessing, "_get_obs", lambda: None)()
 
 
 def fields_without_viewers(renderer: Any) -> dict[str, Any]:

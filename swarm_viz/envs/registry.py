@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import gymnasium
 from gymnasium import spaces
 
 from swarm_viz.core.checks import describe
@@ -11,6 +12,7 @@ from swarm_viz.core.pickling import copier_of
 from swarm_viz.envs.base import Environment
 from swarm_viz.envs.landscapes import landscape_from_spec
 from swarm_viz.envs.simulated import AtariEnv, ContinuousEnv, DiscreteEnv
+from swarm_viz.simulators.actions import flat_space
 from swarm_viz.simulators.atari.game import AtariEnvironment
 from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.registry import as_simulator, simulator_from_spec
@@ -32,17 +34,28 @@ def is_factory(source: Any) -> bool:
     return True
 
 
-def as_environment(source: Any) -> Environment:
-    """Return the environment for a name, a simulator, an environment, or a factory of one."""
-    made = source() if is_factory(source) else source
+def as_environment(source: Any, factory: Callable[[], Any] | None = None) -> Environment:
+    """Return the environment for a name, a simulator, an environment, or a factory of one.
+
+    If `source` has just come from a factory, pass that too.
+    """
+    made = source
+    if is_factory(source):
+        factory = source
+        made = source()
     if isinstance(made, Environment):
         return made
-    simulator = as_simulator(made)
+    simulator = as_simulator(made, factory)
     if isinstance(simulator.unwrapped, AtariEnvironment):
         return AtariEnv(simulator)
-    if isinstance(simulator.action_space, spaces.Box):
+    if isinstance(flat_space(simulator.action_space), spaces.Box):
         return ContinuousEnv(simulator)
     return DiscreteEnv(simulator)
+
+
+def as_portable(task: Any) -> Any:
+    """Return a task in a form that can be pickled. A Gymnasium env would lose where it stands."""
+    return as_environment(task) if isinstance(task, gymnasium.Env) else task
 
 
 def environment_from_spec(spec: Mapping[str, Any]) -> Environment:

@@ -11,6 +11,7 @@ from swarm_viz.core.checks import whole_number
 from swarm_viz.core.states import Array, States, StatesEnv, object_array
 from swarm_viz.envs.base import Environment
 from swarm_viz.executors.lazy_pool import LazyPool
+from swarm_viz.simulators.actions import flat_space
 from swarm_viz.simulators.atari.game import AtariEnvironment
 from swarm_viz.simulators.base import Simulator, Step, mask_of
 from swarm_viz.simulators.batches import (
@@ -45,7 +46,8 @@ class SimulatorEnv(Environment):
         self.simulator: Simulator = parallel.simulator if parallel else self._env
         self._own_workers = parallel.n_workers if parallel else None
         self._workers, self._is_checked = LazyPool(1, None, []), False
-        self.name, self.action_space = self.simulator.name, self.simulator.action_space
+        self.name = self.simulator.name
+        self.action_space = flat_space(self.simulator.action_space)
         self.frames_per_step = self.simulator.frames_per_step
         self.frames_per_restore = self.simulator.frames_per_restore
         self.frames_at_start = self.simulator.frames_at_start
@@ -88,6 +90,8 @@ class SimulatorEnv(Environment):
                 "allowed there: write its observation_and_info()."
             )
         observation, info = seen or stand_in
+        if observation is None:
+            observation = stand_in[0]
         return self._first_walkers(detached(simulator.get_state()), observation, info, batch_size)
 
     def _walker_here(self, observation: Any, info: Mapping[str, Any]) -> StatesEnv:
@@ -131,7 +135,7 @@ class SimulatorEnv(Environment):
         simulator = self.simulator
         makers: list[Callable[[], Simulator]] = [lambda: simulator]
         if factory is not None:
-            makers.append(lambda: _simulator_of(factory()))
+            makers.append(lambda: _simulator_of(factory))
         # Any other simulator might crash or hang, which only a process of its own can survive.
         is_safe = simulator.crash_proof and self._own_workers is None
         self._workers = LazyPool(workers or self._own_workers, timeout, makers, works_too=is_safe)
@@ -202,12 +206,17 @@ class SimulatorEnv(Environment):
         has_any = gives_masks(self.simulator) or begins_late
         if not has_any or not isinstance(space, spaces.Discrete):
             return {}
-        masks, everything = (mask_of(space, info) for info in infos), np.ones(int(space.n), bool)
+        masks = (mask_of(self.simulator.action_space, info) for info in infos)
+        everything = np.ones(int(space.n), bool)
         return {"action_masks": [everything if mask is None else mask for mask in masks]}
 
 
-def _simulator_of(made: Any) -> Simulator:
-    return (made if isinstance(made, SimulatorEnv) else SimulatorEnv(made)).simulator
+def _simulator_of(factory: Callable[[], Any]) -> Simulator:
+    made = factory()
+    if not isinstance(made, SimulatorEnv):
+        made = SimulatorEnv(as_simulator(made, factory))
+    simulator: Simulator = made.simulator
+    return simulator
 
 
 class DiscreteEnv(SimulatorEnv):

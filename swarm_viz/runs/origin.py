@@ -50,6 +50,9 @@ class SavedState:
 
     def open(self, simulator: Simulator) -> Any:
         """Return the snapshot, if it is trusted or `simulator` can take it without a risk."""
+        given = simulator.given_start and simulator.given_start.state
+        if given is not None and SavedState.of(given).members == self.members:
+            return given  # The env that was passed stands there, so nothing need be read.
         if not self.members:
             raise RunFileError("This run starts at a state that could not be saved with it.")
         if not self.trusted and (PICKLE in self.members or not _takes_plain_data(simulator)):

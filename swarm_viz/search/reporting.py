@@ -92,13 +92,6 @@ def showing_checks(show: bool) -> Iterator[None]:
 
 def warn_of_the_start(search: Search, epoch: int) -> None:
     """Warn if a search does not begin where its user may think that it does."""
-    if getattr(search.env.simulator, "_was_under_way", False) and search.options.start is None:
-        warnings.warn(
-            f"This {search.env.name} is in the middle of an episode, but the search starts from "
-            "a reset. To start at a state, step a sv.GymEnvironment there, and pass its "
-            "get_state() as `start`.",
-            stacklevel=2,
-        )
     if search.branched_off and epoch == 0:
         warnings.warn(
             "start is a run whose episode is over, so the search branches off before the "

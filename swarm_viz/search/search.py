@@ -91,7 +91,7 @@ class Search(Standings):
 
     _not_saved = frozenset(
         {"rationed", "branched_off", "has_started", "sample", "_refused_moves", "_random_model"}
-    ) | {"recorder", "earlier_walkers", "serves_a_controller"}
+    ) | {"recorder", "earlier_walkers", "serves_a_controller", "_seed"}
     rationed = branched_off = has_started = False
     knows_first_observation, serves_a_controller = True, False
     last_line: dict[str, Array]
@@ -131,13 +131,16 @@ class Search(Standings):
 
     def bind(self, seed: int, random_state: np.random.Generator) -> None:
         """Take the seed and the generator of the search."""
-        self.origin = self._start.origin(seed)
+        self._seed = seed
+        self._find_origin()
         self.env.bind(self.origin.seed, random_state)
 
     def start(self, n_walkers: int = 1) -> Population:
-        """Return walkers at the start: at a reset, or where the option `start` says."""
+        """Return walkers at the start: where the task or the option `start` says."""
         n, run = whole_number("n_walkers", n_walkers, 1), self._earlier.run
         self.has_started = True
+        if not hasattr(self, "best"):
+            self._find_origin()  # The check of the simulator may have changed its snapshots.
         if not self.scoring.path_matters:
             return self._start_at_points(n, run)
         if self._root is not None:
@@ -219,6 +222,11 @@ class Search(Standings):
         return self.improvements()
 
     # Starting.
+
+    def _find_origin(self) -> None:
+        # A controller's model is put wherever the real env stands, for each action.
+        simulator = None if self.serves_a_controller else self.env.simulator
+        self.origin = self._start.origin(self._seed, simulator)
 
     def _first_walkers(self, env_states: StatesEnv) -> Population:
         n, space = env_states.n, self.env.action_space

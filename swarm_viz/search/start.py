@@ -17,13 +17,15 @@ from swarm_viz.runs.origin import Origin, SavedState
 from swarm_viz.runs.record import Record, portable
 from swarm_viz.runs.run import load
 from swarm_viz.search.stored_scores import OtherTaskError, check_values
-from swarm_viz.simulators.batches import detached
+from swarm_viz.simulators.base import Simulator
+from swarm_viz.simulators.batches import detached, episode_seed
 from swarm_viz.simulators.specs import with_id_caps
+from swarm_viz.simulators.validation import SimulatorError
 
 
 @dataclass(frozen=True, eq=False)
 class Start:
-    """The option `start`, checked. With neither field, a search starts at a reset.
+    """The option `start`, checked. With neither field, the task says where a search starts.
 
     Attributes:
         state: A snapshot of the simulator, or a function's points.
@@ -33,11 +35,13 @@ class Start:
     state: Any = None
     run: Record | None = None
 
-    def origin(self, seed: int) -> Origin:
-        """Return where the lines of a search with this seed begin."""
+    def origin(self, seed: int, simulator: Simulator | None = None) -> Origin:
+        """Return where the lines of a search with this seed begin, on this simulator."""
         if self.run is not None and self.run.task.scoring.path_matters:
             return self.run.task.origin
-        return Origin(seed, self.state)
+        if self.state is not None or simulator is None:
+            return Origin(seed, self.state)
+        return _own_origin(simulator, seed)
 
     def setting(self) -> str:
         """Describe it for the record, in words that differ for any other start."""
@@ -49,6 +53,28 @@ class Start:
         parts = "".join(SavedState.of(part).digest() for part in whole)
         digest = hashlib.sha256(parts.encode()).hexdigest()[:16]
         return f"run {digest} of {run.name}, with {run.best_reward:.10g}"
+
+
+def _own_origin(simulator: Simulator, seed: int) -> Origin:
+    """Return where an env stood when it was handed over, or else the reset with this seed."""
+    given = simulator.given_start
+    if given is not None and simulator.seed is None:
+        if given.refusal is not None:
+            raise ValueError(given.refusal)
+        if given.seed is not None:
+            seed = given.seed
+        if given.state is not None:
+            return Origin(seed, given.state)
+    fixed = simulator._fixed_starts.get(episode_seed(simulator, seed))
+    if fixed is None:
+        return Origin(seed)
+    if simulator._copies_an_env:
+        raise SimulatorError(
+            f"The reset of {simulator.name} ignores the seed {seed}, so no reset of yours would "
+            "lead to where the plan begins. Call env.reset() first, and the search begins there. "
+            "Or draw all randomness from self.np_random, after super().reset(seed=seed)."
+        )
+    return Origin(seed, fixed[0])  # No seed leads there again, so the run keeps the state.
 
 
 def as_start(start: Any) -> Start | None:

@@ -11,6 +11,7 @@ from gymnasium.spaces import Discrete, Space
 
 from swarm_viz.core.checks import whole_number
 from swarm_viz.core.states import Array, States
+from swarm_viz.simulators.actions import COMPOSITE_SPACES, FlatActions
 from swarm_viz.simulators.encoding import encoder_for
 
 Transition = tuple[Any, float, bool, bool, dict[str, Any]]
@@ -23,7 +24,11 @@ def action_dtype(space: Space[Any]) -> type:
 
 def mask_of(space: Space[Any], info: Mapping[str, Any]) -> Array | None:
     """Return which discrete actions an info allows; None if it does not say."""
-    if (mask := info.get("action_mask")) is None or not isinstance(space, Discrete):
+    if (mask := info.get("action_mask")) is None:
+        return None
+    if isinstance(space, COMPOSITE_SPACES):
+        return FlatActions(space).mask(mask)
+    if not isinstance(space, Discrete):
         return None
     if np.shape(mask) != (space.n,):
         raise ValueError(
@@ -53,6 +58,22 @@ class Step(NamedTuple):
     info: dict[str, Any]
 
 
+class GivenStart(NamedTuple):
+    """Where an env stood when it was handed over.
+
+    Attributes:
+        seed: The seed that its episode began with, if that is known.
+        state: The snapshot there; None if a reset with `seed` leads there.
+        refusal: Why no search can begin there, if none can.
+        place: A checksum of all that the env holds there, which is the same in any process.
+    """
+
+    seed: int | None = None
+    state: Any = None
+    refusal: str | None = None
+    place: int = 0
+
+
 class Simulator(ABC):
     """One world that can be saved and restored.
 
@@ -61,14 +82,15 @@ class Simulator(ABC):
     generators too.
 
     Attributes:
-        action_space: A Gymnasium space: `Discrete` or `Box`.
+        action_space: A Gymnasium space: `Discrete`, `Box`, or a `Tuple` or `Dict` of such.
         observation_space: If set, `encode` uses the preprocessor of this Gymnasium space.
         observation_names: A name for each coordinate of an encoded observation, for plots' axes.
         seed: If not None, planners reset with this seed instead of their own.
+        given_start: If not None, searches begin there, unless `seed` or their `start` is set.
         clone_seeds: Whether all randomness is in the state. If not, planners call `reseed`
             before each move and record the seed, so they cannot foresee chance but can replay it.
-        has_chance: Whether its steps draw on chance. With None, a search tries its best line
-            under other luck to find out.
+        has_chance: Whether its steps or its start hold chance that a player cannot see. With
+            None, a search finds out by trials.
         frames_per_step: The most frames that one step can play.
         frames_per_restore: The frames that `set_state` itself spends.
         frames_at_start: The frames that have been played when an episode begins.
@@ -92,6 +114,7 @@ class Simulator(ABC):
     observation_space: Space[Any] | None = None
     observation_names: Sequence[str] = ()
     seed: int | None = None
+    given_start: GivenStart | None = None
     clone_seeds: bool = True
     has_chance: bool | None = None
     frames_per_step: int = 1
@@ -111,11 +134,11 @@ class Simulator(ABC):
         "get_state and set_state must cover all that decides the future, such as counters and "
         "random generators, and steps must not draw from global randomness."
     )
-    _was_under_way: bool = False
+    _copies_an_env: bool = False  # Whether its user holds an env on which scores must hold.
     # What a check has found, and copies must know too.
     _masks_seen: bool = False
     _hides_all_luck: bool = False  # Whether `reseed` also seeds generators beside the usual one.
-    _fixed_starts: Mapping[int | None, tuple[Any, Any]] = MappingProxyType({})
+    _fixed_starts: Mapping[int | None, tuple[Any, Any, Any]] = MappingProxyType({})
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -173,7 +196,7 @@ class Simulator(ABC):
         """Like `step` from the present state, without the cost of a snapshot."""
         total, points, frames, cut = 0.0, 0.0, 0, {}
         for played in range(1, dt + 1):
-            transition = self.advance(action)
+            transition = self.advance(self.own_action(action))
             if not isinstance(transition, (tuple, list)) or len(transition) != 5:
                 raise TypeError(
                     f"The advance of {self.name} must return (observation, reward, terminated, "
@@ -196,6 +219,22 @@ class Simulator(ABC):
         totals = {**info, "points": points, "frames": frames, **cut}
         return observation, total, bool(terminated), bool(truncated), totals
 
+    def own_action(self, action: Any) -> Any:
+        """Return a planner's action as `advance` takes it, which may be a tuple or a dict."""
+        if not isinstance(self.action_space, COMPOSITE_SPACES):
+            return action
+        return self._flat_actions.own_form(action)
+
+    def flat_action(self, action: Any) -> Any:
+        """The inverse of `own_action`."""
+        if not isinstance(self.action_space, COMPOSITE_SPACES):
+            return action
+        return self._flat_actions.flatten(action)
+
+    @cached_property
+    def _flat_actions(self) -> FlatActions:
+        return FlatActions(self.action_space)
+
     def _one_number(self, what: str, value: Any) -> float:
         try:
             return float(value.item() if isinstance(value, np.ndarray) else value)
@@ -207,7 +246,8 @@ class Simulator(ABC):
 
     def _forbids(self, action: Any, info: Mapping[str, Any]) -> bool:
         mask = mask_of(self.action_space, info)
-        return mask is not None and not mask[action - int(getattr(self.action_space, "start", 0))]
+        first = int(getattr(self.action_space, "start", 0))
+        return mask is not None and not mask[self.flat_action(action) - first]
 
     def reseed(self, seed: int) -> None:
         """Seed the chance of the steps to come. Needed if `clone_seeds` is False.
@@ -283,6 +323,10 @@ class Simulator(ABC):
     def _own_parts(self) -> list[Any]:
         """Return the objects whose code decides how it plays."""
         return [self]
+
+    def _return_to_given(self) -> bool:
+        """Become a new copy of the env that was handed over. Return whether it has."""
+        return False
 
     def _restore_more_carefully(self) -> bool:
         """Switch to a slower and surer kind of snapshot. Return whether there was one."""

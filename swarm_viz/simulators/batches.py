@@ -11,6 +11,7 @@ import numpy as np
 from swarm_viz.executors.pool import Pool
 from swarm_viz.executors.work_split import WorkSplit, split_of_this_worker
 from swarm_viz.simulators.base import Simulator, Step
+from swarm_viz.simulators.differences import difference
 
 
 class Move(NamedTuple):
@@ -44,6 +45,7 @@ def borrowed(simulator: Simulator | None) -> Iterator[None]:
                 simulator.set_state(saved[0])
         if simulator is not None:
             vars(simulator).pop("_encoder", None)
+            vars(simulator).pop("_flat_actions", None)
 
 
 def episode_seed(simulator: Simulator, seed: int | None) -> int | None:
@@ -56,14 +58,19 @@ def start_episode(simulator: Simulator, seed: int | None) -> tuple[Any, Any]:
     seed = episode_seed(simulator, seed)
     start = simulator.reset(seed)
     if seed in simulator._fixed_starts:  # It ignores this seed, so only a saved start replays.
-        start = simulator._fixed_starts[seed]
-        simulator.set_state(detached(start[0]))
+        state, observation, simulator.start_info = simulator._fixed_starts[seed]
+        simulator.set_state(detached(state))
+        start = state, observation
     return start if simulator.exact else detached(start)
 
 
 def start_at(simulator: Simulator, seed: int | None, state: Any) -> tuple[Any, Any] | None:
     """Begin an episode at a snapshot. Return `(observation, info)` if the simulator knows them."""
-    start_episode(simulator, seed)  # What lies outside the state must not depend on earlier play.
+    # What lies outside the state must not depend on earlier play.
+    if not simulator._return_to_given():
+        first, observation = start_episode(simulator, seed)
+        if simulator._fixed_starts and difference("", first, state) is None:
+            return observation, simulator.start_info
     simulator.set_state(detached(state))
     return simulator.observation_and_info()
 

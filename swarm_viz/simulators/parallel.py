@@ -29,7 +29,8 @@ class ParallelEnvironment(Simulator):
 
     def __init__(self, name: Any, n_workers: int | None = None, **options: Any) -> None:
         self.n_workers = worker_count("n_workers", n_workers) or usable_cores()
-        self.simulator = as_simulator(name() if callable(name) else name, **options)
+        factory = name if callable(name) else None
+        self.simulator = as_simulator(factory() if factory else name, factory, **options)
         self._pool: Pool | None = None
         self._moves_played = 0
         for shared in ("name", *Simulator.__annotations__.keys() - {"start_info", "_fixed_starts"}):

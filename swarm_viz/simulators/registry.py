@@ -1,18 +1,23 @@
 """Finding the simulator that a name, an object or a saved description stands for."""
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
 
+from swarm_viz.core import compat
 from swarm_viz.core.checks import did_you_mean
+from swarm_viz.simulators.actions import check_actions
 from swarm_viz.simulators.adapter import METHODS, SimulatorAdapter, missing_methods
+from swarm_viz.simulators.atari.ale_env import AleTwin, with_exact_atari
 from swarm_viz.simulators.atari.game import AtariEnvironment
-from swarm_viz.simulators.atari.gym_env import AtariGymEnv, with_exact_atari
+from swarm_viz.simulators.atari.gym_env import AtariGymEnv
 from swarm_viz.simulators.atari.names import list_games
 from swarm_viz.simulators.atari.roms import is_rom_path
 from swarm_viz.simulators.base import Simulator
-from swarm_viz.simulators.gym.given import IDLE_WRAPPERS, is_under_way
+from swarm_viz.simulators.gym.contract import refuse_other_kinds
+from swarm_viz.simulators.gym.given import IDLE_WRAPPERS
 from swarm_viz.simulators.gym.ids import find_gym_spec, gym_ids, names_a_game
 from swarm_viz.simulators.gym.layers import layers_of
 from swarm_viz.simulators.gym.simulator import GymEnvironment
@@ -22,8 +27,13 @@ from swarm_viz.simulators.validation import action_space_of
 __all__ = ["as_simulator", "simulator_from_spec"]
 
 
-def as_simulator(source: Any, **options: Any) -> Simulator:
-    """Return the simulator for a name, an id, a ROM's path, a Gymnasium env or a user's object."""
+def as_simulator(
+    source: Any, factory: Callable[[], Any] | None = None, /, **options: Any
+) -> Simulator:
+    """Return the simulator for a name, an id, a ROM's path, a Gymnasium env or a user's object.
+
+    If a function has made `source`, pass it as `factory`.
+    """
     if is_rom_path(source) or (isinstance(source, str) and names_a_game(source)):
         return AtariEnvironment(source, **options)
     if isinstance(source, str):
@@ -34,21 +44,34 @@ def as_simulator(source: Any, **options: Any) -> Simulator:
             )
         return GymEnvironment(source, **options)
     if isinstance(source, gymnasium.Env):
-        *wrappers, core = layers_of(source)
-        is_bare = all(type(wrapper) in IDLE_WRAPPERS for wrapper in wrappers) and not options
-        if not (is_bare and type(ours := with_exact_atari(core)) is AtariGymEnv):
-            return GymEnvironment(source, **options)
-        game = copy.deepcopy(ours.game) if ours is core else ours.game
-        game._was_under_way = is_under_way(source, None)
-        return game
+        env = with_exact_atari(source)
+        game = None if options else _bare_game(env)
+        if game is None:
+            return GymEnvironment(env, _factory=factory, **options)
+        return copy.deepcopy(game) if env is source else game
     if missing := missing_methods(source):
+        refuse_other_kinds(source)
         lacks = f"It lacks {', '.join(missing)}. " if len(missing) < len(METHODS) else ""
         raise TypeError(
             f"Cannot plan on {source!r}. {lacks}Pass a game's name like 'MsPacman', a Gymnasium id "
             f"or env, or an object with the methods {', '.join(METHODS)}."
         )
     simulator = source if isinstance(source, Simulator) else SimulatorAdapter(source)
-    action_space_of(simulator)
+    check_actions(simulator.name, action_space_of(simulator))
     if options:
         raise TypeError(f"Pass {', '.join(options)} to {simulator.name} itself, when making it.")
     return simulator
+
+
+def _bare_game(env: gymnasium.Env[Any, Any]) -> AtariEnvironment | None:
+    """Return the game of an Atari env that adds nothing to it, as the game alone is quicker."""
+    *wrappers, core = layers_of(env)
+    if type(core) not in (AtariGymEnv, AleTwin):
+        return None
+    if not all(type(wrapper) in IDLE_WRAPPERS for wrapper in wrappers):
+        return None
+    if isinstance(core, AleTwin):
+        is_plain = core.is_at_first_reset and not core.game.has_chance
+    else:
+        is_plain = not compat.has_generator(core)
+    return core.game if is_plain else None

@@ -6,6 +6,7 @@ from typing import Any
 
 import gymnasium
 
+from swarm_viz.simulators.atari.ale_env import AleTwin
 from swarm_viz.simulators.atari.game import AtariEnvironment
 from swarm_viz.simulators.atari.gym_env import AtariGymEnv
 from swarm_viz.simulators.atari.names import ID_FRAMES
@@ -87,5 +88,7 @@ def _gymnasium(spec: Mapping[str, Any]) -> Simulator:
 
 
 def _wrapped_atari(spec: Mapping[str, Any]) -> Simulator:
-    env = follow_recipe(AtariGymEnv(_atari(spec["game"])), spec["wrappers"])
+    game = _atari(spec["game"])
+    core = AleTwin(game, **spec["ale"]) if "ale" in spec else AtariGymEnv(game)
+    env = follow_recipe(core, spec["wrappers"])
     return GymEnvironment(env, **_settings(spec))

@@ -1,7 +1,6 @@
 """Finding out whether a simulator's snapshots tell the truth."""
 
 import pickle
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from gymnasium import spaces
 from swarm_viz.core import pickling
 from swarm_viz.core.states import Array
 from swarm_viz.executors.heartbeat import heartbeat
+from swarm_viz.simulators.actions import flat_space
 from swarm_viz.simulators.base import Simulator, Transition, mask_of
 from swarm_viz.simulators.batches import detached, episode_seed, start_episode
 from swarm_viz.simulators.differences import difference
@@ -56,7 +56,7 @@ class SnapshotCheck:
     def __init__(self, simulator: Simulator, seed: int = 0) -> None:
         self.simulator, self.seed = simulator, seed
         # A copy, as sampling must not move the simulator's own generator.
-        self._actions = detached(action_space_of(simulator))
+        self._actions = detached(flat_space(action_space_of(simulator)))
         self._actions.seed(seed)
         self._random = np.random.default_rng(seed)
         self._episodes: list[list[_Record]] = []
@@ -67,7 +67,7 @@ class SnapshotCheck:
         simulator = self.simulator
         while steps > 0:
             start_episode(simulator, self.seed + len(self._episodes))
-            mask = mask_of(self._actions, simulator.start_info)
+            mask = mask_of(simulator.action_space, simulator.start_info)
             episode: list[_Record] = []
             self._episodes.append(episode)
             while len(episode) < steps and not (episode and any(episode[-1].outcome[2:])):
@@ -161,7 +161,7 @@ def check_snapshots(
     """
     check, name = SnapshotCheck(simulator, seed), simulator.name
     remedy = simulator._what_a_state_needs
-    first_start = start_episode(simulator, seed)
+    first_start = *start_episode(simulator, seed), detached(dict(simulator.start_info))
     check.record(steps)
     if found := check.restore_difference(simulator, detached):
         if simulator._restore_more_carefully():
@@ -172,7 +172,7 @@ def check_snapshots(
             f"The snapshots of {name} change after they are taken: {found}. Have get_state return "
             "a copy, and set_state copy what it gets."
         )
-    if unseeded := check.start_difference():
+    if check.start_difference():
         known = dict(simulator._fixed_starts)
         simulator._fixed_starts = known | {episode_seed(simulator, seed): first_start}
         check = SnapshotCheck(simulator, seed)
@@ -183,12 +183,6 @@ def check_snapshots(
                 f"{name} ignores the seed, and its state leaves out what a reset draws: {found}. "
                 f"{remedy}"
             )
-        warnings.warn(
-            f"{name} ignores the seed {seed} ({unseeded}), so with that seed every search and "
-            "replay on this object begins at its first start. Draw all randomness from the seed "
-            "that a reset gets.",
-            stacklevel=3,
-        )
     if found := check.copy_difference():
         raise SimulatorError(
             f"A pickled copy of {name}, such as workers and replays use, plays otherwise: {found}. "
@@ -226,6 +220,7 @@ def adopt_findings(simulator: Simulator | None, findings: dict[str, Any]) -> Non
 def check_state(simulator: Simulator, state: Any) -> None:
     """Raise a ValueError that names the simulator unless it can play on from `state`."""
     own = start_episode(simulator, 0)[0]
+    simulator._return_to_given()
     refusal = f"start is not a state of {simulator.name}"
     remedy = "Pass a Run of this task, or what its simulator's get_state() gives."
     if simulator.plain_states is None and _form(own) != _form(state):

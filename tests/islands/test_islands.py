@@ -65,9 +65,8 @@ def test_islands_share_the_start_of_a_simulator_that_ignores_seeds():
             observation, _, *rest = super().advance(action)
             return observation, float(self.position * action), *rest
 
-    with pytest.warns(UserWarning, match="ignores the seed"):
-        run = here(Lottery, max_epochs=3).run()
-        table = sv.compare("swarm", Lottery, 1, max_frames=200, progress=False)
+    run = here(Lottery, max_epochs=3).run()
+    table = sv.compare("swarm", Lottery, 1, max_frames=200, progress=False)
     assert run.replay() == run.best_reward
     assert table["run"][0].replay() == table["best_reward"][0]
 

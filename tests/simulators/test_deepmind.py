@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import ale_py
 import gymnasium
@@ -42,13 +43,14 @@ def test_wrapped_games_pass_gymnasiums_check(pong, options, shape, dtype):
 )
 def test_other_worlds_frames_can_be_wrapped_and_planned_on(package, name):
     pytest.importorskip(package, reason="its extra is not installed")
-    env = sv.wrap_deepmind(name, size=32, frame_stack=2)
+    make = partial(sv.wrap_deepmind, name, size=32, frame_stack=2)
+    env = make()
     check_env(env, skip_render_check=True, skip_close_check=True)
     first, _ = env.reset(seed=0)
     moved = [env.step(action)[0] for action in (1, 2, 3)][-1]
     assert first.shape == (32, 32, 2)
     assert (first != moved).any()
-    run = sv.Swarm(env, n_walkers=4, max_frames=40, seed=0, workers=1).run()
+    run = sv.Swarm(make, n_walkers=4, max_frames=40, seed=0, workers=1).run()
     assert run.replay() == run.best_reward
 
 
@@ -131,7 +133,8 @@ def test_points_that_a_reset_scores_are_counted():
 
 
 def test_ale_pys_own_envs_can_be_planned_on():
-    bare = as_simulator(gymnasium.make("ALE/Pong-v5", obs_type="ram", full_action_space=True))
+    options = {"obs_type": "ram", "full_action_space": True, "repeat_action_probability": 0}
+    bare = as_simulator(gymnasium.make("ALE/Pong-v5", **options))
     assert (type(bare), bare.frames_per_step, bare.action_space.n) == (sv.AtariEnvironment, 4, 18)
     pytest.importorskip("cv2", reason="Gymnasium's AtariPreprocessing needs OpenCV")
     env = gymnasium.wrappers.AtariPreprocessing(gymnasium.make("AssaultNoFrameskip-v4"))
@@ -139,6 +142,7 @@ def test_ale_pys_own_envs_can_be_planned_on():
     assert (simulator.snapshots, simulator.frames_per_step) == ("copy", 4)
     run = sv.Swarm(simulator, n_walkers=2, max_frames=300, seed=0, workers=1).run()
     ale = plain_ale("assault")
+    ale.reset_game()
     assert sum(map(ale.act, run.ale_actions())) == run.best_reward
     assert ale.getEpisodeFrameNumber() > 90
 

@@ -88,7 +88,7 @@ def test_a_missing_extra_is_named(monkeypatch, name, package, extra):
 
 
 def test_what_cannot_be_copied_is_replayed():
-    simulator = sv.GymEnvironment(toys.LockedCoins())
+    simulator = sv.GymEnvironment(toys.LockedCoins)
     assert simulator.snapshots == "replay"
     assert sv.GymEnvironment(toys.Coins()).snapshots == "copy"
     run = plan(simulator)
@@ -205,8 +205,7 @@ def test_a_shared_state_is_reported_but_plans_on_it_are_right():
 
 
 def test_a_simulator_that_ignores_the_seed_keeps_its_first_start():
-    with pytest.warns(UserWarning, match="ignores the seed"):
-        run = plan(toys.IgnoresTheSeed())
+    run = plan(toys.IgnoresTheSeed())
     assert run.replay() == run.best_reward
 
 

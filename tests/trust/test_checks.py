@@ -91,8 +91,8 @@ def test_an_env_that_ignores_only_seed_0_is_played_from_the_runs_seed():
             return super().reset(seed=seed or None)
 
     simulator = sv.GymEnvironment(NotZero())
-    with pytest.warns(UserWarning, match="ignores the seed 0"):
-        assert plan(simulator, max_frames=400).replay() > 0
+    with pytest.raises(sv.SimulatorError, match="ignores the seed 0"):
+        plan(simulator, max_frames=400)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         run = plan(simulator, max_frames=400, seed=7)
@@ -280,13 +280,11 @@ env = {}
 """
 
 
-@pytest.mark.filterwarnings("ignore:.*cannot be copied")
 @pytest.mark.parametrize(
     "wrapped",
     [
         "gymnasium.wrappers.TransformReward(env, lambda r: abs(env.unwrapped.state[1]))",
         "gymnasium.wrappers.TransformReward(env, lambda r: speed())",
-        "Fast(env)",
     ],
 )
 def test_a_wrapper_that_reads_the_global_env_reads_the_one_that_is_played(wrapped):
@@ -296,6 +294,13 @@ def test_a_wrapper_that_reads_the_global_env_reads_the_one_that_is_played(wrappe
     run = plan(cell["env"], max_frames=300)
     assert run.replay() == pytest.approx(plain_score(cell["env"], run))
     assert run.best_reward > 0
+
+
+def test_a_method_that_reads_the_global_env_is_refused():
+    cell = {"__name__": "__main__"}
+    exec(GLOBAL_ENV.format("Fast(env)"), cell)
+    with pytest.raises(TypeError, match=r"Fast reads an env in a global variable.*self.env"):
+        plan(cell["env"], max_frames=300)
 
 
 def test_an_object_that_two_layers_share_stays_one():

@@ -14,6 +14,7 @@ from swarm_viz.core.states import Array
 from swarm_viz.runs.export.transitions import Episode, Row, batches
 from swarm_viz.runs.paths import PathLike, replacing, writable_file
 from swarm_viz.runs.record import Record
+from swarm_viz.simulators.actions import map_parts
 
 _NUMBERS_PER_BATCH = 2**18
 _MAX_ROWS_PER_BATCH = 2048
@@ -84,7 +85,7 @@ def to_minari(
                 start = columns["observation"][: 0 if steps else 1]
                 part = minari.data_collector.EpisodeBuffer(
                     id=index,
-                    seed=None if steps else episode.run.episode_seed,
+                    seed=None if steps else _seed_of(episode.run),
                     observations=np.concatenate([start, columns["next_observation"]]),
                     actions=columns["action"],
                     rewards=columns["reward"],
@@ -118,15 +119,17 @@ def _episodes(runs: Any, preprocessor: Any, deepmind: Any) -> Iterator[Episode]:
         yield episode
 
 
-def _columns(
-    episode: Episode, index: int, label: str, progress: bool
-) -> Iterator[dict[str, Array]]:
+def _columns(episode: Episode, index: int, label: str, progress: bool) -> Iterator[dict[str, Any]]:
     first = np.asarray(episode.first)
     size = int(np.clip(_NUMBERS_PER_BATCH // max(first.size, 1), 1, _MAX_ROWS_PER_BATCH))
-    dtypes = dict.fromkeys(["action", "prev_action"], episode.action_space.dtype)
     for rows in batches(episode.rows(index, label, progress), size):
         columns = zip(Row._fields, zip(*rows, strict=True), strict=True)
-        arrays = {name: np.array(values, dtypes.get(name)) for name, values in columns}
+        arrays: dict[str, Any] = {}
+        for name, values in columns:
+            if name.endswith("action"):
+                arrays[name] = map_parts(episode.action_space, _stacked, *values)
+            else:
+                arrays[name] = np.array(values)
         for name in ("observation", "next_observation"):
             if first.dtype.kind != "f" and arrays[name].dtype.kind == "f":
                 raise TypeError(
@@ -137,7 +140,16 @@ def _columns(
         yield arrays
 
 
-def _as_arrow(arrow: Any, values: Array) -> Any:
+def _stacked(part: spaces.Space[Any], *actions: Any) -> Array:
+    return np.array(actions, part.dtype)
+
+
+def _as_arrow(arrow: Any, values: Any) -> Any:
+    if isinstance(values, tuple):
+        values = dict(enumerate(values))
+    if isinstance(values, dict):
+        fields = [_as_arrow(arrow, part) for part in values.values()]
+        return arrow.StructArray.from_arrays(fields, list(map(str, values)))
     if values.ndim == 1:
         return arrow.array(values)
     rows = arrow.FixedSizeListArray.from_arrays(values.ravel(), values[0].size)
@@ -145,6 +157,12 @@ def _as_arrow(arrow: Any, values: Array) -> Any:
         return rows
     tensor = arrow.fixed_shape_tensor(rows.type.value_type, values.shape[1:])
     return arrow.ExtensionArray.from_storage(tensor, rows)
+
+
+def _seed_of(run: Record) -> int | None:
+    """Return the seed with which a reset leads to a run's start, if Minari can hold one."""
+    origin = run.task.origin
+    return origin.seed if origin.state is None and origin.seed < 2**63 else None
 
 
 def _minari_folder(minari: Any, dataset_id: str) -> Path:

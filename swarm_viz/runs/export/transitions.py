@@ -12,6 +12,7 @@ from swarm_viz.core.states import object_array
 from swarm_viz.runs.export.deepmind_view import DeepMindView, Outcome
 from swarm_viz.runs.export.footage import checked_steps
 from swarm_viz.runs.record import Record
+from swarm_viz.simulators.actions import map_parts
 from swarm_viz.simulators.batches import detached
 from swarm_viz.simulators.preprocessors import get_preprocessor
 
@@ -64,7 +65,8 @@ class Episode:
         if first is None and run.task.origin.state is not None:
             raise TypeError(
                 f"This run starts at a state, and {run.name} cannot say what is seen there. Write "
-                "its observation_and_info(), or start at States that have `observs`."
+                "its observation_and_info(), give a Gymnasium env a method _get_obs(), or start at "
+                "States that have `observs`."
             )
         self._transform = self._as_function(preprocessor)
         self.first = self._transform(detached(first))
@@ -79,8 +81,10 @@ class Episode:
         steps = checked_steps(self.run, self._simulator, label, progress)
         outcomes = self._view.outcomes(steps, self.run.trajectory) if self._view else _each(steps)
         seen, last = self.first, None
+        space = self.action_space
         for t, (action, observation, reward, terminated, frames) in enumerate(outcomes):
-            action, following = np.array(action)[()], self._transform(observation)
+            action = map_parts(space, _as_array, self._simulator.own_action(action))
+            following = self._transform(observation)
             if last is not None:
                 yield last
             last = Row(
@@ -90,7 +94,7 @@ class Episode:
                 action=action,
                 reward=reward,
                 next_observation=following,
-                prev_action=np.zeros_like(action)[()] if last is None else last.action,
+                prev_action=map_parts(space, _as_zero, action) if last is None else last.action,
                 prev_reward=0.0 if last is None else last.reward,
                 terminated=terminated,
                 truncated=False,
@@ -116,6 +120,14 @@ class Episode:
             )
         self.observation_space = getattr(preprocessor, "observation_space", None)
         return lambda observation: _kept(function(observation))
+
+
+def _as_array(part: Any, action: Any) -> Any:
+    return np.array(action)[()]
+
+
+def _as_zero(part: Any, action: Any) -> Any:
+    return np.zeros_like(action)[()]
 
 
 def _kept(result: Any) -> Any:

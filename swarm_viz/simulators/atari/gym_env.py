@@ -1,22 +1,15 @@
 """An Atari game as a Gymnasium env, so that wrappers and learners can use it."""
 
-import copy
 from typing import Any
 
 import ale_py
 import gymnasium
-from ale_py.env import AtariEnv as AleEnv
 
 from swarm_viz.core import compat
 from swarm_viz.core.states import Array
 from swarm_viz.core.stored import stored
 from swarm_viz.simulators.atari.game import AtariEnvironment
 from swarm_viz.simulators.base import Transition
-
-_SAME_NAME = (
-    *("obs_type", "frameskip", "repeat_action_probability"),
-    *("full_action_space", "mode", "difficulty"),
-)
 
 
 @stored("AtariGymEnv")
@@ -30,6 +23,8 @@ class AtariGymEnv(gymnasium.Env[Any, Any]):
         frames: The frames played since the last reset.
         points: The game's own score since then.
         steps: How often `step` was ever called.
+        frames_per_step: The most frames that one step can play.
+        last_observation: What the last reset or step gave.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 60}  # noqa: RUF012
@@ -39,6 +34,8 @@ class AtariGymEnv(gymnasium.Env[Any, Any]):
         self.action_space = game.action_space
         self.observation_space = game.observation_space  # type: ignore[assignment]
         self._frameskip = game.frames_per_step  # Gymnasium's AtariPreprocessing reads this.
+        self.frames_per_step = game.frames_per_step
+        self.last_observation: Array | None = None
         self.steps = 0
         self.frames, self.points, self._points_taken = 0, 0.0, 0.0
 
@@ -56,12 +53,15 @@ class AtariGymEnv(gymnasium.Env[Any, Any]):
     ) -> tuple[Array, dict[str, Any]]:
         is_first = not compat.has_generator(self)
         super().reset(seed=self.game.seed if seed is None and is_first else seed)
-        observation = self.game.restart(int(self.np_random.integers(2**32)))
-        self.frames, self.points, self._points_taken = 0, 0.0, 0.0
-        return observation, self._info()
+        return self._begin(int(self.np_random.integers(2**32)))
+
+    def reseed(self, seed: int) -> None:
+        """Seed the game's own chance."""
+        self.game.reseed(seed)
 
     def step(self, action: Any) -> Transition:
-        observation, reward, terminated, truncated, info = self.game.hold(action, 1)
+        observation, reward, terminated, truncated, info = self._play(action)
+        self.last_observation = observation
         self.steps += 1
         self.frames += info["frames"]
         self.points += info["points"]
@@ -84,28 +84,17 @@ class AtariGymEnv(gymnasium.Env[Any, Any]):
         self.game.set_state(state[0])
         self.frames, self.points, self._points_taken = state[1:]
 
+    def _begin(self, seed: int) -> tuple[Array, dict[str, Any]]:
+        self.last_observation = self.game.restart(seed)
+        self.frames, self.points, self._points_taken = 0, 0.0, 0.0
+        return self.last_observation, self._info()
+
+    def _play(self, action: Any) -> Transition:
+        return self.game.hold(action, 1)
+
     def _info(self) -> dict[str, Any]:
         return {
             "lives": self.ale.lives(),
             "episode_frame_number": self.frames,
             "score": self.points,
         }
-
-
-def with_exact_atari(env: gymnasium.Env[Any, Any]) -> gymnasium.Env[Any, Any]:
-    """If `env` is built on ale-py's own env, which cannot be restored, return a copy on ours."""
-    core = env.unwrapped
-    if type(core) is not AleEnv:
-        return env
-    _, made_with = compat.env_arguments(core)
-    for option in ("continuous", "sound_obs"):
-        if made_with.get(option):
-            raise ValueError(f"Cannot plan on an Atari env with {option}=True; make it without.")
-    game = AtariEnvironment(
-        made_with["game"],
-        max_episode_frames=made_with["max_num_frames_per_episode"] or None,
-        **{option: made_with[option] for option in _SAME_NAME},
-    )
-    game.name = core.spec.id if core.spec else game.name
-    ours = AtariGymEnv(game)
-    return copy.deepcopy(env, {id(core): ours, id(core.ale): game.ale})

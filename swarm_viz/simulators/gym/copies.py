@@ -6,6 +6,8 @@ it cuts an array loose from the one that it is a view of, and it fails on pygame
 
 import io
 import pickle
+import sys
+import sysconfig
 from collections.abc import Callable
 from functools import partial
 from types import FunctionType
@@ -21,21 +23,31 @@ from swarm_viz.core.settings import is_plain
 from swarm_viz.core.states import Array
 from swarm_viz.simulators.batches import detached
 from swarm_viz.simulators.differences import difference
+from swarm_viz.simulators.gym.parts import apply_settings, module_of, settings_of
 
 Env = gymnasium.Env[Any, Any]
 _TRIAL_STEPS = 10
+_LIBRARIES = tuple(map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 
 
 class EnvPickler(pickling.Pickler):
-    """Writes faithful pickles of envs, for any process."""
+    """Writes faithful pickles of envs, for any process.
+
+    Attributes:
+        overrules_users: Whether to keep what the `__getstate__` of a user's class would drop.
+    """
+
+    overrules_users = True
 
     def reducer_override(self, value: Any) -> Any:
         if type(value) is np.ndarray and value.base is not None:
             return self.reduce_view(value)
-        if _module_of(value).startswith("pygame") and type(value).__name__ in ("Surface", "Clock"):
+        if module_of(value).startswith("pygame") and type(value).__name__ in ("Surface", "Clock"):
             return _reduce_drawing_tool(value)
-        if isinstance(value, gymnasium.Env) and _is_pickled_as_usual(value):
-            return _reduce_env(value)
+        if isinstance(value, gymnasium.Env) and _has_only_attributes(value):
+            return _reduce_whole(value)
+        if self.overrules_users and _has_users_pickling(value):
+            return _reduce_whole(value)
         if type(value).__name__ == "MujocoRenderer":
             return _blank(value, compat.fields_without_viewers(value))
         return super().reducer_override(value)
@@ -63,13 +75,15 @@ class _EnvCopier(EnvPickler, pickling.Copier):
 
     def persistent_id(self, value: Any) -> int | None:
         is_layer = isinstance(value, type) and issubclass(value, gymnasium.Env)
-        if is_layer and id(value) not in self.shared and _has_method_on_global_env(value):
+        if is_layer and id(value) not in self.shared and has_method_on_global_env(value):
             raise TypeError("its methods read a global env")
         return super().persistent_id(value)
 
 
 class _Trial(_EnvCopier):
     """Finds out whether one attribute of an env can be pickled, without the env itself."""
+
+    overrules_users = False
 
     def persistent_id(self, value: Any) -> int | None:
         return 0 if isinstance(value, gymnasium.Env) else super().persistent_id(value)
@@ -85,6 +99,11 @@ def copier_of(env: Env) -> Callable[[], Env] | None:
     return copier
 
 
+def copy_of(env: Env) -> Env:
+    """Return one copy of `env`, or raise what keeps it from being copied."""
+    return pickling.copier_of(env, _EnvCopier)()
+
+
 def portable_copier_of(env: Env) -> Callable[[], Env]:
     """Return a function that makes copies of `env` in any process."""
     return partial(pickle.loads, pickling.dumps(env, EnvPickler))
@@ -92,7 +111,7 @@ def portable_copier_of(env: Env) -> Callable[[], Env]:
 
 def holds_drawing_tool(value: Any, depth: int = 2) -> bool:
     """Whether `value` is or holds one of pygame's windows, pictures or clocks."""
-    if _module_of(value).startswith(("pygame.surface", "pygame.time", "pygame.font")):
+    if module_of(value).startswith(("pygame.surface", "pygame.time", "pygame.font")):
         return True
     if depth == 0 or isinstance(value, gymnasium.Env) or callable(value):
         return False
@@ -101,30 +120,56 @@ def holds_drawing_tool(value: Any, depth: int = 2) -> bool:
     return any(holds_drawing_tool(item, depth - 1) for item in items)
 
 
-def _module_of(value: Any) -> str:
-    return str(getattr(type(value), "__module__", ""))  # SWIG's types have none.
+def rebuilt_parts(layer: Any) -> dict[str, Any]:
+    """Return the attributes that a copy of a layer does not take over, but has to make anew."""
+    if not _has_own_pickling(layer) or _holds_physics(layer):
+        return {}
+    return {name: value for name, value in vars(layer).items() if not _can_pickle(value)}
 
 
-def _is_pickled_as_usual(env: Env) -> bool:
-    kind = type(env)
-    getstate: Any = kind.__getstate__
-    return getstate in (object.__getstate__, EzPickle.__getstate__) and (
-        kind.__reduce__ is object.__reduce__ and not getattr(kind, "__slots__", ())
-    )
+def _has_only_attributes(value: Any) -> bool:
+    return hasattr(value, "__dict__") and not getattr(type(value), "__slots__", ())
 
 
-def _reduce_env(env: Env) -> Any:
-    fields = dict(vars(env))
-    if not isinstance(env, EzPickle):
-        return _blank(env, fields)
-    portable = {name: value for name, value in fields.items() if _can_pickle(value)}
-    if len(portable) == len(fields) or "data" in fields:  # MuJoCo's parts must stay together.
-        return _blank(env, fields)
-    # Box2D's bodies are left to the constructor and the next reset.
-    arguments, keywords = compat.env_arguments(env)
-    make = partial(type(env), *arguments, **keywords)
-    gravity = getattr(fields.get("world"), "gravity", None)
-    return make, (), (portable, gravity and tuple(gravity)), None, None, _fill_box2d
+def _has_own_pickling(value: Any) -> bool:
+    kind: Any = type(value)
+    return kind.__getstate__ is not object.__getstate__ or kind.__reduce__ is not object.__reduce__
+
+
+def _has_users_pickling(value: Any) -> bool:
+    kind: Any = type(value)
+    is_usual = kind.__new__ is object.__new__ and kind.__reduce__ is object.__reduce__
+    if not (is_usual and isinstance(kind.__getstate__, FunctionType)):
+        return False
+    module = str(kind.__getstate__.__module__)
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    is_library = module.startswith("swarm_viz.") or file.startswith(_LIBRARIES)
+    return not is_library and _has_only_attributes(value)
+
+
+def _holds_physics(layer: Any) -> bool:
+    return type(vars(layer).get("data")).__name__ == "MjData"  # Its parts must stay together.
+
+
+def _reduce_whole(value: Any) -> Any:
+    """Pickle all attributes. What cannot be pickled is made anew, and gets its settings back."""
+    if not rebuilt_parts(value):
+        return _blank(value, dict(vars(value)))
+    settings = settings_of(value, _can_pickle)
+    kind: Any = type(value)
+    if kind.__getstate__ is EzPickle.__getstate__:
+        arguments, keywords = compat.env_arguments(value)
+        return (
+            partial(kind, *arguments, **keywords),
+            (),
+            settings,
+            None,
+            None,
+            apply_settings,
+        )
+    recipe = value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+    state = recipe[2] if len(recipe) > 2 else None
+    return *recipe[:2], (state, settings), None, None, _refill
 
 
 def _can_pickle(value: Any) -> bool:
@@ -143,10 +188,11 @@ def _fill(value: Any, fields: dict[str, Any]) -> None:
     vars(value).update(fields)
 
 
-def _fill_box2d(env: Any, state: tuple[dict[str, Any], Any]) -> None:
-    _fill(env, state[0])
-    if state[1] is not None:
-        env.world.gravity = state[1]
+def _refill(value: Any, saved: tuple[Any, dict[Any, Any]]) -> None:
+    state, settings = saved
+    if state is not None:
+        getattr(value, "__setstate__", vars(value).update)(state)
+    apply_settings(value, settings)
 
 
 def is_view_of_library(value: Any) -> bool:
@@ -154,7 +200,7 @@ def is_view_of_library(value: Any) -> bool:
     base = value.base if isinstance(value, np.ndarray) else None
     while isinstance(base, np.ndarray):
         base = base.base
-    return _module_of(base).startswith("mujoco") or type(base).__name__ == "PyCapsule"
+    return module_of(base).startswith("mujoco") or type(base).__name__ == "PyCapsule"
 
 
 def _reduce_drawing_tool(tool: Any) -> Any:
@@ -180,7 +226,8 @@ def _reads_live(function: Any) -> bool:
     return isinstance(function, FunctionType) and any(map(_is_live, globals_of(function).values()))
 
 
-def _has_method_on_global_env(kind: type) -> bool:
+def has_method_on_global_env(kind: type) -> bool:
+    """Whether a class reaches an env through a global variable, as no copy of it could."""
     own = (each for each in kind.__mro__ if not each.__module__.startswith("gymnasium."))
     return any(_reads_live(method) for each in own for method in vars(each).values())
 

@@ -17,6 +17,7 @@ from swarm_viz.simulators.atari.gym_env import AtariGymEnv
 from swarm_viz.simulators.atari.names import ID_FRAMES
 from swarm_viz.simulators.atari.options import checked_cap, checked_step_limit
 from swarm_viz.simulators.gym import wrappers
+from swarm_viz.simulators.gym.given import IDLE_WRAPPERS
 from swarm_viz.simulators.gym.ids import find_gym_spec, maker_of, names_a_game
 from swarm_viz.simulators.gym.layers import layers_of
 from swarm_viz.simulators.gym.wrappers import Env
@@ -147,7 +148,7 @@ _REBUILDERS: dict[type, Any] = {
 
 def recipe_of(env: Env) -> list[Any] | None:
     """Return the tags and settings of an env's wrappers, if all are the ones used here."""
-    layers = layers_of(env)[-2::-1]
+    layers = [layer for layer in layers_of(env)[-2::-1] if type(layer) not in IDLE_WRAPPERS]
     if not all(type(layer) in _REBUILDERS for layer in layers):
         return None
     recipe: list[Any] = [[tag_of(layer), compat.wrapper_arguments(layer)] for layer in layers]

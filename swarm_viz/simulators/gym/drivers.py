@@ -2,7 +2,7 @@
 
 import pickle
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ import numpy as np
 from swarm_viz.simulators.gym.copies import Env
 from swarm_viz.simulators.gym.layers import keepers_for, own_generators
 
-# A seed and the actions since, pickled so that arrays can be hashed and compared.
+# A seed and the actions since, pickled so that arrays can be hashed and compared. A seed of
+# -1 is unknown, and a lower one stands for the place at which an env was handed over.
 History = tuple[int, tuple[bytes, ...]]
 
 # Each walker that does not clone goes on in its own env, so this many walkers replay little.
@@ -53,6 +54,11 @@ class CopyingDriver:
     def save(self) -> Any:
         return tuple([keeper.save() for keeper in self._keepers])
 
+    def save_beside(self, later: Env) -> Any:
+        """Like `save`, without the set-up that is the same in `later`. It may hold secrets."""
+        pairs = zip(self._keepers, keepers_for(later), strict=True)
+        return tuple([keeper.save_beside(other) for keeper, other in pairs])
+
     def load(self, saved: Any) -> None:
         for keeper, part in zip(self._keepers, saved, strict=True):
             keeper.load(part)
@@ -67,12 +73,15 @@ class ReplayingDriver:
     Args:
         env: The env.
         make: Makes a new one. Box2D is exact only in an env that has played no other episode.
+        given: The number of the place at which the env was handed over, and what makes one there.
     """
 
     exact = plain = False
 
-    def __init__(self, env: Env, make: Callable[[], Env] | None) -> None:
-        self.env, self._make = env, make
+    def __init__(
+        self, env: Env, make: Callable[[], Env] | None, given: Mapping[int, Callable[[], Env]]
+    ) -> None:
+        self.env, self._make, self._given = env, make, given
         self._history: History = (-1, ())
         self._spares: dict[History, Env] = {}
 
@@ -103,7 +112,7 @@ class ReplayingDriver:
             self._set_aside()
             self.env = spare
         else:
-            self.reset(saved[0])
+            self._begin(saved[0])
             for action in saved[1]:
                 self.env.step(pickle.loads(action))
         self._history = saved
@@ -113,8 +122,20 @@ class ReplayingDriver:
             self._spares.popitem()[1].close()
         self.env.close()
 
+    def _begin(self, seed: int) -> None:
+        if seed >= -1:
+            self.reset(seed)
+            return
+        if seed not in self._given:
+            raise ValueError(
+                "This state begins where an env stood that has no snapshots. Pass an env that has "
+                "been reset and stepped in the same way."
+            )
+        self._set_aside()
+        self.env = self._given[seed]()
+
     def _set_aside(self) -> None:
-        if self._history[0] >= 0:
+        if self._history[0] != -1:
             self._spares[self._history] = self.env
         if len(self._spares) > _MAX_SPARE_ENVS:
             del self._spares[next(iter(self._spares))]

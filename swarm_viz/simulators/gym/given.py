@@ -1,19 +1,17 @@
 """Reading an env as a user hands it over, without changing it."""
 
 import copy
-from collections.abc import Callable
-from contextlib import suppress
-from typing import cast
+from typing import Any, cast
 
 import gymnasium
 from gymnasium import wrappers
 
-from swarm_viz.core import compat
-from swarm_viz.simulators.atari.gym_env import AtariGymEnv
-from swarm_viz.simulators.differences import difference
-from swarm_viz.simulators.gym.copies import Env, plain_fields
+from swarm_viz.simulators.gym.copies import Env
 from swarm_viz.simulators.gym.layers import layers_of
+from swarm_viz.simulators.gym.parts import Outline
 
+_LIBRARIES = ("gymnasium.", "minigrid.", "swarm_viz.simulators.")
+_PLAYING = ("step", "reset")
 IDLE_WRAPPERS = (wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
 _RECORDERS = (wrappers.RenderCollection, wrappers.RecordVideo, wrappers.HumanRendering)
 
@@ -33,10 +31,9 @@ def without_recorders(env: Env) -> Env:
 
 def without_watchers(env: Env) -> Env:
     """Return the part of `env` inside the outer wrappers that are known to leave the play alone."""
-    watchers = (*_RECORDERS, wrappers.RecordEpisodeStatistics, wrappers.NormalizeObservation)
+    watchers = (*_RECORDERS, wrappers.NormalizeObservation)
     for layer in layers_of(env)[:-1]:
-        # Both this package and Stable-Baselines3 have a Monitor.
-        if not (isinstance(layer, watchers) or type(layer).__name__ == "Monitor"):
+        if not (isinstance(layer, watchers) or _only_counts(layer)):
             return cast(Env, layer)
     return env.unwrapped
 
@@ -48,20 +45,24 @@ def skip_idle_wrappers(env: Env) -> None:
             layer.env = layer.env.env
 
 
-def is_under_way(env: Env, copier: Callable[[], Env] | None) -> bool:
-    """Whether an env has been stepped since its last reset, as far as can be told."""
-    for layer in layers_of(env):
-        if isinstance(layer, wrappers.TimeLimit):
-            return compat.has_counted_steps(layer)
-    core = vars(env.unwrapped)
-    if isinstance(env.unwrapped, AtariGymEnv):
-        return env.unwrapped.frames > 0
-    if "ale" in core:
-        return bool(core["ale"].getEpisodeFrameNumber())
-    if copier is not None and compat.has_generator(env.unwrapped):  # It has been reset.
-        with suppress(Exception):  # Its own error will come with the search.
-            twin = copier()
-            before = plain_fields(twin.unwrapped)
-            twin.reset(seed=twin.unwrapped.np_random_seed)
-            return difference("", before, plain_fields(twin.unwrapped)) is not None
-    return False
+def is_foreign(layer: Any) -> bool:
+    """Whether a layer's steps or resets are not those of Gymnasium, MiniGrid or this package."""
+    return not all(owner_of(layer, name).__module__.startswith(_LIBRARIES) for name in _PLAYING)
+
+
+def owner_of(layer: Any, method: str) -> type:
+    """Return the class that gives a layer one of its methods."""
+    return next(kind for kind in type(layer).__mro__ if method in vars(kind))
+
+
+def outline_of(env: Env, with_luck: bool = True) -> Outline:
+    """Return all that the layers of an env hold, but for those that only check or count."""
+    layers = [x for x in layers_of(env) if not (isinstance(x, IDLE_WRAPPERS) or _only_counts(x))]
+    wrapped = [{k: v for k, v in vars(layer).items() if k != "env"} for layer in layers[:-1]]
+    return Outline([*wrapped, layers[-1]], with_luck)
+
+
+def _only_counts(layer: Any) -> bool:
+    # Both this package and Stable-Baselines3 have a Monitor.
+    is_monitor = type(layer).__name__ == "Monitor" and isinstance(layer, gymnasium.Wrapper)
+    return is_monitor or isinstance(layer, wrappers.RecordEpisodeStatistics)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from swarm_viz.simulators.gym.copies import Env
+from swarm_viz.simulators.gym.given import owner_of
 
 _UP = (0.0, -1.0)
 _NAMES = {
@@ -40,7 +41,7 @@ def player_position(core: Any) -> Sequence[float] | None:
 
 def _stock_name(core: Any) -> str:
     """Return the name of the class that draws an env, if that is a library's."""
-    owner = next(kind for kind in type(core).__mro__ if "render" in vars(kind))
+    owner = owner_of(core, "render")
     return owner.__name__ if owner.__module__.startswith(("gymnasium.", "minigrid.")) else ""
 
 

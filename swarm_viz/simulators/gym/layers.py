@@ -4,7 +4,9 @@ import io
 import random
 import struct
 import types
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import gymnasium
@@ -18,6 +20,7 @@ from swarm_viz.core.pickling import SharingUnpickler
 from swarm_viz.core.states import Array
 from swarm_viz.simulators.batches import detached
 from swarm_viz.simulators.gym.copies import EnvPickler, holds_drawing_tool, is_view_of_library
+from swarm_viz.simulators.gym.parts import constant_paths, member_at
 from swarm_viz.simulators.validation import SimulatorError
 
 # All that changes during an episode in Gymnasium's own classes, besides `np_random`.
@@ -66,6 +69,10 @@ class Keeper:
                 f"attribute {error.name}, which its snapshots need. Update swarm_viz, or pass "
                 "GymEnvironment(..., snapshots='replay')."
             ) from None
+
+    def save_beside(self, other: "Keeper") -> Any:
+        """Like `save`, but leave out the set-up, which is the same in a copy that has played on."""
+        return self.save()
 
     def load(self, saved: Any) -> None:
         """Return the layer to what `save` gave."""
@@ -183,15 +190,26 @@ class PickleKeeper(Keeper):
         self._closures = [function for function in functions if function.__closure__]
 
     def save(self) -> Any:
+        return self._dump(self._places)
+
+    def save_beside(self, other: "Keeper") -> Any:
+        assert isinstance(other, PickleKeeper)
+        paths = constant_paths(self._variables(), other._variables())
+        return self._dump(paths | self._places)
+
+    def _variables(self) -> list[dict[str, Any]]:
+        return [*self._changing(), *map(closure_of, self._closures)]
+
+    def _dump(self, places: dict[int, Any]) -> bytes:
         file, fields = io.BytesIO(), self._changing()
         pickler = _Pickler(file)
-        pickler.places = self._places
+        pickler.places = places
         pickler.kept = {id(value) for each in fields for value in each.values()}
         pickler.dump((fields, list(map(closure_of, self._closures))))
         return file.getvalue()
 
     def load(self, saved: Any) -> None:
-        fields, closures = SharingUnpickler(saved, self._shared).load()
+        fields, closures = SharingUnpickler(saved, _Places(self._shared, self._variables)).load()
         for layer, present, attributes in zip(self.layer, self._changing(), fields, strict=True):
             for name in present.keys() - attributes.keys():
                 del vars(layer)[name]
@@ -209,7 +227,21 @@ class PickleKeeper(Keeper):
         ]
 
 
+@dataclass
+class _Places:
+    """Finds what a snapshot names and does not hold: by a key, or by a path of attributes."""
+
+    shared: dict[Any, Any]
+    variables: Callable[[], Any]
+
+    def __getitem__(self, place: Any) -> Any:
+        if isinstance(place, tuple):
+            return reduce(member_at, place, self.variables())
+        return self.shared[place]
+
+
 class _Pickler(EnvPickler):
+    overrules_users = False
     places: dict[int, Any]
     kept: set[int]
 
@@ -239,14 +271,14 @@ def _is_fixture(name: str, value: Any) -> bool:
 
 def mujoco_layers(env: gymnasium.Env[Any, Any]) -> list[Any]:
     """Return the parts of an env that hold MuJoCo's physics."""
-    return [layer for layer in _all_layers(env) if _has_physics(layer)]
+    return [layer for layer in all_layers(env) if _has_physics(layer)]
 
 
 def _has_physics(layer: Any) -> bool:
     return type(vars(layer).get("data")).__name__ == "MjData" and hasattr(layer, "model")
 
 
-def _all_layers(env: gymnasium.Env[Any, Any]) -> list[Any]:
+def all_layers(env: gymnasium.Env[Any, Any]) -> list[Any]:
     """Return an env's layers, and those of any env that they keep in an attribute."""
     layers = layers_of(env)
     for layer in layers:
@@ -258,7 +290,7 @@ def _all_layers(env: gymnasium.Env[Any, Any]) -> list[Any]:
 
 def own_generators(env: gymnasium.Env[Any, Any]) -> list[Any]:
     """Return the random generators that an env's layers and their parts hold, but `np_random`."""
-    layers = _all_layers(env)
+    layers = all_layers(env)
     parts = [v for x in layers for v in vars(x).values() if not isinstance(v, _NOT_PARTS)]
     parts += [value for part in parts for value in getattr(part, "__dict__", {}).values()]
     found = {id(part): part for part in parts if isinstance(part, _GENERATORS)}
@@ -288,7 +320,7 @@ def has_unknown_wrapper(env: gymnasium.Env[Any, Any]) -> bool:
 
 def keepers_for(env: gymnasium.Env[Any, Any]) -> list[Keeper]:
     """Return what saves and restores each layer of `env`."""
-    layers = _all_layers(env)
+    layers = all_layers(env)
     cores = [layer for layer in layers if not isinstance(layer, gymnasium.Wrapper)]
     keepers = {id(layer): known_keepers(layer) for layer in layers}
     others = [layer for layer in layers if keepers[id(layer)] is None]

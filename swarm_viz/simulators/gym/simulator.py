@@ -3,23 +3,22 @@
 import copy
 import secrets
 import struct
-import warnings
 import zlib
+from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
-import gymnasium
 from gymnasium import spaces
 from gymnasium.wrappers import TimeLimit
 
 from swarm_viz.core import compat
-from swarm_viz.core.checks import choice, did_you_mean, flag, whole_number
-from swarm_viz.core.settings import plain_setting
+from swarm_viz.core.checks import choice, flag, whole_number
 from swarm_viz.core.states import Array
 from swarm_viz.core.stored import tag_of
-from swarm_viz.simulators.atari.game import AtariEnvironment
-from swarm_viz.simulators.atari.gym_env import AtariGymEnv, with_exact_atari
-from swarm_viz.simulators.base import Simulator, Step, Transition
+from swarm_viz.simulators.atari.ale_env import AleTwin
+from swarm_viz.simulators.atari.gym_env import AtariGymEnv
+from swarm_viz.simulators.base import GivenStart, Simulator, Step, Transition
 from swarm_viz.simulators.batches import detached
 from swarm_viz.simulators.gym.actions import checked_action
 from swarm_viz.simulators.gym.copies import (
@@ -30,19 +29,16 @@ from swarm_viz.simulators.gym.copies import (
 )
 from swarm_viz.simulators.gym.deepmind import recipe_of
 from swarm_viz.simulators.gym.drivers import CopyingDriver, ReplayingDriver, reseed_own_generators
-from swarm_viz.simulators.gym.given import is_under_way, without_recorders
+from swarm_viz.simulators.gym.given import IDLE_WRAPPERS, without_recorders
 from swarm_viz.simulators.gym.ids import (
     BOX2D,
-    find_gym_spec,
-    gym_ids,
     is_safe_to_share,
-    maker_of,
-    names_a_game,
-    with_drawn_map,
 )
 from swarm_viz.simulators.gym.known import observation_names
+from swarm_viz.simulators.gym.last_step import random_play
 from swarm_viz.simulators.gym.layers import has_own_snapshots, has_unknown_wrapper, layers_of
 from swarm_viz.simulators.gym.render import Artist
+from swarm_viz.simulators.gym.source import obtain
 from swarm_viz.simulators.validation import SnapshotCheck
 
 SETTINGS = ("snapshots", "clone_seeds", "autoreset", "seed")
@@ -54,7 +50,7 @@ class GymEnvironment(Simulator):
 
     Args:
         name: An id like `"CartPole-v1"`, a function that makes an env, or an env, which is
-            copied and stays as it is.
+            copied and stays as it is. If that is in an episode, searches begin where it stands.
         snapshots: `"copy"` saves each layer's attributes, or calls its own `get_state` if it has
             one. `"replay"` saves the seed and the actions, and plays them again. `"auto"` copies
             where that proves exact, and replays elsewhere.
@@ -75,20 +71,25 @@ class GymEnvironment(Simulator):
         clone_seeds: bool = True,
         autoreset: bool = False,
         seed: int | None = None,
+        _factory: Callable[[], Any] | None = None,
         **env_options: Any,
     ) -> None:
         wish = choice("snapshots", snapshots, ["auto", "copy", "replay"])
         self.clone_seeds = flag("clone_seeds", clone_seeds)
         self.autoreset = flag("autoreset", autoreset)
         self.seed = None if seed is None else whole_number("seed", seed)
-        self._env_options = env_options if isinstance(name, str) else None
         self._artist, self._is_lent, self._may_replay = Artist(), False, wish == "auto"
         self._starts_afresh = False
-        env = self._obtain(name, env_options)
+        self._episode_seed: int | None = 0  # None in the episode in which the env was handed over.
+        env, self._source = obtain(name, env_options, _factory)
+        self.name = self._source.name
+        self._copies_an_env = self._source.factory is None and self._source.options is None
         self.action_space, self.observation_space = env.action_space, env.observation_space
         self.observation_names = observation_names(env)
         self.frames_per_second = float(env.unwrapped.metadata.get("render_fps") or 30)
-        layers = " ".join(tag_of(layer) for layer in layers_of(env))
+        # A game's spec leaves out the wrappers that only check.
+        idle = IDLE_WRAPPERS if isinstance(env.unwrapped, AtariGymEnv) else ()
+        layers = " ".join(tag_of(layer) for layer in layers_of(env) if type(layer) not in idle)
         self._seen: tuple[Any, Any, bool] | None = None  # Observation, action mask, episode over.
         self._tag = zlib.crc32(f"{self.name} {layers}".encode())
         self._choose_snapshots(env, wish)
@@ -98,7 +99,16 @@ class GymEnvironment(Simulator):
         own = self._atari and self._atari.game.episode_limit
         limits = [*(count * self.frames_per_step for count in steps), *([own] if own else [])]
         self.episode_limit = min(limits, default=None)
-        GymEnvironment.restart(self, self.seed)
+        # An unknown layer may remember earlier episodes, as running statistics and curricula do.
+        self._starts_afresh |= self._source.copier is not None and not (
+            self._driver.exact or self._atari
+        )
+        self._note_given_start()
+        given = self.given_start if self.seed is None else None
+        GymEnvironment.restart(self, self.seed if given is None else given.seed)
+        if given is not None and given.state is not None:
+            self._return_to_given()
+            GymEnvironment.set_state(self, given.state)
 
     @property
     def env(self) -> Env:
@@ -118,11 +128,14 @@ class GymEnvironment(Simulator):
 
     def restart(self, seed: int | None) -> Any:
         """Begin an episode and return its first observation."""
-        if self._starts_afresh and self._make is not None and not self._is_lent:
-            self._drive(self._make(), self.snapshots)
         # Without a seed, an env that ends episodes at lost lives would play on.
         self._episode_seed = secrets.randbits(32) if seed is None else seed
-        observation, self.start_info = self._driver.reset(self._episode_seed)
+        if self._starts_afresh and self.snapshots == "copy" and not self._is_lent:
+            env = self._source.make()
+            observation, self.start_info = env.reset(seed=self._episode_seed)
+            self._drive(env, "copy")
+        else:
+            observation, self.start_info = self._driver.reset(self._episode_seed)
         self._seen = observation, self.start_info.get("action_mask"), False
         if self._atari is not None:
             self.frames_at_start = self._atari.game.frames_at_start + self._atari.frames
@@ -193,7 +206,7 @@ class GymEnvironment(Simulator):
         """Seed the env's `np_random`, and an Atari game's dice."""
         self._driver.reseed(seed)
         if self._atari is not None:
-            self._atari.game.reseed(seed)
+            self._atari.reseed(seed)
         if self._hides_all_luck and not self._driver.exact:
             reseed_own_generators(self._driver.env, seed)
 
@@ -216,7 +229,8 @@ class GymEnvironment(Simulator):
 
     def as_played(self, actions: Array) -> Array:
         """The env gets actions rounded to its space's dtype, which can change a score."""
-        return actions.astype(self.action_space.dtype) if actions.dtype.kind == "f" else actions
+        dtype = self.action_space.dtype
+        return actions.astype(dtype) if actions.dtype.kind == "f" and dtype else actions
 
     def log_ale_actions(self) -> list[int]:
         if self._atari is None:
@@ -224,11 +238,7 @@ class GymEnvironment(Simulator):
         return self._atari.game.log_ale_actions()
 
     def outline_spec(self) -> list[Any]:
-        spec = self._driver.env.spec
-        layers: list[Any] = [] if spec is None else [spec, *spec.additional_wrappers]
-        given = [(layer.kwargs or {}).items() for layer in layers]
-        arguments = [sorted(item for item in items if item[0] != "render_mode") for items in given]
-        return [self.clone_seeds, self.seed, *map(plain_setting, arguments)]
+        return [self.clone_seeds, self.seed]
 
     def _own_parts(self) -> list[Any]:
         return [self, *layers_of(self._driver.env)]
@@ -241,8 +251,10 @@ class GymEnvironment(Simulator):
         if self._atari is not None:
             game, recipe = self._atari.game.spec(), recipe_of(self._driver.env)
             spec = {"kind": "wrapped_atari", "game": game, "wrappers": recipe, "options": options}
+            if isinstance(self._atari, AleTwin):
+                spec["ale"] = self._atari.settings
             return None if game is None or recipe is None else spec
-        if not is_safe_to_share(self.name, given := self._env_options) or self._is_changed():
+        if not is_safe_to_share(self.name, given := self._source.options) or self._is_changed():
             return None
         return {"kind": "gymnasium", "id": self.name, "env_options": given, "options": options}
 
@@ -252,21 +264,23 @@ class GymEnvironment(Simulator):
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy gets an env with the present settings, and then the present state.
-        if self._make is None:
-            raise TypeError(f"{self.name} cannot be copied faithfully")
-        make = self._make
-        if make is not self._factory:
+        source = self._source
+        if source.copier is not None:
             is_changed = self._is_lent and self.snapshots == "copy"
-            make = portable_copier_of(self._driver.env if is_changed or self._atari else make())
-        factory = self._factory if make is self._factory or self._env_options is not None else None
+            copier = portable_copier_of(self._driver.env if is_changed else source.make())
+            factory = None if source.options is None else source.factory
+            source = replace(source, copier=copier, factory=factory)
         state = GymEnvironment.get_state(self)
-        return {**vars(self), "_make": make, "_factory": factory, "_driver": state, "_atari": None}
+        return {**vars(self), "_source": source, "_driver": state, "_atari": None}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
-        env = without_recorders(saved["_make"]())
-        env.reset(seed=self._episode_seed)  # What a reset draws may lie outside the snapshots.
-        self._drive(with_exact_atari(env), self.snapshots)
+        if self._episode_seed is None:
+            env = self._source.make_standing()
+        else:
+            env = self._source.make()
+            env.reset(seed=self._episode_seed)  # What a reset draws may lie outside the snapshots.
+        self._drive(env, self.snapshots)
         GymEnvironment.set_state(self, saved["_driver"])
 
     def __repr__(self) -> str:
@@ -275,59 +289,55 @@ class GymEnvironment(Simulator):
     def _is_ours(self) -> bool:
         return type(self) in (GymEnvironment, ClassicControl)
 
-    def _obtain(self, source: Any, options: dict[str, Any]) -> Env:
-        """Return the env that `source` stands for, and note its name and how to make another."""
-        self._factory: Callable[[], Env] | None = None
-        is_users = isinstance(source, gymnasium.Env)
-        if isinstance(source, str) and names_a_game(source):
-            source = AtariGymEnv(AtariEnvironment(source, **options))
-        elif isinstance(source, str):
-            if (spec := find_gym_spec(source)) is None:
-                hint = did_you_mean(source, gym_ids(source))
-                raise ValueError(f"Unknown Gymnasium id {source!r}.{hint}")
-            self._env_options = with_drawn_map(spec, options)
-            source = maker_of(spec, self._env_options)
-        elif options:
-            raise TypeError(f"Pass {', '.join(options)} to the env itself, when making it.")
-        if callable(source) and not isinstance(source, gymnasium.Env):
-            self._factory, source = source, source()
-        if not isinstance(source, gymnasium.Env):
-            raise TypeError(f"Expected a Gymnasium id or a gymnasium.Env, got {source!r}.")
-        env = without_recorders(with_exact_atari(source))
-        core = env.unwrapped
-        self.name = core.spec.id if core.spec else type(core).__name__
-        if isinstance(core, AtariGymEnv):
-            self.name = core.game.name
-        if core.render_mode == "human":
-            raise ValueError(
-                f"{self.name} has render_mode='human', so a search would draw every step in a "
-                "window. Make it without render_mode; watch() shows the best walker."
-            )
-        # A constructor may draw by chance, so further envs are copies of this one.
-        copier = copier_of(env)
-        self._make = copier or self._factory
-        if is_users:
-            self._was_under_way = is_under_way(source, copier)
-        if is_users and copier is None:
-            warnings.warn(
-                f"{self.name} cannot be copied, so searches play on this very env and move it. "
-                "To keep it as it is, pass a function that makes one.",
-                stacklevel=3,
-            )
-        return copier() if is_users and copier else env
-
     def _is_changed(self) -> bool:
         """Whether the env has been given other settings than those that it was made with."""
-        if not (self._is_lent and self.snapshots == "copy" and self._factory):
+        factory = self._source.factory
+        if not (self._is_lent and self.snapshots == "copy" and factory):
             return False
         copier = copier_of(self._driver.env)
-        return copier is None or not plays_alike(copier(), without_recorders(self._factory()))
+        return copier is None or not plays_alike(copier(), without_recorders(factory()))
 
     def _drive(self, env: Env, snapshots: str) -> None:
         self.snapshots = snapshots
         self._atari = env.unwrapped if isinstance(env.unwrapped, AtariGymEnv) else None
-        make = None if self._atari else self._make  # A game resets exactly, and loads slowly.
-        self._driver = CopyingDriver(env) if snapshots == "copy" else ReplayingDriver(env, make)
+        if snapshots == "copy":
+            self._driver: CopyingDriver | ReplayingDriver = CopyingDriver(env)
+            return
+        source = self._source
+        make = None if self._atari else source.make  # A game resets exactly, and loads slowly.
+        given = {source.standing.number: source.make_standing} if source.standing else {}
+        self._driver = ReplayingDriver(env, make, given)
+
+    def _note_given_start(self) -> None:
+        """Set `given_start`, in the kind of snapshot that is in use."""
+        standing = self._source.standing
+        if standing is None:
+            return
+        state = None
+        if standing.needs_a_state:
+            saved = self._given_state(standing.number)
+            seen = standing.observation, standing.mask, False
+            state = self._tag, self.snapshots, saved, seen, self.name
+        self.given_start = GivenStart(standing.seed, state, standing.refusal, standing.number)
+
+    def _given_state(self, number: int) -> Any:
+        if self.snapshots == "replay":
+            return number, ()
+        driver = CopyingDriver(self._source.make_standing())
+        if driver.plain:
+            return driver.save()
+        later = self._source.make()
+        deque(random_play(later), maxlen=0)
+        return driver.save_beside(later)
+
+    def _return_to_given(self) -> bool:
+        standing = self._source.standing
+        if standing is None or not standing.needs_a_state or self._atari or self._is_lent:
+            return False
+        self._episode_seed = None
+        if self.snapshots == "copy":  # A replay makes such a copy by itself.
+            self._drive(self._source.make_standing(), "copy")
+        return True
 
     def _choose_snapshots(self, env: Env, wish: str) -> None:
         env.reset(seed=0)  # Some attributes first appear here.
@@ -340,7 +350,7 @@ class GymEnvironment(Simulator):
             self._drive(env, "replay")
         if self.snapshots == "replay" and not self.clone_seeds:
             raise ValueError(f"{self.name} is restored by replay, which needs clone_seeds=True.")
-        stock_box2d = is_box2d and self.snapshots == "replay" and self._env_options is not None
+        stock_box2d = is_box2d and self.snapshots == "replay" and self._source.options is not None
         self.exact = self._is_ours() and (self._driver.exact or stock_box2d)
         self.plain_states = self._is_ours() and self._driver.plain
 
@@ -349,6 +359,7 @@ class GymEnvironment(Simulator):
             return False
         self._drive(self._driver.env, "replay")
         self.plain_states = False
+        self._note_given_start()
         return True
 
     def _copies_restore(self) -> bool:
@@ -361,12 +372,7 @@ class GymEnvironment(Simulator):
             return False
         check = SnapshotCheck(plain, seed=1)
         check.record(_TRIAL_STEPS)
-        # Wrappers like NormalizeObservation remember earlier episodes, and so would every trial.
-        if (
-            has_unknown_wrapper(self._driver.env)
-            and self._make is not self._factory
-            and not self._atari
-        ):
+        if self._atari and has_unknown_wrapper(self._driver.env):  # A game loads slowly.
             self._starts_afresh = check.start_difference() is not None
         return check.restore_difference(plain, detached) is None
 
@@ -379,7 +385,7 @@ class GymEnvironment(Simulator):
         GymEnvironment.restart(self, 0)
         before = atari.steps
         self._driver.step(0)
-        self.frames_per_step = max(atari.steps - before, 1) * game.frames_per_step
+        self.frames_per_step = max(atari.steps - before, 1) * atari.frames_per_step
         self.flickers, self.roms = self.frames_per_step == 1, game.roms
 
 

@@ -110,6 +110,10 @@ class MaxAndSkip(_Layer):
         self.metadata = {**env.metadata, "render_fps": env.metadata["render_fps"] / self.skip}
         self._is_screen = len(env.observation_space.shape or ()) > 1
 
+    def reset(self, *, seed: int | None = None, options: Options = None) -> Start:
+        self.last_observation, info = self.env.reset(seed=seed, options=options)
+        return self.last_observation, info
+
     def step(self, action: Any) -> Any:
         seen: list[Any] = []
         total = 0.0
@@ -120,6 +124,7 @@ class MaxAndSkip(_Layer):
             if terminated or truncated:
                 break
         shown = np.maximum(seen[0], seen[-1]) if self._is_screen else seen[-1]
+        self.last_observation = shown  # A search from here could not work it out.
         return shown, total, terminated, truncated, info
 
 
@@ -174,6 +179,8 @@ class EpsilonRandom(_Layer):
 class Rendered(_PictureLayer):
     """Observes the env's picture instead of its own observations, whatever its `render_mode`."""
 
+    has_reset = False  # Its constructor's reset begins no episode of the user's.
+
     def __init__(self, env: Env) -> None:
         super().__init__(env)
         env.reset()
@@ -185,6 +192,10 @@ class Rendered(_PictureLayer):
                 "has no 'rgb_array' render mode."
             )
         self.observation_space = spaces.Box(0, 255, picture.shape, np.uint8)
+
+    def reset(self, *, seed: int | None = None, options: Options = None) -> Start:
+        self.has_reset = True
+        return super().reset(seed=seed, options=options)
 
     def observation(self, observation: Any) -> Array:
         return np.asarray(self._artist.draw(self.env))

@@ -1,0 +1,75 @@
+"""Reading from one of Gymnasium's own envs that its episode has ended, which it does not keep."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from swarm_viz.core import compat
+from swarm_viz.simulators.atari.gym_env import AtariGymEnv
+from swarm_viz.simulators.gym.copies import copy_of
+from swarm_viz.simulators.gym.given import owner_of
+
+
+def has_ended(core: Any) -> bool:
+    """Whether an unwrapped env is known to have ended its episode. It is only read."""
+    if isinstance(core, AtariGymEnv):
+        return bool(core.game.observation_and_info()[1]["episode_over"])
+    owner = owner_of(core, "step")
+    if owner.__module__.startswith("minigrid."):
+        return _has_left_the_grid(core)
+    if not owner.__module__.startswith("gymnasium."):
+        return False
+    if hasattr(core, "is_healthy"):
+        return not core.is_healthy and compat.ends_when_unhealthy(core)
+    return owner.__name__ in _RULES and bool(_RULES[owner.__name__](core))
+
+
+def _has_left_the_grid(env: Any) -> bool:
+    cell = env.grid.get(*env.agent_pos)
+    if env.step_count >= env.max_steps or (cell is not None and cell.type in ("goal", "lava")):
+        return True
+    return bool(copy_of(env).step(env.actions.left)[2])  # A turn fulfils no mission by itself.
+
+
+def _is_on_the_hill(env: Any) -> bool:
+    return bool(env.state[0] >= env.goal_position and env.state[1] >= env.goal_velocity)
+
+
+def _has_delivered(env: Any) -> bool:
+    _, _, passenger, destination = env.decode(env.s)
+    return bool(passenger == destination)
+
+
+def _has_landed(env: Any) -> bool:
+    return bool(env.game_over or not env.lander.awake or not 0 < env.lander.position[0] < 20)
+
+
+def _has_walked(env: Any) -> bool:
+    from gymnasium.envs.box2d.bipedal_walker import TERRAIN_GRASS, TERRAIN_LENGTH, TERRAIN_STEP
+
+    end = (TERRAIN_LENGTH - TERRAIN_GRASS) * TERRAIN_STEP
+    return bool(env.game_over or not 0 <= env.hull.position[0] <= end)
+
+
+def _has_raced(env: Any) -> bool:
+    from gymnasium.envs.box2d.car_racing import PLAYFIELD
+
+    is_lost = max(map(abs, env.car.hull.position)) > PLAYFIELD
+    return bool(is_lost or env.new_lap or env.tile_visited_count == len(env.track))
+
+
+_RULES: dict[str, Callable[[Any], Any]] = {
+    "CartPoleEnv": lambda env: env.steps_beyond_terminated is not None,
+    "MountainCarEnv": _is_on_the_hill,
+    "Continuous_MountainCarEnv": _is_on_the_hill,
+    "AcrobotEnv": lambda env: -math.cos(env.state[0]) - math.cos(env.state[0] + env.state[1]) > 1,
+    "FrozenLakeEnv": lambda env: env.desc.flat[env.s] in (b"G", b"H"),
+    "CliffWalkingEnv": lambda env: env.s == env.nS - 1,
+    "TaxiEnv": _has_delivered,
+    "BlackjackEnv": lambda env: sum(env.player) > 21 or len(env.dealer) > 2,
+    "InvertedPendulumEnv": lambda env: not abs(env.data.qpos[1]) <= 0.2,
+    "InvertedDoublePendulumEnv": lambda env: env.data.site_xpos[0][2] <= 1,
+    "LunarLander": _has_landed,
+    "BipedalWalker": _has_walked,
+    "CarRacing": _has_raced,
+}

@@ -1,0 +1,101 @@
+"""Finding a step that leads to where an env stands, to learn what that step returned.
+
+Most steps change an env's numbers by about as much as the step before did. So a guess at the
+earlier state is stepped, and corrected by how far it misses. Only an exact hit counts.
+"""
+
+import copy
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from swarm_viz.core import compat
+from swarm_viz.core.states import Array
+from swarm_viz.simulators.actions import COMPOSITE_SPACES, FlatActions, flat_space
+from swarm_viz.simulators.base import Transition
+from swarm_viz.simulators.batches import detached
+from swarm_viz.simulators.differences import difference
+from swarm_viz.simulators.gym.copies import Env, copy_of
+from swarm_viz.simulators.gym.given import outline_of
+from swarm_viz.simulators.gym.parts import holds_play
+
+_LISTED_ACTIONS = 32
+_DRAWN_ACTIONS = 6
+_LEAST_TRIES = 12  # Chance may have to fall as it did.
+_ENOUGH_HITS = 4
+_CORRECTIONS = 16
+_DEPTH = 8
+
+
+def some_actions(space: spaces.Space[Any], mask: Array | None = None, seed: int = 0) -> list[Any]:
+    """Return all allowed actions if they are few, or else some, in the env's own form."""
+    flat = detached(flat_space(space))
+    flat.seed(seed)
+    if isinstance(flat, spaces.Discrete):
+        allowed: Any = int(flat.n) if mask is None or not mask.any() else np.flatnonzero(mask)
+        count = min(_LISTED_ACTIONS, allowed if isinstance(allowed, int) else len(allowed))
+        actions = (flat.np_random.choice(allowed, count, replace=False) + int(flat.start)).tolist()
+    else:
+        actions = [flat.sample() for _ in range(_DRAWN_ACTIONS)]
+    if isinstance(space, COMPOSITE_SPACES):
+        return list(map(FlatActions(space).own_form, actions))
+    return list(actions)
+
+
+def steps_to(make: Callable[[], Env]) -> list[Transition]:
+    """Return what a few steps gave that each end exactly where the envs of `make` stand."""
+    wanted = make()
+    actions = some_actions(wanted.action_space)
+    hits: list[Transition] = []
+    for attempt in range(max(len(actions), _LEAST_TRIES)):
+        with suppress(Exception):  # A guess need not be a state that the env can step from.
+            hits += _step_to(wanted, make(), actions[attempt % len(actions)], attempt)
+        if len(hits) == _ENOUGH_HITS:
+            break
+    return hits
+
+
+def _step_to(wanted: Env, guess: Env, action: Any, luck: int) -> Iterator[Transition]:
+    if compat.has_generator(guess.unwrapped):
+        guess.np_random = np.random.default_rng(luck)
+    goal = outline_of(wanted, with_luck=False).data
+    missed = None
+    for _ in range(_CORRECTIONS):
+        got = copy_of(guess)
+        outcome: Any = got.step(detached(action))
+        reached = outline_of(got, with_luck=False).data
+        if difference("", reached, goal) is None:
+            yield outcome
+            return
+        if difference("", reached, missed) is None:  # The corrections change nothing.
+            return
+        missed = reached
+        guess = _corrected(guess, got, wanted, _DEPTH)
+
+
+def _corrected(guess: Any, got: Any, wanted: Any, depth: int) -> Any:
+    """Return `guess - (got - wanted)`, for each number in it. Objects are changed in place."""
+    if isinstance(guess, bool | np.bool_) or not depth or not holds_play(guess):
+        return guess
+    if isinstance(guess, int | float | np.number | np.ndarray):
+        is_number = np.asarray(got).dtype.kind in "iuf" and np.asarray(wanted).dtype.kind in "iuf"
+        return guess - (got - wanted) if is_number else guess
+    if type(got) is not type(guess) or type(wanted) is not type(guess):
+        return guess
+    if type(guess) in (list, deque) and len(got) > len(wanted):  # A history, which steps add to.
+        shorter = copy.copy(guess)
+        shorter.pop()
+        return shorter
+    if type(guess) in (list, tuple) and len(guess) == len(got) == len(wanted):
+        items = zip(guess, got, wanted, strict=True)
+        return type(guess)(_corrected(*item, depth - 1) for item in items)
+    if isinstance(guess, dict):
+        for key in guess.keys() & got.keys() & wanted.keys():
+            guess[key] = _corrected(guess[key], got[key], wanted[key], depth - 1)
+    elif hasattr(guess, "__dict__"):
+        _corrected(vars(guess), vars(got), vars(wanted), depth)
+    return guess

@@ -1,0 +1,184 @@
+"""Getting envs to play on from an id, a function or a user's own env, which is never moved."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import gymnasium
+
+from swarm_viz.core.checks import did_you_mean
+from swarm_viz.simulators.atari.ale_env import with_exact_atari
+from swarm_viz.simulators.atari.game import AtariEnvironment
+from swarm_viz.simulators.atari.gym_env import AtariGymEnv
+from swarm_viz.simulators.differences import difference
+from swarm_viz.simulators.gym.contract import check_interface, check_settings, refuse_other_kinds
+from swarm_viz.simulators.gym.copies import Env, copier_of, copy_of, rebuilt_parts
+from swarm_viz.simulators.gym.given import is_foreign, without_recorders
+from swarm_viz.simulators.gym.ids import (
+    find_gym_spec,
+    gym_ids,
+    maker_of,
+    names_a_game,
+    with_drawn_map,
+)
+from swarm_viz.simulators.gym.layers import all_layers, layers_of
+from swarm_viz.simulators.gym.parts import Outline
+from swarm_viz.simulators.gym.standing import (
+    Standing,
+    copy_there,
+    find_standing,
+    is_in_an_episode,
+    stand_alike,
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a simulator's envs come from.
+
+    Attributes:
+        name: What titles call them.
+        copier: Copies the first env as it was, so with whatever its constructor drew by chance.
+            None if there can be no faithful copy.
+        factory: The function that made it, if one did.
+        options: With an id, the keywords that it was made with.
+        standing: Where in its episode it stood; None if it was in none.
+    """
+
+    name: str
+    copier: Callable[[], Env] | None
+    factory: Callable[[], Any] | None
+    options: dict[str, Any] | None = None
+    standing: Standing | None = None
+
+    def make(self) -> Env:
+        """Return a new env, which is ready for a reset."""
+        if self.copier is not None:
+            return self.copier()
+        assert self.factory is not None
+        return _playable(self.factory())
+
+    def make_standing(self) -> Env:
+        """Return a new env that stands where the first did."""
+        assert self.standing is not None
+        return copy_there(self.make, self.standing.core_seed)
+
+
+def obtain(
+    given: Any, options: dict[str, Any], factory: Callable[[], Any] | None
+) -> tuple[Env, Source]:
+    """Return an env to play on, and the source of more. `factory` may have made `given`."""
+    if isinstance(given, str):
+        return _from_id(given, options)
+    if options:
+        raise TypeError(f"Pass {', '.join(options)} to the env itself, when making it.")
+    if callable(given) and not isinstance(given, gymnasium.Env):
+        factory = given
+        given = given()
+    env = _playable(given)
+    name = _name_of(env)
+    check_settings(name, env)
+    source = _with_copier(Source(name, None, factory), env)
+    _check_interface(source, env)
+    if is_in_an_episode(env, source.make):
+        source = _with_standing(source, env)
+    return source.make(), source
+
+
+def _from_id(name: str, options: dict[str, Any]) -> tuple[Env, Source]:
+    if names_a_game(name):
+        game = AtariGymEnv(AtariEnvironment(name, **options))
+        return game, Source(game.game.name, copier_of(game), None, options)
+    if (spec := find_gym_spec(name)) is None:
+        raise ValueError(f"Unknown Gymnasium id {name!r}.{did_you_mean(name, gym_ids(name))}")
+    options = with_drawn_map(spec, options)
+    factory = maker_of(spec, options)
+    env = _playable(factory())
+    source = Source(_name_of(env), copier_of(env), factory, options)
+    check_settings(source.name, env)
+    _check_interface(source, env)
+    return env, source
+
+
+def _playable(env: Any) -> Env:
+    refuse_other_kinds(env)
+    if not isinstance(env, gymnasium.Env):
+        raise TypeError(f"Expected a Gymnasium id or a gymnasium.Env, got {env!r}.")
+    return without_recorders(with_exact_atari(env))
+
+
+def _name_of(env: Env) -> str:
+    core = env.unwrapped
+    if isinstance(core, AtariGymEnv):
+        return core.game.name
+    return core.spec.id if core.spec else type(core).__name__
+
+
+def _check_interface(source: Source, env: Env) -> None:
+    if any(map(is_foreign, layers_of(env))):
+        check_interface(source.make())
+
+
+def _with_copier(source: Source, env: Env) -> Source:
+    """Return the source with a faithful copier; without one, if its factory can stand in."""
+    if copier := copier_of(env):
+        fault = _copy_fault(env, copier)
+        if fault is None:
+            return replace(source, copier=copier)
+    else:
+        fault = _why_uncopyable(env)
+    if source.factory is None or source.make().unwrapped is env.unwrapped:
+        raise TypeError(
+            f"{source.name} cannot be copied ({fault}), and a search must not move your env. Pass "
+            f"a factory, a function that makes a new one each time: sv.plan(lambda: ...)."
+        )
+    return source
+
+
+def _why_uncopyable(env: Env) -> str:
+    try:
+        copy_of(env)
+    except Exception as error:
+        return str(error).rstrip(".")
+    return "it cannot be pickled"
+
+
+def _copy_fault(env: Env, copier: Callable[[], Env]) -> str | None:
+    """Say how the parts that a copy makes anew differ from the original's, if they do."""
+    rebuilt = list(map(rebuilt_parts, all_layers(env)))
+    if not any(rebuilt):
+        return None
+    copy, reset = copier(), copier()
+    before = [dict(vars(layer)) for layer in all_layers(reset)]
+    reset.reset(seed=0)
+    # What a Box2D world holds in an episode is the next reset's to clear.
+    with_contents = not any(x.world.jointCount for x in _box2d_cores(env))
+    for parts, twin, made, after in zip(
+        rebuilt, all_layers(copy), before, all_layers(reset), strict=False
+    ):
+        lasting = [name for name in parts if vars(after).get(name) is made.get(name)]
+        theirs = Outline({name: parts[name] for name in lasting}, with_contents=with_contents)
+        ours = Outline(
+            {name: vars(twin).get(name) for name in lasting}, with_contents=with_contents
+        )
+        if theirs.unread:
+            return f"nothing shows what its {theirs.unread[0]} holds"
+        if found := difference("its part ", theirs.data, ours.data):
+            return f"{found} in the copy"
+    return None
+
+
+def _box2d_cores(env: Env) -> list[Any]:
+    return [x for x in all_layers(env) if type(vars(x).get("world")).__name__ == "b2World"]
+
+
+def _with_standing(source: Source, env: Env) -> Source:
+    # Nobody holds a factory's env, so it has a place of its own only if each stands there.
+    if source.factory is not None and not stand_alike(env, _playable(source.factory())):
+        return source
+    standing = find_standing(source.name, env, source.make, rebuilds=source.copier is not None)
+    remade = replace(source, copier=None)
+    is_refused = standing is not None and standing.refusal is not None
+    if is_refused and source.factory and remade.make().unwrapped is not env.unwrapped:
+        return replace(remade, standing=find_standing(source.name, env, remade.make, False))
+    return replace(source, standing=standing)

@@ -1,0 +1,183 @@
+"""Telling where a user's env stands: nowhere yet, at a reset, in mid-episode or at its end."""
+
+import inspect
+import warnings
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from gymnasium.wrappers import TimeLimit
+
+from swarm_viz.core import compat
+from swarm_viz.simulators.atari.ale_env import AleTwin
+from swarm_viz.simulators.differences import difference
+from swarm_viz.simulators.gym.copies import Env, rebuilt_parts
+from swarm_viz.simulators.gym.endings import has_ended
+from swarm_viz.simulators.gym.given import is_foreign, outline_of
+from swarm_viz.simulators.gym.last_step import LastStep
+from swarm_viz.simulators.gym.layers import all_layers, layers_of
+
+_CHOSEN_SEEDS = 2**64  # Without a seed, Gymnasium draws one of 128 bits.
+_SMALL_SEEDS = 2**32  # Every env takes these.
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The place in its episode at which an env was handed over.
+
+    Attributes:
+        seed: The seed of its episode, if that is known.
+        is_at_reset: Whether a reset with that seed leads there.
+        refusal: Why no search can begin there, if none can.
+        core_seed: The seed with which the core of a copy must be reset to stand there, if it must.
+        number: Tells this place from others, and is below -1.
+        observation: What is seen there; None if that cannot be told.
+        mask: The action mask there, if there is one.
+    """
+
+    seed: int | None = None
+    is_at_reset: bool = False
+    refusal: str | None = None
+    core_seed: int | None = None
+    number: int = -2
+    observation: Any = None
+    mask: Any = None
+
+    @property
+    def needs_a_state(self) -> bool:
+        """Whether searches begin there, and no seed leads there."""
+        return not self.is_at_reset and self.refusal is None
+
+
+def copy_there(make: Callable[[], Env], core_seed: int | None) -> Env:
+    """Return a copy of an env that stands where that did."""
+    env = make()
+    if core_seed is not None:
+        env.unwrapped.reset(seed=core_seed)
+    return env
+
+
+def stand_alike(first: Env, second: Env) -> bool:
+    """Whether two envs hold the same, as far as that can be read."""
+    return difference("", outline_of(first).data, outline_of(second).data) is None
+
+
+def is_in_an_episode(env: Env, make: Callable[[], Env]) -> bool:
+    """Whether an env has been reset, and is not known to have ended. `make` gives copies of it."""
+    limits = [layer for layer in layers_of(env) if isinstance(layer, TimeLimit)]
+    counts = [vars(limit).get(compat.ELAPSED_STEPS, 0) for limit in limits]
+    marks = [layer.has_reset for layer in layers_of(env) if hasattr(type(layer), "has_reset")]
+    if None in counts or not all(marks):
+        return False
+    if not (counts or marks or _seems_reset(env.unwrapped, make)):
+        return False
+    if any(count >= compat.step_limit(x) for count, x in zip(counts, limits, strict=True)):
+        return False
+    return not has_ended(env.unwrapped)
+
+
+def _seems_reset(core: Env, make: Callable[[], Env]) -> bool:
+    """Whether an env without Gymnasium's usual wrappers has been reset since it was made."""
+    if not is_foreign(core):
+        return compat.has_generator(core)
+    seed = compat.seed_of(core)
+    if seed is not None and seed < _CHOSEN_SEEDS:
+        return True
+    if not compat.has_generator(core):
+        copy = make().unwrapped
+        copy.reset()
+        if compat.has_generator(copy):
+            return False
+    with suppress(Exception):  # Its arguments may not be known.
+        return not stand_alike(core, _made_anew(core, seed))
+    return True
+
+
+def _made_anew(core: Env, seed: int | None) -> Env:
+    """Call an env's constructor again, with the attributes that are named like its arguments."""
+    kind = type(core)
+    names = inspect.signature(kind).parameters
+    new = kind.__new__(kind)
+    if seed is not None:  # A constructor may draw, or reset.
+        new.np_random = np.random.default_rng(seed)
+    kind.__init__(new, **{name: vars(core)[name] for name in names if name in vars(core)})
+    return new
+
+
+def find_standing(name: str, env: Env, make: Callable[[], Env], rebuilds: bool) -> Standing | None:
+    """Return where an env in an episode stands; None if that episode turns out to be over.
+
+    Args:
+        name: For messages.
+        env: It is only read.
+        make: Makes copies of it.
+        rebuilds: Whether they have the parts that cannot be pickled made anew.
+    """
+    core = env.unwrapped
+    if isinstance(core, AleTwin) and core.doubt is not None:
+        return Standing(refusal=core.doubt)
+    seed = compat.seed_of(core)
+    with warnings.catch_warnings(action="ignore"):  # Copies are stepped in odd places.
+        if _reset_to(env, make, seed, only_core=False) is not None:
+            return Standing(seed, is_at_reset=True)
+        # Wrappers with running statistics are never where a second reset would put them.
+        first = _reset_to(env, make, seed, only_core=True)
+        is_whole = not (rebuilds and any(map(rebuilt_parts, all_layers(env))))
+        if is_whole or (stand_alike(env, make()) and not outline_of(env).unread):
+            return _look_around(name, env, make, None, first)
+        if first is not None:
+            return _look_around(name, env, make, seed, first)
+    return Standing(
+        refusal=f"This {name} has been stepped, changed or reset again since it was seeded, and "
+        "its physics cannot be copied. Call env.reset(seed=...) first, or pass a function that "
+        "makes one and plays it to the place where the search should begin."
+    )
+
+
+def _reset_to(env: Env, make: Callable[[], Env], seed: int | None, only_core: bool) -> Any:
+    """Reset a copy, or its core. Return what that gave, if it then stands like `env`."""
+    if seed is None or _has_counted_steps(env):
+        return None
+    copy = make()
+    layer = copy.unwrapped if only_core else copy
+    try:
+        first = layer.reset(seed=seed)
+    except (ValueError, OverflowError, TypeError):  # Not every env takes a seed of 128 bits.
+        return None
+    return first if stand_alike(env, copy) else None
+
+
+def _has_counted_steps(env: Env) -> bool:
+    limits = [layer for layer in layers_of(env) if isinstance(layer, TimeLimit)]
+    return any(map(compat.has_counted_steps, limits))
+
+
+def _look_around(
+    name: str, env: Env, make: Callable[[], Env], core_seed: int | None, first: Any
+) -> Standing | None:
+    last = LastStep(partial(copy_there, make, core_seed), first)
+    is_over = last.is_over()
+    if is_over:
+        return None
+    if is_over is None:
+        return Standing(
+            refusal=f"Every step of this {name} ends its episode, which may be over already. Call "
+            "env.reset() first, or have it keep its end in an attribute `done`."
+        )
+    if last.gives_masks and last.mask is None:
+        return Standing(
+            refusal=f"{name} masks its actions, and Gymnasium cannot be asked which are allowed "
+            "where it stands. Give it a method action_masks(), or call env.reset(seed=...) first."
+        )
+    seed = compat.seed_of(env.unwrapped)
+    return Standing(
+        seed=seed if seed is not None and seed < _SMALL_SEEDS else None,
+        core_seed=core_seed,
+        number=-2 - zlib.crc32(repr(outline_of(env).data).encode()),
+        observation=last.observation(),
+        mask=last.mask,
+    )

@@ -1,0 +1,239 @@
+"""An env that was reset or stepped is planned from where it stands."""
+
+import zipfile
+from functools import partial
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import wrappers
+from PIL import Image
+
+import swarm_viz as sv
+from tests.support import toys
+from tests.support.held_envs import (
+    Alternating,
+    Cart,
+    Ladder,
+    assert_holds,
+    make,
+    stepped,
+    wrapped,
+)
+from tests.support.saved_runs import plan
+
+
+class Windy(gymnasium.Wrapper):
+    """Its reset draws what no snapshot holds."""
+
+    def reset(self, **options):
+        start = self.env.reset(**options)
+        self.unwrapped.model.opt.gravity[0] = self.np_random.uniform(-3, 3)
+        return start
+
+
+STOCK = [
+    *("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "MountainCarContinuous-v0", "Taxi-v4"),
+    *("CliffWalkingSlippery-v1", "MiniGrid-DoorKey-5x5-v0", "Hopper-v5", "Ant-v5", "Reacher-v5"),
+]
+ENVS = {name: partial(make, name) for name in STOCK} | {
+    "time limit": partial(make, "CartPole-v1", max_episode_steps=8),
+    "normalisers": partial(
+        wrapped, "Pendulum-v1", wrappers.NormalizeObservation, wrappers.NormalizeReward
+    ),
+    "stack": partial(wrapped, "CartPole-v1", wrappers.TimeAwareObservation, "stack"),
+    "statistics": partial(wrapped, "CartPole-v1", wrappers.RecordEpisodeStatistics),
+    "windy": partial(wrapped, "Swimmer-v5", Windy),
+    "cart": Cart,
+    "normalised cart": lambda: wrappers.NormalizeObservation(Cart()),
+    "ladder": Ladder,
+    "masks": Alternating,
+    "coins": toys.Coins,
+    "coins with a state": toys.CoinsWithState,
+}
+
+
+@pytest.mark.parametrize("steps", [0, 3])
+@pytest.mark.parametrize("name", ENVS)
+def test_a_run_holds_on_the_env_that_was_passed(name, steps):
+    env = ENVS[name]()
+    first = stepped(env, steps, seed=5)
+    assert_holds(plan(env, max_frames=150), env, first)
+
+
+@pytest.mark.parametrize("reset", [{}, {"seed": 0, "options": {"x_init": 0.05, "y_init": 0.05}}])
+def test_any_reset_is_a_start(reset):
+    env = make("Pendulum-v1")
+    for _ in range(2):
+        first = stepped(env, 0, **reset)
+        assert_holds(plan(env, max_frames=100), env, first)
+
+
+def test_a_state_that_was_set_by_hand_is_a_start():
+    env = make("CartPole-v1")
+    env.reset(seed=1)
+    env.unwrapped.state = np.array([1.0, 0, 0.1, 0])
+    assert_holds(plan(env, max_frames=100), env, np.float32([1, 0, 0.1, 0]))
+
+
+@pytest.mark.parametrize("name", ["Taxi-v4", "MiniGrid-DoorKey-5x5-v0", "statistics", "coins"])
+def test_a_seeded_reset_is_kept_as_its_seed(name, tmp_path):
+    env = ENVS[name]()
+    env.reset(seed=5)
+    run = plan(env, max_frames=100)
+    assert (run.seed, run.episode_seed) == (0, 5)
+    assert sv.load(run.save(tmp_path / "run"), env=ENVS[name]()).replay() == run.best_reward
+
+
+class ResetsItself(Cart):
+    def __init__(self):
+        super().__init__()
+        self.reset()
+
+
+class Curriculum(Cart):
+    episodes = 0
+
+    def reset(self, **options):
+        self.episodes += 1
+        self.length = 3 + self.episodes
+        return super().reset(**options)
+
+
+@pytest.mark.parametrize(
+    "make_env", [ENVS["CartPole-v1"], Cart, Ladder, ResetsItself, Curriculum, Alternating]
+)
+def test_an_env_that_was_never_reset_starts_from_the_seed(make_env):
+    env = make_env()
+    run = plan(env, max_frames=100, seed=7)
+    assert run.episode_seed == 7
+    assert_holds(run, env, env.reset(seed=7)[0])
+
+
+@pytest.mark.parametrize(
+    "make_env",
+    [
+        *map(ENVS.get, ["CartPole-v1", "time limit", "Hopper-v5", "cart", "ladder", "masks"]),
+        partial(make, "FrozenLake-v1"),
+        partial(make, "InvertedPendulum-v5"),
+        partial(make, "MiniGrid-LavaGapS5-v0"),
+        partial(make, "LunarLander-v3"),
+        partial(make, "BipedalWalker-v3", max_episode_steps=30),
+    ],
+)
+def test_an_env_whose_episode_is_over_starts_from_the_seed(make_env):
+    env = make_env()
+    stepped(env, 0, seed=5)
+    while not any(env.step(env.action_space.sample())[2:4]):
+        pass
+    run = plan(env, max_frames=60, seed=7)
+    assert run.episode_seed == 7
+    assert_holds(run, env, env.reset(seed=7)[0])
+
+
+def test_an_env_with_one_step_left_plays_it():
+    env = Cart()
+    first = stepped(env, 11, seed=5)
+    run = plan(env, max_frames=30)
+    assert len(run.trajectory) == 1
+    assert_holds(run, env, first)
+
+
+class Scrambled(Alternating):
+    """Neither its observation nor its mask can be worked out from where it stands."""
+
+    def __init__(self, masks):
+        self.masks = masks
+
+    def step(self, action):
+        observation, *outcome, _ = super().step(action)
+        info = {"action_mask": np.int8(np.arange(3) != self.np_random.integers(3))}
+        return (
+            np.float32(observation + self.np_random.random()),
+            *outcome,
+            info if self.masks else {},
+        )
+
+    def reset(self, **options):
+        observation, info = super().reset(**options)
+        return observation, info if self.masks else {}
+
+
+def test_what_cannot_be_told_is_refused_and_never_guessed():
+    env = Scrambled(masks=True)
+    stepped(env, seed=5)
+    with pytest.raises(ValueError, match=r"action_masks\(\)"):
+        plan(env, max_frames=100)
+    env = Scrambled(masks=False)
+    stepped(env, seed=5)
+    run = plan(env, max_frames=100)
+    with pytest.raises(TypeError, match="_get_obs"):
+        run.transitions()
+    moves = run.trajectory["action"].repeat(run.trajectory["dt"])
+    assert sum(env.step(action)[1] for action in moves) == run.best_reward
+
+
+def test_an_env_without_snapshots_is_replayed_from_where_it_stood():
+    env = make("Pendulum-v1")
+    first = stepped(env, seed=5)
+    run = plan(sv.GymEnvironment(env, snapshots="replay"), max_frames=100, workers=2)
+    assert_holds(run, env, first)
+
+
+def test_a_seed_or_a_start_overrules_the_envs_place():
+    env = make("Pendulum-v1")
+    earlier = plan(env, max_frames=100, planner="swarm", n_walkers=4)
+    stepped(env, seed=5)
+    assert earlier.replay(env) == earlier.best_reward
+    later = plan(env, start=earlier, max_frames=100)
+    seeded = plan(sv.GymEnvironment(env, seed=3), max_frames=100)
+    assert_holds(later, env, env.reset(seed=0)[0])
+    assert_holds(seeded, env, env.reset(seed=3)[0])
+
+
+def test_a_factorys_env_has_a_place_only_if_each_stands_there():
+    def factory(**reset):
+        env = make("Pendulum-v1")
+        stepped(env, **reset)
+        return env
+
+    env = make("Pendulum-v1")
+    assert_holds(plan(partial(factory, seed=5), max_frames=100), env, stepped(env, seed=5))
+    assert_holds(plan(factory, max_frames=100), env, env.reset(seed=0)[0])
+
+
+@pytest.mark.filterwarnings("ignore:start is a run whose episode is over")
+@pytest.mark.parametrize("name", ["Pendulum-v1", "MiniGrid-DoorKey-5x5-v0", "windy", "masks"])
+def test_such_a_run_works_like_any_other(name, tmp_path):
+    env = ENVS[name]()
+    first = stepped(env, seed=5)
+    options = {"planner": "swarm", "n_walkers": 4}
+    run = plan(env, max_frames=32, **options)
+    plan(env, max_frames=16, checkpoint=tmp_path / "search", **options)
+    others = [
+        plan(env, max_frames=32, checkpoint=tmp_path / "search", **options),
+        plan(env, max_frames=32, workers=2, **options),
+        sv.load(run.save(tmp_path / "run"), env=env),
+        sv.load(tmp_path / "run", env=ENVS[name](), trust=True),
+    ]
+    assert [other.replay() for other in others] == [run.best_reward] * 4
+    assert_holds(plan(env, start=tmp_path / "run", max_frames=32), env, first)
+
+
+def test_a_video_begins_where_the_env_stood(tmp_path):
+    env = make("CartPole-v1", render_mode="rgb_array")
+    stepped(env, 8, seed=5)
+    picture = env.render()
+    folder = plan(env, max_frames=30).to_frames(tmp_path / "frames", progress=False)
+    with Image.open(folder / "000000.png") as image:
+        np.testing.assert_equal(np.asarray(image.convert("RGB")), picture)
+
+
+def test_the_start_in_a_file_holds_none_of_the_envs_arguments(tmp_path):
+    env = Cart(token="SECRET")
+    stepped(env, seed=5)
+    run = plan(env, max_frames=60, checkpoint=tmp_path / "search")
+    for path in (run.save(tmp_path / "run"), tmp_path / "search"):
+        with zipfile.ZipFile(path) as file:
+            assert b"SECRET" not in b"".join(map(file.read, file.namelist()))
+    assert sv.load(tmp_path / "run", env=Cart(), trust=True).replay() == run.best_reward
