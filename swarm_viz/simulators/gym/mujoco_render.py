@@ -1,13 +1,15 @@
 """What MuJoCo needs to draw. A wrong OpenGL back end can abort the process that tries it."""
 
 import copy
+import importlib
 import os
 import subprocess
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from typing import Any
 
 _TRIAL_SECONDS = 60
@@ -42,6 +44,60 @@ def working_backend() -> str | None:
         stacklevel=2,
     )
     return None
+
+
+@contextmanager
+def own_context(layers: list[Any]) -> Iterator[None]:
+    """Let MuJoCo envs draw in their own OpenGL context, and then bring back the one before.
+
+    Gymnasium makes a context current only when it creates it, as if no other env ever drew.
+    """
+    renderers = [layer.mujoco_renderer for layer in layers if hasattr(layer, "mujoco_renderer")]
+    if not renderers:
+        yield
+        return
+    with _keeping_the_context():
+        for renderer in renderers:
+            if renderer.viewer is not None:
+                renderer.viewer.make_context_current()
+        new = [renderer for renderer in renderers if renderer.viewer is None]
+        try:
+            yield
+        finally:
+            for renderer in new:
+                if renderer.viewer is not None:
+                    weakref.finalize(renderer, _release, renderer.viewer).atexit = False
+
+
+def _release(viewer: Any) -> None:
+    """Free a viewer's buffers in its own context. In another, that would free the other's."""
+    with suppress(Exception), _keeping_the_context():  # It may have been closed.
+        viewer.make_context_current()
+        viewer.con.free()
+
+
+@contextmanager
+def _keeping_the_context() -> Iterator[None]:
+    restore = _way_back_to_the_context()
+    try:
+        yield
+    finally:
+        restore()
+
+
+def _way_back_to_the_context() -> Callable[[], object]:
+    backend = working_backend()
+    if backend == "glfw":
+        glfw = importlib.import_module("glfw")
+        glfw.init()
+        return partial(glfw.make_context_current, glfw.get_current_context())
+    if backend != "egl":  # OSMesa cannot be asked for all that it would take.
+        return lambda: None
+    egl = importlib.import_module("mujoco.egl").EGL
+    display, context = egl.eglGetCurrentDisplay(), egl.eglGetCurrentContext()
+    if not context:
+        return lambda: None
+    return partial(egl.eglMakeCurrent, display, egl.EGL_NO_SURFACE, egl.EGL_NO_SURFACE, context)
 
 
 @contextmanager

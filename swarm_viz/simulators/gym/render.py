@@ -14,7 +14,7 @@ from swarm_viz.simulators.gym.copies import Env
 from swarm_viz.simulators.gym.known import player_position
 from swarm_viz.simulators.gym.layers import mujoco_layers
 from swarm_viz.simulators.gym.mujoco_camera import Camera
-from swarm_viz.simulators.gym.mujoco_render import posed, working_backend
+from swarm_viz.simulators.gym.mujoco_render import own_context, posed, working_backend
 from swarm_viz.simulators.pictures import to_rgb
 
 # pygame starts SDL, which would otherwise look for a sound card, take over SIGTERM, and complain
@@ -67,7 +67,7 @@ class Artist:
                 return None
             settings = {"MUJOCO_GL": backend}
         try:
-            with _variables(settings), posed(physics):
+            with _variables(settings), posed(physics), own_context(physics):
                 try:
                     self._aim(core)
                     picture = self._render(core)
