@@ -79,6 +79,10 @@ class AskTell:
         array([1., 1.])
     """
 
+    _told: list[_Batch]
+    _mailbox: _Mailbox
+    _abandon: "weakref.finalize[..., Any]"
+
     def __init__(self, bounds: Any, **options: Any) -> None:
         for name in ("args", "batched", "workers", "watch", "progress", "checkpoint"):
             if name in options:

@@ -4,7 +4,6 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,9 +24,9 @@ class _WithArgs:
     """Calls `function(x, *args)`."""
 
     def __init__(self, function: Callable[..., Any], args: tuple[Any, ...]) -> None:
-        # A checkpoint reads the code and the arguments of a partial, to tell when they change.
-        self.parts, self.__name__ = partial(function, *args), describe(function)
-        self.function, self.args = function, args
+        self.__name__ = describe(function)
+        self.function = function
+        self.args = args
 
     def __call__(self, x: Array) -> Any:
         return self.function(x, *self.args)

@@ -38,6 +38,7 @@ _WAIT_PER_DIM, _WAIT_PER_WALKER = 100, 20
     "Minimizer",
     version=2,
     state="clone_rate polish tol portfolio _is_sized _must_polish _last_gain",
+    uses=(Portfolio, Descending, Sweeping, Adapting, Evolving),
     constants=lambda: (
         *(_LAST_POLISH_AT, _HOPELESS_FRAMES, _WAIT_PER_DIM, _WAIT_PER_WALKER),
         *(Minimizer._default_walkers,),

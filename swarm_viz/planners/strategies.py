@@ -81,7 +81,7 @@ class Strategy(Stateful, ABC):
         return np.where(swarm.alive, self._walkers.merits(swarm), np.nan)
 
 
-@stored("Descending", state="descent", constants=lambda: (Descending.share,))
+@stored("Descending", state="descent", uses=(Descent,), constants=lambda: (Descending.share,))
 class Descending(Strategy):
     """The walkers scatter, and the best of them follows the gradient to the bottom of its valley.
 
@@ -121,7 +121,12 @@ class Descending(Strategy):
         return self.descent.is_over
 
 
-@stored("Sweeping", state="model _merged", constants=lambda: (Sweeping.share, _STEPS_PER_AXIS))
+@stored(
+    "Sweeping",
+    state="model _merged",
+    uses=(CoordinateSteps,),
+    constants=lambda: (Sweeping.share, _STEPS_PER_AXIS),
+)
 class Sweeping(Strategy):
     """Coordinate search: all walkers leave the best point, each along one axis.
 
@@ -175,6 +180,7 @@ class Sweeping(Strategy):
 @stored(
     "Adapting",
     state="model _record _is_level",
+    uses=(SingleCMAES,),
     constants=lambda: (Adapting.share, _SIGMA, _HOPELESS),
 )
 class Adapting(Strategy):

@@ -24,7 +24,7 @@ def as_extent(rows: Any, extent: Any) -> int | pd.Timedelta:
     """Return a window's number of rows, or its stretch of time."""
     if not isinstance(extent, str | timedelta | np.timedelta64 | pd.offsets.Tick):
         return whole_number("A window's number of rows", extent, 1)
-    stretch = pd.Timedelta(extent)  # type: ignore[arg-type]
+    stretch = pd.Timedelta(extent)
     if not stretch > pd.Timedelta(0) or str(extent).strip().isdigit():
         raise ValueError(f"A window takes a number of rows or a time like '2s', got {extent!r}.")
     is_search = any(head.search is not None for head in sources_of(rows.stream))

@@ -131,3 +131,18 @@ def test_a_stored_pickle_goes_on():
     search = pickle.loads(FIXTURE.read_bytes())
     assert search.result().fun == search.values.min() == bowl(search.points).min()
     assert go_on(search).result().nfev == 200
+
+
+def test_an_error_carries_the_best_so_far_and_loses_no_value():
+    search = told(2, callback=fail_in_the_third_epoch)
+    with pytest.raises(ZeroDivisionError) as caught:
+        go_on(search)
+    run = caught.value.run
+    assert (run.fun, run.success) == (search.values.min(), False)
+    with pytest.raises(ValueError, match="env="):  # It does not wait for a value to be told.
+        run.replay()
+    assert pickle.loads(pickle.dumps(search)).result().fun == run.fun
+
+
+def fail_in_the_third_epoch(intermediate_result):
+    return 0 / (intermediate_result.nit - 3)

@@ -183,10 +183,10 @@ def test_a_checkpoint_of_other_args_or_constraints_is_refused(tmp_path):
         {},
         {"constraints": CIRCLE | {"args": 2}},
     ]:
-        with pytest.raises(sv.RunFileError, match="does not fit this task"):
+        with pytest.raises(sv.RunFileError, match="other work"):
             search(**options)
     search(checkpoint=tmp_path / "reals")
-    with pytest.raises(sv.RunFileError, match="does not fit this task"):
+    with pytest.raises(sv.RunFileError, match="other work"):
         search(checkpoint=tmp_path / "reals", integrality=True)
     free = minimize(bowl, BOX, max_frames=40)
     run = minimize(bowl, BOX, start=free, constraints=CIRCLE, max_frames=40)

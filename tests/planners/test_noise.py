@@ -147,3 +147,19 @@ def test_a_steady_function_pays_for_one_repeat_at_most(batched, options):
     run = minimize(steady, batched=batched, max_frames=3000, **options)
     assert (run.fun, run.standard_error) == (np.sum(run.x**2), 0)
     assert run.nfev == len(steady.values) == run.history["frames"].iloc[-1]
+
+
+@pytest.mark.parametrize("call", [20, 150, 999])
+def test_an_error_of_the_function_carries_the_best_so_far(call):
+    noisy = Noisy()
+
+    def fragile(x):
+        if len(noisy.values) == call:
+            raise OSError("the instrument is gone")
+        return noisy(x)
+
+    with pytest.raises(OSError, match="instrument") as caught:
+        minimize(fragile)
+    run = caught.value.run
+    assert run.fun in noisy.values
+    assert not run.success

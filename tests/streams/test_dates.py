@@ -8,6 +8,7 @@ from bokeh.models import DatetimeAxis, DatetimeTickFormatter
 
 import swarm_viz as sv
 from swarm_viz.display.plot_pane import PlotPane
+from swarm_viz.display.still import Still
 
 TIMES = pd.date_range("2025-03-01 09:00", periods=4, freq="D")
 VALUES = [3.0, 1.0, 4.0, 1.0]
@@ -70,3 +71,8 @@ def test_every_kind_of_time_as_an_index_or_a_column(places, drawn):
 def test_text_along_the_axis_is_refused():
     with pytest.raises(ValueError, match=r"numbers or dates.*pd\.to_datetime"):
         sv.plots.curve(pd.Series(VALUES, index=TIMES.astype(str)))
+
+
+def test_the_saved_picture_of_a_curve_has_dates_too():
+    svg = Still([sv.plots.curve(pd.Series(VALUES, index=TIMES))]).svg()
+    assert "2025-Mar" in str(svg)
