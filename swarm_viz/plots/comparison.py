@@ -64,7 +64,9 @@ def _labels(table: pd.DataFrame, by: Sequence[str]) -> "pd.Series[str]":
     for group in split(table, by):
         labels[group.rows.index] = group.label
     labels[rows_with(table, "stop_reason", StopReason.INTERRUPTED.value)] += ", interrupted"
-    labels[rows_with(table, "foresaw_luck", True)] += ", foresaw luck"
+    is_lucky = rows_with(table, "foresaw_luck", True)
+    is_in_the_title = is_lucky.groupby(table["game"], sort=False).transform("all")
+    labels[is_lucky & ~is_in_the_title] += ", foresaw luck"
     return labels
 
 
@@ -86,6 +88,8 @@ def _panel(game: str, rows: pd.DataFrame, labels: "pd.Series[str]", looks: dict[
         band = frames, scores.min(axis=0), scores.max(axis=0)
         bands.append(hv.Area(band, x, ["worst", "best"]))
         lines.append(hv.Curve((frames, scores.mean(axis=0)), x, y, label=label))
+    if rows_with(rows, "foresaw_luck", True).all():
+        game += ", with foreseen luck"
     frame = {"title": game, "xlabel": x, "ylabel": y, "xticks": 4}
     return banded_lines(bands, lines, looks, frame)
 

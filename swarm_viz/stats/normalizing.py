@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from swarm_viz.core.checks import choice, did_you_mean, number, spelling
+from swarm_viz.runs.grouping import spec_of
 from swarm_viz.runs.row import NORMALIZED
 from swarm_viz.runs.run import Run
 from swarm_viz.simulators.atari.names import parse_game_id
@@ -122,7 +123,24 @@ def _random_and_human(label: str, rows: pd.DataFrame) -> tuple[float, float]:
             f"No human score is known for {label!r}, only for the 57 standard Atari games. Pass "
             f"reference={{{label!r}: (low, high), ...}}, with 'human' for any of those games."
         )
+    if unusual := next(filter(None, map(_unusual, runs_in(rows))), None):
+        raise ValueError(
+            f"The human score of {label} is that of the usual game, and these runs have {unusual}. "
+            f"Pass reference={{{label!r}: (low, high), ...}}; the usual pair is "
+            f"{RANDOM_AND_HUMAN[name]}."
+        )
     return RANDOM_AND_HUMAN[name]
+
+
+def _unusual(run: Run) -> str | None:
+    """Say what makes a run's game another than the one that humans played."""
+    for name, value in spec_of(run).items():
+        option = name.rpartition(".")[2]
+        if option in ("mode", "difficulty") and value:
+            return f"{option}={value}"
+    if run.settings.get("start") is not None and run.task.origin.state is not None:
+        return "a start of their own"
+    return None
 
 
 def _name_in(run: Run) -> str:

@@ -125,7 +125,9 @@ def test_an_interrupted_run_is_refused_and_drawn_apart():
 def test_foreseen_luck_is_marked_and_ranked_only_with_its_like():
     table = compare("default", "FrozenLake-v1")
     assert through_csv(table)["foresaw_luck"].tolist() == [True, True]
-    assert list(lines_of(sv.plots.comparison(table))) == ["default, foresaw luck"]
+    assert sv.plots.comparison(table).opts.get().kwargs["title"].endswith("with foreseen luck")
+    one = table.assign(foresaw_luck=[True, False])
+    assert list(lines_of(sv.plots.comparison(one))) == ["default, foresaw luck", "default"]
     result = iqm(table)
     assert result["foresaw_luck"].tolist() == [True]
     assert "foreseen luck" in sv.plots.intervals(result).opts.get().kwargs["xlabel"]

@@ -37,6 +37,20 @@ def test_the_run_tells_the_game_whatever_its_label():
         normalize(compare(games={"Pong": Corridor}, seeds=1))
 
 
+def test_another_mode_or_start_has_no_human_score():
+    game = sv.AtariEnvironment("Pong")
+    game.reset(seed=0)
+    state = game.step(0, dt=50).state
+    for task, options, words in [
+        (sv.AtariEnvironment("Pong", difficulty=1), {}, "difficulty=1"),
+        ("Pong", {"start": state}, "a start of their own"),
+    ]:
+        table = compare(games={"Pong": task}, seeds=1, max_frames=20, n_walkers=2, **options)
+        with pytest.raises(ValueError, match=words):
+            normalize(table)
+        assert normalize(table, {"Pong": (-20, 20)})["normalized"].tolist() == [0.5]
+
+
 def test_own_references_may_stand_beside_human_ones():
     table = pd.DataFrame({"game": ["my maze", "f", "Boxing"], "best_reward": [15, 2, 12.1]})
     reference = {"MyMaze": (10, 30), "f": [10, 0], "Boxing": "human"}
