@@ -11,7 +11,7 @@ from typing import Any
 from swarm_viz.core.settings import keywords_of
 from swarm_viz.envs.base import Environment
 from swarm_viz.envs.batched import as_playable
-from swarm_viz.envs.registry import as_environment, copy_environment, is_factory
+from swarm_viz.envs.registry import as_environment, as_portable, copy_environment, is_factory
 from swarm_viz.executors.heartbeat import heartbeat
 from swarm_viz.experiments.folder import Case
 from swarm_viz.experiments.grid import Grid, checked_grid, fixes, refused_option
@@ -38,7 +38,10 @@ class Comparison:
     def __init__(
         self, planners: dict[str, Any], games: dict[str, Any], options: dict[str, Any]
     ) -> None:
-        self._planners, self._games, self._options = planners, games, options
+        self._planners = planners
+        # A plain Gymnasium env may lose its state and settings on its way to a worker.
+        self._games = {label: as_portable(game) for label, game in games.items()}
+        self._options = options
         self._grid: Grid = {}
         self._lacking: dict[tuple[str, str], set[str]] = {}
         self._findings: dict[str, dict[str, Any]] = {}
