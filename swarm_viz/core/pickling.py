@@ -8,7 +8,7 @@ of their globals. So the package uses cloudpickle only through this module.
 import io
 import pickle
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from types import CellType, FunctionType, ModuleType
@@ -114,10 +114,16 @@ class SharingUnpickler(pickle.Unpickler):
         return self._shared[key]
 
 
-def copier_of(value: Value, copier: type[Copier] = Copier) -> Callable[[], Value]:
-    """Return a function that makes copies of `value` as it is now, in this process."""
+def copier_of(
+    value: Value, copier: type[Copier] = Copier, swaps: Mapping[int, Any] | None = None
+) -> Callable[[], Value]:
+    """Return a function that makes copies of `value` as it is now, in this process.
+
+    `swaps` gives, by the id of an object in `value`, what the copies hold in its place.
+    """
     file = io.BytesIO()
     pickler = copier(file)
+    pickler.shared.update(swaps or {})
     pickler.dump(value)
     data, shared = file.getvalue(), pickler.shared
     return lambda: SharingUnpickler(data, shared).load()

@@ -4,12 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import gymnasium
+
 from swarm_viz.core.scoring import Scoring
 from swarm_viz.envs.base import Environment
 from swarm_viz.envs.batched import as_playable
-from swarm_viz.envs.registry import environment_from_spec
+from swarm_viz.envs.registry import as_environment, environment_from_spec, is_factory
 from swarm_viz.runs.origin import Origin
+from swarm_viz.simulators.atari.ale_env import early_stand_in
 from swarm_viz.simulators.base import Simulator
+from swarm_viz.simulators.gym.atari import with_exact_atari
+from swarm_viz.simulators.gym.simulator import GymEnvironment
+
+_BEFORE_TWINS = "0.1.0"
 
 
 @dataclass(frozen=True)
@@ -55,3 +62,18 @@ class Task:
         if env.simulator is None:
             raise TypeError(f"{self.name} is not a simulator, so this run has no play to show.")
         return env.simulator
+
+
+def environment_for(source: Any, spec: dict[str, Any] | None, version: str | None) -> Environment:
+    """Return the environment on which to replay a run with this spec and version of swarm_viz.
+
+    What stands for ale-py's own env depends on where that stood, and on the version.
+    """
+    factory = source if is_factory(source) else None
+    made = factory() if factory else source
+    if isinstance(made, gymnasium.Env):
+        if version == _BEFORE_TWINS:
+            made = with_exact_atari(made, early_stand_in)
+        elif spec is not None and spec.get("kind") == "wrapped_atari":
+            made = GymEnvironment(made, _factory=factory)
+    return as_environment(made, factory)

@@ -6,20 +6,16 @@ from typing import Any
 
 import gymnasium
 
-from swarm_viz.core import compat
 from swarm_viz.core.checks import did_you_mean
 from swarm_viz.simulators.actions import check_actions
 from swarm_viz.simulators.adapter import METHODS, SimulatorAdapter, missing_methods
-from swarm_viz.simulators.atari.ale_env import AleTwin, with_exact_atari
 from swarm_viz.simulators.atari.game import AtariEnvironment
-from swarm_viz.simulators.atari.gym_env import AtariGymEnv
 from swarm_viz.simulators.atari.names import list_games
 from swarm_viz.simulators.atari.roms import is_rom_path
 from swarm_viz.simulators.base import Simulator
+from swarm_viz.simulators.gym.atari import bare_game, with_exact_atari
 from swarm_viz.simulators.gym.contract import refuse_other_kinds
-from swarm_viz.simulators.gym.given import IDLE_WRAPPERS
 from swarm_viz.simulators.gym.ids import find_gym_spec, gym_ids, names_a_game
-from swarm_viz.simulators.gym.layers import layers_of
 from swarm_viz.simulators.gym.simulator import GymEnvironment
 from swarm_viz.simulators.specs import simulator_from_spec
 from swarm_viz.simulators.validation import action_space_of
@@ -45,7 +41,7 @@ def as_simulator(
         return GymEnvironment(source, **options)
     if isinstance(source, gymnasium.Env):
         env = with_exact_atari(source)
-        game = None if options else _bare_game(env)
+        game = None if options else bare_game(env)
         if game is None:
             return GymEnvironment(env, _factory=factory, **options)
         return copy.deepcopy(game) if env is source else game
@@ -61,17 +57,3 @@ def as_simulator(
     if options:
         raise TypeError(f"Pass {', '.join(options)} to {simulator.name} itself, when making it.")
     return simulator
-
-
-def _bare_game(env: gymnasium.Env[Any, Any]) -> AtariEnvironment | None:
-    """Return the game of an Atari env that adds nothing to it, as the game alone is quicker."""
-    *wrappers, core = layers_of(env)
-    if type(core) not in (AtariGymEnv, AleTwin):
-        return None
-    if not all(type(wrapper) in IDLE_WRAPPERS for wrapper in wrappers):
-        return None
-    if isinstance(core, AleTwin):
-        is_plain = core.is_at_first_reset and not core.game.has_chance
-    else:
-        is_plain = not compat.has_generator(core)
-    return core.game if is_plain else None

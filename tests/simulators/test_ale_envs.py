@@ -56,6 +56,15 @@ def test_this_packages_own_wrappers_are_planned_from_where_they_stand():
     assert_holds(plan(env, **FEW), env, first)
 
 
+def test_a_wrappers_function_reads_the_game_that_is_played():
+    inner = ENVS["boxing"]()
+    env = wrappers.TransformReward(inner, lambda _: float(inner.unwrapped.ale.getRAM()[32]))
+    table = plan(env, **FEW).transitions()
+    env.reset(seed=0)
+    assert [env.step(action)[1] for action in table.action] == table.reward.tolist()
+    assert table.reward.nunique() > 1
+
+
 def test_luck_that_ale_hides_is_refused():
     env = make("ALE/Boxing-v5", obs_type="ram")
     stepped(env, 2, seed=5)

@@ -42,6 +42,12 @@ def test_box2d_is_planned_from_a_reset_whose_seed_is_known(seed, kinds):
     assert_holds(plan(env, workers=2 if seed else 1, **FEW), env, first)
 
 
+def test_a_race_is_planned_from_its_reset():
+    env = make("CarRacing-v3")
+    first = env.reset(seed=1)[0]
+    assert_holds(plan(env, **FEW | {"max_frames": 4}), env, first)
+
+
 def walk(env):
     stepped(env, seed=1)
     return env

@@ -43,6 +43,7 @@ ENVS = {name: partial(make, name) for name in STOCK} | {
     ),
     "stack": partial(wrapped, "CartPole-v1", wrappers.TimeAwareObservation, "stack"),
     "statistics": partial(wrapped, "CartPole-v1", wrappers.RecordEpisodeStatistics),
+    "monitor": partial(wrapped, "CartPole-v1", sv.Monitor),
     "windy": partial(wrapped, "Swimmer-v5", Windy),
     "cart": Cart,
     "normalised cart": lambda: wrappers.NormalizeObservation(Cart()),
@@ -171,6 +172,35 @@ def test_what_cannot_be_told_is_refused_and_never_guessed():
         run.transitions()
     moves = run.trajectory["action"].repeat(run.trajectory["dt"])
     assert sum(env.step(action)[1] for action in moves) == run.best_reward
+
+
+def test_a_wrapper_that_delays_observations_gives_no_wrong_first_one():
+    env = wrappers.DelayObservation(make("Pendulum-v1"), 2)
+    stepped(env, seed=5)
+    with pytest.raises(TypeError, match="cannot say what is seen"):
+        plan(env, max_frames=30).transitions()
+
+
+def test_state_that_copies_share_is_refused():
+    class Shared(Cart):
+        steps = []  # noqa: RUF012
+
+        def step(self, action):
+            self.steps.append(action)
+            observation, _, *rest = super().step(action)
+            return observation, len(self.steps), *rest
+
+    env = Shared()
+    stepped(env, seed=5)
+    with pytest.raises(ValueError, match="keeps state outside itself"):
+        plan(env, max_frames=30)
+
+
+def test_a_file_replays_on_the_id_of_its_env(tmp_path):
+    env = make("Pendulum-v1")
+    stepped(env, seed=5)
+    run = plan(env, max_frames=30)
+    assert sv.load(run.save(tmp_path / "run"), env="Pendulum-v1").replay() == run.best_reward
 
 
 def test_an_env_without_snapshots_is_replayed_from_where_it_stood():

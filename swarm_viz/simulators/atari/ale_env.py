@@ -1,6 +1,5 @@
 """A twin of ale-py's own Gymnasium env, which plays as that does and can be restored."""
 
-import copy
 import re
 from functools import lru_cache
 from typing import Any
@@ -167,31 +166,34 @@ def _has_drawn(original: AleEnv, seed: int, frames: int) -> bool:
 def twin_of(original: AleEnv) -> AleTwin:
     """Return an env that plays like ale-py's, and stands where it does if that has been reset."""
     _, made_with = compat.env_arguments(original)
-    for option in ("continuous", "sound_obs"):
-        if made_with.get(option):
-            raise ValueError(f"Cannot plan on an Atari env with {option}=True; make it without.")
     frameskip = made_with["frameskip"]
     sticky = made_with["repeat_action_probability"]
     has_chance = sticky > 0 or isinstance(frameskip, tuple)
-    game = AtariEnvironment(
-        made_with["game"],
-        frameskip=1 if has_chance else frameskip,
-        max_episode_frames=made_with["max_num_frames_per_episode"] or None,
-        gym_reset=True,
-        **{option: made_with[option] for option in _SAME_NAME},
-    )
-    if original.spec is not None:
-        game.name = original.spec.id
+    game = _game_of(original, frameskip=1 if has_chance else frameskip, gym_reset=True)
     twin = AleTwin(game, frameskip, sticky)
     if original.ale.getFrameNumber() or twin.stands_like(original):
         twin.go_to(original)
     return twin
 
 
-def with_exact_atari(env: gymnasium.Env[Any, Any]) -> gymnasium.Env[Any, Any]:
-    """If `env` is built on ale-py's own env, which cannot be restored, return a copy on ours."""
-    core = env.unwrapped
-    if type(core) is not AleEnv:
-        return env
-    twin = twin_of(core)
-    return copy.deepcopy(env, {id(core): twin, id(core.ale): twin.ale})
+def early_stand_in(original: AleEnv) -> AtariGymEnv:
+    """Return what stands for ale-py's env in files from before twins: the game, with our dice."""
+    _, made_with = compat.env_arguments(original)
+    chance = {option: made_with[option] for option in ("frameskip", "repeat_action_probability")}
+    return AtariGymEnv(_game_of(original, **chance))
+
+
+def _game_of(original: AleEnv, **options: Any) -> AtariEnvironment:
+    _, made_with = compat.env_arguments(original)
+    for option in ("continuous", "sound_obs"):
+        if made_with.get(option):
+            raise ValueError(f"Cannot plan on an Atari env with {option}=True; make it without.")
+    game = AtariEnvironment(
+        made_with["game"],
+        max_episode_frames=made_with["max_num_frames_per_episode"] or None,
+        **{option: made_with[option] for option in _SAME_NAME},
+        **options,
+    )
+    if original.spec is not None:
+        game.name = original.spec.id
+    return game

@@ -99,9 +99,9 @@ def copier_of(env: Env) -> Callable[[], Env] | None:
     return copier
 
 
-def copy_of(env: Env) -> Env:
+def copy_of(env: Env, swaps: dict[int, Any] | None = None) -> Env:
     """Return one copy of `env`, or raise what keeps it from being copied."""
-    return pickling.copier_of(env, _EnvCopier)()
+    return pickling.copier_of(env, _EnvCopier, swaps)()
 
 
 def portable_copier_of(env: Env) -> Callable[[], Env]:

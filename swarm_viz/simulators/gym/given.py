@@ -8,20 +8,21 @@ from gymnasium import wrappers
 
 from swarm_viz.simulators.gym.copies import Env
 from swarm_viz.simulators.gym.layers import layers_of
-from swarm_viz.simulators.gym.parts import Outline
+from swarm_viz.simulators.gym.parts import Outline, module_of
 
 _LIBRARIES = ("gymnasium.", "minigrid.", "swarm_viz.simulators.")
+_MONITORS = ("swarm_viz.", "stable_baselines3.")
 _PLAYING = ("step", "reset")
 IDLE_WRAPPERS = (wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
 _RECORDERS = (wrappers.RenderCollection, wrappers.RecordVideo, wrappers.HumanRendering)
 
 
 def without_recorders(env: Env) -> Env:
-    """Return `env` without the wrappers that draw every step, which a search must not do."""
+    """Return `env` without the wrappers that draw or log every step, which a search must not do."""
     if not isinstance(env, gymnasium.Wrapper):
         return env
     inner = without_recorders(env.env)
-    if isinstance(env, _RECORDERS):
+    if isinstance(env, _RECORDERS) or (_only_counts(env) and module_of(env).startswith(_MONITORS)):
         return inner
     if inner is not env.env:
         env = copy.copy(env)

@@ -3,7 +3,9 @@
 Each way to read it from the env is first tried in an episode of a copy, where the truth is known.
 """
 
+import copy
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
@@ -28,6 +30,7 @@ from swarm_viz.simulators.gym.wrappers import MaxAndSkip
 Reader = Callable[[Env], Any]
 
 _TRIAL_STEPS = 20
+_MEMORIES = (list, deque, dict, np.ndarray)
 _OBSERVING = re.compile(r"_*((get|gen|make|compute|build)_?)?(obs|observation|observe|state|ob)")
 _MASKING = re.compile(r".*mask.*|_*(get_)?info")
 _END_FLAGS = re.compile(r"_*(is_|episode_|game_)?(done|over|ended|terminated|truncated|finished)")
@@ -223,14 +226,12 @@ def _wrapped(layer: Any, observation: Any, depth: int | None = None) -> Any:
     inner = _wrapped(layer.env, observation, None if depth is None else depth - 1)
     if inner is None or not hasattr(layer, "observation"):
         return inner
-    if not isinstance(layer, wrappers.NormalizeObservation):
-        return layer.observation(inner)
-    # Its statistics already count this observation.
-    updates = layer.update_running_mean
-    layer.update_running_mean = False
-    normalized = layer.observation(inner)
-    layer.update_running_mean = updates
-    return normalized
+    # Reading must leave no trace in a wrapper that remembers what it has seen.
+    twin = copy.copy(layer)
+    vars(twin).update({k: copy.copy(v) for k, v in vars(layer).items() if isinstance(v, _MEMORIES)})
+    if isinstance(twin, wrappers.NormalizeObservation):
+        twin.update_running_mean = False  # Its statistics already count this observation.
+    return twin.observation(inner)
 
 
 def _read(reader: Reader, env: Env) -> Any:

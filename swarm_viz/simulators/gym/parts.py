@@ -5,7 +5,7 @@ import pickle
 import random
 import re
 from collections import deque
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
@@ -128,16 +128,23 @@ class Outline:
         value: The objects.
         with_luck: Include the states of random generators.
         with_contents: Include the bodies of a Box2D world.
+        apart_from: Objects that are only named, and not read.
 
     Attributes:
         data: The plain data.
         unread: The classes of the objects that showed nothing of what they hold.
     """
 
-    def __init__(self, value: Any, with_luck: bool = True, with_contents: bool = True) -> None:
+    def __init__(
+        self,
+        value: Any,
+        with_luck: bool = True,
+        with_contents: bool = True,
+        apart_from: Sequence[Any] = (),
+    ) -> None:
         self._with_luck = with_luck
         self._with_contents = with_contents
-        self._seen: dict[int, Any] = {}
+        self._seen = {id(each): (index, each) for index, each in enumerate(apart_from)}
         self.unread: list[str] = []
         self.data = self._read(value)
 

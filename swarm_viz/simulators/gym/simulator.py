@@ -4,30 +4,28 @@ import copy
 import secrets
 import struct
 import zlib
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from gymnasium import spaces
-from gymnasium.wrappers import TimeLimit
+from gymnasium.wrappers import PassiveEnvChecker, TimeLimit
 
 from swarm_viz.core import compat
 from swarm_viz.core.checks import choice, flag, whole_number
 from swarm_viz.core.states import Array
 from swarm_viz.core.stored import tag_of
-from swarm_viz.simulators.atari.ale_env import AleTwin
 from swarm_viz.simulators.atari.gym_env import AtariGymEnv
 from swarm_viz.simulators.base import GivenStart, Simulator, Step, Transition
 from swarm_viz.simulators.batches import detached
 from swarm_viz.simulators.gym.actions import checked_action
+from swarm_viz.simulators.gym.atari import spec_of
 from swarm_viz.simulators.gym.copies import (
     Env,
     copier_of,
     plays_alike,
     portable_copier_of,
 )
-from swarm_viz.simulators.gym.deepmind import recipe_of
 from swarm_viz.simulators.gym.drivers import CopyingDriver, ReplayingDriver, reseed_own_generators
 from swarm_viz.simulators.gym.given import IDLE_WRAPPERS, without_recorders
 from swarm_viz.simulators.gym.ids import (
@@ -35,7 +33,6 @@ from swarm_viz.simulators.gym.ids import (
     is_safe_to_share,
 )
 from swarm_viz.simulators.gym.known import observation_names
-from swarm_viz.simulators.gym.last_step import random_play
 from swarm_viz.simulators.gym.layers import has_own_snapshots, has_unknown_wrapper, layers_of
 from swarm_viz.simulators.gym.render import Artist
 from swarm_viz.simulators.gym.source import obtain
@@ -87,28 +84,21 @@ class GymEnvironment(Simulator):
         self.action_space, self.observation_space = env.action_space, env.observation_space
         self.observation_names = observation_names(env)
         self.frames_per_second = float(env.unwrapped.metadata.get("render_fps") or 30)
-        # A game's spec leaves out the wrappers that only check.
-        idle = IDLE_WRAPPERS if isinstance(env.unwrapped, AtariGymEnv) else ()
-        layers = " ".join(tag_of(layer) for layer in layers_of(env) if type(layer) not in idle)
         self._seen: tuple[Any, Any, bool] | None = None  # Observation, action mask, episode over.
-        self._tag = zlib.crc32(f"{self.name} {layers}".encode())
+        self._tag = self._full_tag = self._tag_without(env, ())
         self._choose_snapshots(env, wish)
+        # An env from an id or a spec lacks the wrappers that only check, but takes these states.
+        if self._atari is not None:
+            self._tag = self._tag_without(env, IDLE_WRAPPERS)
+        elif self._driver.plain:
+            self._tag = self._tag_without(env, (PassiveEnvChecker,))
         if self._atari is not None:
             self._measure_atari(self._atari)
         steps = [compat.step_limit(x) for x in layers_of(env) if isinstance(x, TimeLimit)]
         own = self._atari and self._atari.game.episode_limit
         limits = [*(count * self.frames_per_step for count in steps), *([own] if own else [])]
         self.episode_limit = min(limits, default=None)
-        # An unknown layer may remember earlier episodes, as running statistics and curricula do.
-        self._starts_afresh |= self._source.copier is not None and not (
-            self._driver.exact or self._atari
-        )
-        self._note_given_start()
-        given = self.given_start if self.seed is None else None
-        GymEnvironment.restart(self, self.seed if given is None else given.seed)
-        if given is not None and given.state is not None:
-            self._return_to_given()
-            GymEnvironment.set_state(self, given.state)
+        self._begin()
 
     @property
     def env(self) -> Env:
@@ -189,7 +179,7 @@ class GymEnvironment(Simulator):
     def set_state(self, state: Any) -> None:
         """Return to a snapshot."""
         match state:
-            case (int(self._tag), str(self.snapshots), saved, *rest):
+            case (int(self._tag) | int(self._full_tag), str(self.snapshots), saved, *rest):
                 self._seen = rest[0] if rest else None
                 try:
                     return self._driver.load(saved)
@@ -200,6 +190,8 @@ class GymEnvironment(Simulator):
                 return GymEnvironment.set_state(self, state)  # This is a copy from before that.
             case (int(), str(), _, _, str(name)) if name != self.name:
                 raise ValueError(f"This is not a state of {self.name}, but of {name}.")
+            case (int(tag), str(), _, _, str()) if tag not in (self._tag, self._full_tag):
+                raise ValueError(f"This is a state of {self.name} with other wrappers than here.")
         raise ValueError(f"This is not a state of {self.name}; pass one from its get_state().")
 
     def reseed(self, seed: int) -> None:
@@ -249,11 +241,7 @@ class GymEnvironment(Simulator):
             return None
         options = {key: getattr(self, key) for key in SETTINGS}
         if self._atari is not None:
-            game, recipe = self._atari.game.spec(), recipe_of(self._driver.env)
-            spec = {"kind": "wrapped_atari", "game": game, "wrappers": recipe, "options": options}
-            if isinstance(self._atari, AleTwin):
-                spec["ale"] = self._atari.settings
-            return None if game is None or recipe is None else spec
+            return spec_of(self._driver.env, self._atari, options)
         if not is_safe_to_share(self.name, given := self._source.options) or self._is_changed():
             return None
         return {"kind": "gymnasium", "id": self.name, "env_options": given, "options": options}
@@ -289,6 +277,24 @@ class GymEnvironment(Simulator):
     def _is_ours(self) -> bool:
         return type(self) in (GymEnvironment, ClassicControl)
 
+    def _tag_without(self, env: Env, kinds: tuple[type, ...]) -> int:
+        layers = " ".join(tag_of(layer) for layer in layers_of(env) if type(layer) not in kinds)
+        return zlib.crc32(f"{self.name} {layers}".encode())
+
+    def _begin(self) -> None:
+        """Go to where the env stood when it was handed over, or else to a reset."""
+        # An unknown layer may remember earlier episodes, as running statistics and curricula do.
+        if self._source.copier is not None and not (self._driver.exact or self._atari):
+            self._starts_afresh = True
+        self._note_given_start()
+        if self.given_start is None or self.seed is not None:
+            GymEnvironment.restart(self, self.seed)
+            return
+        GymEnvironment.restart(self, self.given_start.seed)
+        if self.given_start.state is not None:
+            self._return_to_given()
+            GymEnvironment.set_state(self, self.given_start.state)
+
     def _is_changed(self) -> bool:
         """Whether the env has been given other settings than those that it was made with."""
         factory = self._source.factory
@@ -315,20 +321,10 @@ class GymEnvironment(Simulator):
             return
         state = None
         if standing.needs_a_state:
-            saved = self._given_state(standing.number)
+            saved = self._source.snapshot(self.snapshots)
             seen = standing.observation, standing.mask, False
             state = self._tag, self.snapshots, saved, seen, self.name
         self.given_start = GivenStart(standing.seed, state, standing.refusal, standing.number)
-
-    def _given_state(self, number: int) -> Any:
-        if self.snapshots == "replay":
-            return number, ()
-        driver = CopyingDriver(self._source.make_standing())
-        if driver.plain:
-            return driver.save()
-        later = self._source.make()
-        deque(random_play(later), maxlen=0)
-        return driver.save_beside(later)
 
     def _return_to_given(self) -> bool:
         standing = self._source.standing

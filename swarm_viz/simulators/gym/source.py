@@ -1,5 +1,6 @@
 """Getting envs to play on from an id, a function or a user's own env, which is never moved."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,12 +8,13 @@ from typing import Any
 import gymnasium
 
 from swarm_viz.core.checks import did_you_mean
-from swarm_viz.simulators.atari.ale_env import with_exact_atari
 from swarm_viz.simulators.atari.game import AtariEnvironment
 from swarm_viz.simulators.atari.gym_env import AtariGymEnv
 from swarm_viz.simulators.differences import difference
+from swarm_viz.simulators.gym.atari import with_exact_atari
 from swarm_viz.simulators.gym.contract import check_interface, check_settings, refuse_other_kinds
 from swarm_viz.simulators.gym.copies import Env, copier_of, copy_of, rebuilt_parts
+from swarm_viz.simulators.gym.drivers import CopyingDriver
 from swarm_viz.simulators.gym.given import is_foreign, without_recorders
 from swarm_viz.simulators.gym.ids import (
     find_gym_spec,
@@ -21,6 +23,7 @@ from swarm_viz.simulators.gym.ids import (
     names_a_game,
     with_drawn_map,
 )
+from swarm_viz.simulators.gym.last_step import random_play
 from swarm_viz.simulators.gym.layers import all_layers, layers_of
 from swarm_viz.simulators.gym.parts import Outline
 from swarm_viz.simulators.gym.standing import (
@@ -62,6 +65,18 @@ class Source:
         """Return a new env that stands where the first did."""
         assert self.standing is not None
         return copy_there(self.make, self.standing.core_seed)
+
+    def snapshot(self, kind: str) -> Any:
+        """Return where the first env stood, as the driver of "copy" or "replay" takes it."""
+        assert self.standing is not None
+        if kind == "replay":
+            return self.standing.number, ()
+        driver = CopyingDriver(self.make_standing())
+        if driver.plain:
+            return driver.save()
+        later = self.make()
+        deque(random_play(later), maxlen=0)
+        return driver.save_beside(later)
 
 
 def obtain(
@@ -145,40 +160,47 @@ def _why_uncopyable(env: Env) -> str:
 
 def _copy_fault(env: Env, copier: Callable[[], Env]) -> str | None:
     """Say how the parts that a copy makes anew differ from the original's, if they do."""
-    rebuilt = list(map(rebuilt_parts, all_layers(env)))
+    layers = all_layers(env)
+    rebuilt = list(map(rebuilt_parts, layers))
     if not any(rebuilt):
         return None
-    copy, reset = copier(), copier()
-    before = [dict(vars(layer)) for layer in all_layers(reset)]
-    reset.reset(seed=0)
-    # What a Box2D world holds in an episode is the next reset's to clear.
-    with_contents = not any(x.world.jointCount for x in _box2d_cores(env))
-    for parts, twin, made, after in zip(
-        rebuilt, all_layers(copy), before, all_layers(reset), strict=False
-    ):
-        lasting = [name for name in parts if vars(after).get(name) is made.get(name)]
-        theirs = Outline({name: parts[name] for name in lasting}, with_contents=with_contents)
-        ours = Outline(
-            {name: vars(twin).get(name) for name in lasting}, with_contents=with_contents
-        )
-        if theirs.unread:
-            return f"nothing shows what its {theirs.unread[0]} holds"
-        if found := difference("its part ", theirs.data, ours.data):
-            return f"{found} in the copy"
-    return None
+    # What a reset replaces, and the bodies of an episode, do not reach the next episode.
+    renewed = _renewed_by_a_reset(copier())
+    worlds = [vars(layer).get("world") for layer in layers]
+    with_contents = not any(getattr(world, "jointCount", 0) for world in worlds)
+
+    def read(owners: list[Any]) -> Outline:
+        triples = zip(owners, rebuilt, renewed, strict=False)
+        parts = [{k: vars(x).get(k) for k in own if k not in new} for x, own, new in triples]
+        return Outline(parts, with_contents=with_contents, apart_from=owners)
+
+    theirs = read(layers)
+    if theirs.unread:
+        return f"nothing shows what its {theirs.unread[0]} holds"
+    found = difference("layer", theirs.data, read(all_layers(copier())).data)
+    return found and f"{found} in the copy"
 
 
-def _box2d_cores(env: Env) -> list[Any]:
-    return [x for x in all_layers(env) if type(vars(x).get("world")).__name__ == "b2World"]
+def _renewed_by_a_reset(env: Env) -> list[set[str]]:
+    """Return, for each layer, the names that a reset binds anew."""
+    layers = all_layers(env)
+    before = [dict(vars(layer)) for layer in layers]
+    env.reset(seed=0)
+    return [
+        {name for name, value in vars(layer).items() if value is not fields.get(name)}
+        for layer, fields in zip(layers, before, strict=True)
+    ]
 
 
 def _with_standing(source: Source, env: Env) -> Source:
     # Nobody holds a factory's env, so it has a place of its own only if each stands there.
     if source.factory is not None and not stand_alike(env, _playable(source.factory())):
         return source
-    standing = find_standing(source.name, env, source.make, rebuilds=source.copier is not None)
+    standing = find_standing(source.name, env, source.make, are_copies=source.copier is not None)
     remade = replace(source, copier=None)
     is_refused = standing is not None and standing.refusal is not None
     if is_refused and source.factory and remade.make().unwrapped is not env.unwrapped:
-        return replace(remade, standing=find_standing(source.name, env, remade.make, False))
+        return replace(
+            remade, standing=find_standing(source.name, env, remade.make, are_copies=False)
+        )
     return replace(source, standing=standing)

@@ -14,13 +14,16 @@ from gymnasium.wrappers import TimeLimit
 
 from swarm_viz.core import compat
 from swarm_viz.simulators.atari.ale_env import AleTwin
+from swarm_viz.simulators.batches import detached
 from swarm_viz.simulators.differences import difference
 from swarm_viz.simulators.gym.copies import Env, rebuilt_parts
 from swarm_viz.simulators.gym.endings import has_ended
 from swarm_viz.simulators.gym.given import is_foreign, outline_of
 from swarm_viz.simulators.gym.last_step import LastStep
 from swarm_viz.simulators.gym.layers import all_layers, layers_of
+from swarm_viz.simulators.gym.retrace import some_actions
 
+_TRIAL_STEPS = 4
 _CHOSEN_SEEDS = 2**64  # Without a seed, Gymnasium draws one of 128 bits.
 _SMALL_SEEDS = 2**32  # Every env takes these.
 
@@ -108,25 +111,33 @@ def _made_anew(core: Env, seed: int | None) -> Env:
     return new
 
 
-def find_standing(name: str, env: Env, make: Callable[[], Env], rebuilds: bool) -> Standing | None:
+def find_standing(
+    name: str, env: Env, make: Callable[[], Env], are_copies: bool
+) -> Standing | None:
     """Return where an env in an episode stands; None if that episode turns out to be over.
 
     Args:
         name: For messages.
         env: It is only read.
         make: Makes copies of it.
-        rebuilds: Whether they have the parts that cannot be pickled made anew.
+        are_copies: False if `make` is a factory, whose envs stand alike.
     """
     core = env.unwrapped
     if isinstance(core, AleTwin) and core.doubt is not None:
         return Standing(refusal=core.doubt)
     seed = compat.seed_of(core)
     with warnings.catch_warnings(action="ignore"):  # Copies are stepped in odd places.
+        is_whole = not (are_copies and any(map(rebuilt_parts, all_layers(env))))
+        if are_copies and is_whole and (found := _difference_of_copies(env, make)):
+            return Standing(
+                refusal=f"Two copies of this {name} play differently ({found}), so it keeps state "
+                "outside itself, in a global, a class or np.random. Keep that in its attributes "
+                "and self.np_random, or pass a function that makes a new env."
+            )
         if _reset_to(env, make, seed, only_core=False) is not None:
             return Standing(seed, is_at_reset=True)
         # Wrappers with running statistics are never where a second reset would put them.
         first = _reset_to(env, make, seed, only_core=True)
-        is_whole = not (rebuilds and any(map(rebuilt_parts, all_layers(env))))
         if is_whole or (stand_alike(env, make()) and not outline_of(env).unread):
             return _look_around(name, env, make, None, first)
         if first is not None:
@@ -136,6 +147,19 @@ def find_standing(name: str, env: Env, make: Callable[[], Env], rebuilds: bool) 
         "its physics cannot be copied. Call env.reset(seed=...) first, or pass a function that "
         "makes one and plays it to the place where the search should begin."
     )
+
+
+def _difference_of_copies(env: Env, make: Callable[[], Env]) -> str | None:
+    if not any(map(is_foreign, layers_of(env))):
+        return None
+    actions = some_actions(env.action_space)[:_TRIAL_STEPS]
+    plays: list[list[Any]] = [[], []]
+    for play in plays:
+        copy = make()
+        with suppress(Exception):  # An action may be forbidden, or the episode over.
+            for action in actions:
+                play.append(detached(copy.step(detached(action))[:4]))
+    return difference("step", *plays)
 
 
 def _reset_to(env: Env, make: Callable[[], Env], seed: int | None, only_core: bool) -> Any:
