@@ -12,8 +12,6 @@ def has_foreseen_luck(search: Search, plays_online: bool) -> bool:
     # A swarm keeps its luckiest line, even if it cannot foresee the luck of a move.
     is_reseeded = plays_online and not simulator.clone_seeds
     try:
-        return rests_on_luck(
-            simulator, search.trajectory(), search.origin, search.frames, is_reseeded
-        )
+        return rests_on_luck(simulator, search.trajectory(), search.origin, is_reseeded)
     except Exception:  # Under other luck, the env may refuse an action that was allowed.
         return True

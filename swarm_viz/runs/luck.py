@@ -17,10 +17,10 @@ from swarm_viz.runs.origin import Origin
 from swarm_viz.runs.replay import moves_of
 from swarm_viz.simulators.atari.game import AtariEnvironment
 from swarm_viz.simulators.base import Simulator, mask_of
-from swarm_viz.simulators.batches import Move, detached
+from swarm_viz.simulators.batches import Move, detached, episode_seed
 from swarm_viz.simulators.chance.constructors import other_constructions
-from swarm_viz.simulators.chance.contents import Path, parts_of, replaced
-from swarm_viz.simulators.chance.draws import Draws
+from swarm_viz.simulators.chance.contents import Path, replaced
+from swarm_viz.simulators.chance.draws import Draws, other_keys
 from swarm_viz.simulators.chance.known import declared_chance, has_open_start
 from swarm_viz.simulators.chance.starts import Starts
 from swarm_viz.simulators.validation import SnapshotCheck
@@ -28,9 +28,10 @@ from swarm_viz.simulators.validation import SnapshotCheck
 _PROBE_STEPS, _PROBE_EPISODES = 50, 3
 # A short line may turn out the same by chance, so it is tried until this many steps are played.
 _TRIAL_STEPS, _MOST_TRIALS = 200, 12
+# If the start is seen to hide something, it is tried for longer.
+_RIVAL_STEPS, _LEAST_RIVALS = 1000, 3
 # Each larger sample of resets is taken only if the last one has shown too little.
 _SAMPLES = (24, 96, 384)
-_FRAMES_PER_RESET = 25
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Play:
 
 
 def rests_on_luck(
-    simulator: Simulator, trajectory: pd.DataFrame, origin: Origin, frames: int, is_reseeded: bool
+    simulator: Simulator, trajectory: pd.DataFrame, origin: Origin, is_reseeded: bool
 ) -> bool:
     """Whether a line may rest on luck that its search could see.
 
@@ -61,7 +62,6 @@ def rests_on_luck(
         simulator: It is left in an arbitrary state.
         trajectory: The line.
         origin: Where it begins.
-        frames: What the search has spent. A small search is followed by a small test.
         is_reseeded: Whether the luck of each move was drawn after its action was chosen.
     """
     if trajectory.empty:
@@ -69,14 +69,14 @@ def rests_on_luck(
     if (verdict := _known_verdict(simulator, is_reseeded)) is not None:
         return verdict
     line = _played(simulator, origin, list(moves_of(trajectory)), is_reseeded)
-    return _is_lucky(simulator, [line], frames // _FRAMES_PER_RESET)
+    return _is_lucky(simulator, [line])
 
 
 def has_luck(simulator: Simulator, is_reseeded: bool) -> bool:
     """Like `rests_on_luck`, for a task of which no line is known yet."""
     if (verdict := _known_verdict(simulator, is_reseeded)) is not None:
         return verdict
-    return _is_lucky(simulator, _probes(simulator, 0, is_reseeded), _SAMPLES[1])
+    return _is_lucky(simulator, _probes(simulator, 0, is_reseeded))
 
 
 def steps_draw(simulator: Simulator) -> bool:
@@ -94,7 +94,7 @@ def _known_verdict(simulator: Simulator, is_reseeded: bool) -> bool | None:
     return False if type(simulator) is AtariEnvironment else None
 
 
-def _is_lucky(simulator: Simulator, plays: list[Play], resets: int) -> bool:
+def _is_lucky(simulator: Simulator, plays: list[Play]) -> bool:
     # A draw is luck even if no trial shows it: the line may have escaped a rare event.
     if any(play.draws for play in plays):
         return True
@@ -106,37 +106,52 @@ def _is_lucky(simulator: Simulator, plays: list[Play], resets: int) -> bool:
             plays = [*plays, *_probes(simulator, first.origin.seed, first.is_reseeded)]
             if any(play.draws for play in plays):
                 return True
-        return _start_matters(simulator, plays, resets) or _making_matters(simulator, plays)
+        trials = (_keys_matter, _start_matters, _making_matters)
+        return any(trial(simulator, plays) for trial in trials)
     except Exception:  # From another start, the env may refuse an action that was allowed.
         return True
     finally:
         first.origin.enter(simulator)
 
 
-def _start_matters(simulator: Simulator, plays: list[Play], resets: int) -> bool:
+def _keys_matter(simulator: Simulator, plays: list[Play]) -> bool:
+    """Whether the plays turn out otherwise with other keys, which no reset need change."""
+    for play in plays:
+        play.origin.enter(simulator)
+        if keys := other_keys(simulator):
+            with replaced(simulator, keys):
+                if not _is_repeated(simulator, play):
+                    return True
+    return False
+
+
+def _start_matters(simulator: Simulator, plays: list[Play]) -> bool:
     """Whether the plays may turn out otherwise from a start that looks the same."""
     starts = Starts(simulator, plays[0].origin.seed)
+    from_reset = [play for play in plays if play.origin.state is None]
     for count in _SAMPLES:
-        starts.sample(min(count, max(resets, _SAMPLES[0])))
-        twins = starts.looks.twins
+        starts.sample(count)
         with suppress(Exception):  # Parts of two starts need not make a possible one.
             if all(_holds_among(simulator, play, starts) for play in plays):
                 return False
-        if count >= resets or len(twins) >= _MOST_TRIALS:
+        # Resets that look just like ours need no disguise, which may have been at fault.
+        twins = [Origin(starts.seeds[twin]) for twin in starts.looks.twins]
+        if not all(_holds(simulator, play, twin, {}) for twin in twins for play in from_reset):
+            return True
+        if len(twins) >= _MOST_TRIALS:
+            return len(from_reset) < len(plays)
+        if count > _SAMPLES[0] and not starts.looks.are_discrete:
             break
-    # Resets that look just like ours need no disguise, which may have been at fault.
-    if len(twins) < _MOST_TRIALS or plays[0].origin.state is not None:
-        return True
-    seeds = [starts.seeds[twin] for twin in twins[:_MOST_TRIALS]]
-    return not all(_holds(simulator, play, Origin(seed), {}) for seed in seeds for play in plays)
+    return True
 
 
 def _holds_among(simulator: Simulator, play: Play, starts: Starts) -> bool:
-    rivals = starts.rivals()
+    steps = sum(move.dt for move in play.moves)
+    rivals = starts.rivals()[: max(_RIVAL_STEPS // steps, _LEAST_RIVALS)]
     if play.origin.state is not None:
         return all(_holds(simulator, play, play.origin, starts.secrets(r)) for r in rivals)
     # What cannot be read, such as a library's own memory, differs in any other reset.
-    trials = np.clip(_TRIAL_STEPS // sum(move.dt for move in play.moves), 1, _MOST_TRIALS)
+    trials = np.clip(_TRIAL_STEPS // steps, 1, _MOST_TRIALS)
     return all(
         _holds(simulator, play, Origin(starts.seeds[rival]), starts.disguise(rival))
         for rival in dict.fromkeys([*rivals, *range(1, trials + 1)])
@@ -146,7 +161,7 @@ def _holds_among(simulator: Simulator, play: Play, starts: Starts) -> bool:
 def _holds(simulator: Simulator, play: Play, origin: Origin, values: Mapping[Path, Any]) -> bool:
     """Whether a play turns out the same from another origin, with some values replaced."""
     origin.enter(simulator)
-    if origin.state is None and simulator.seed is not None:
+    if origin is not play.origin and simulator.seed is not None:  # That overrules an origin's.
         simulator.restart(origin.seed)
     with replaced(simulator, values):
         return _is_repeated(simulator, play)
@@ -154,16 +169,12 @@ def _holds(simulator: Simulator, play: Play, origin: Origin, values: Mapping[Pat
 
 def _making_matters(simulator: Simulator, plays: list[Play]) -> bool:
     """Whether the plays may turn out otherwise in another object of the same class."""
-    if (others := other_constructions(simulator)) is None:
+    others = other_constructions(simulator, episode_seed(simulator, plays[0].origin.seed) or 0)
+    if others is None:
         return True
-    for values in others:
-        for play in (play for play in plays if play.origin.state is None):
-            with replaced(simulator, values):
-                core = parts_of(simulator)[0]
-                play.origin.enter(simulator)
-                if parts_of(simulator)[0] is not core or not _is_repeated(simulator, play):
-                    return True
-    return False
+    return not all(
+        _holds(simulator, play, play.origin, values) for values in others for play in plays
+    )
 
 
 def _is_repeated(simulator: Simulator, play: Play) -> bool:

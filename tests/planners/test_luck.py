@@ -102,6 +102,16 @@ class LastDoor(Game):
         return self.t == STEPS - 1 and action == self.room.door[0]
 
 
+class Trap(Game):
+    """One start in six hides a trap, and this one does not."""
+
+    def deal(self, dice):
+        self.trap = dice.integers(6)
+
+    def pay(self, action):
+        return action - 5 * (self.trap == 5)
+
+
 class BlurredStart(Game):
     def deal(self, dice):
         self.blur = dice.normal(0, 0.2)
@@ -222,6 +232,26 @@ class KeyedFromOneSeed(Keyed):
         return 42
 
 
+class FoldedKey(KeyedFromOneSeed):
+    """Its key never changes: each step folds the place into it."""
+
+    def step(self, model_states, env_states):
+        places = env_states.states + 1
+        coins = [random.Random(each).randrange(2) for each in env_states.key + places[:, 0] // 1]
+        return env_states.update(states=places, rewards=model_states.actions == coins)
+
+
+class Pictured(Game):
+    def deal(self, dice):
+        self.x, self.cells = 0, dice.integers(40, size=2)
+
+    def look(self):
+        return np.eye(40)[self.cells]
+
+    def pay(self, action):
+        return self.cells[action]
+
+
 class Bonus(gymnasium.RewardWrapper):
     def reward(self, reward):
         return reward + 1
@@ -234,7 +264,9 @@ def without_speeds():
 
 LUCKY = [Cards, TopCard, CardsInAClosure, CardsOfTheConstructor, Word, LastDoor, BlurredStart]
 LUCKY += [RareLoss, Tossing, TossingFromOneSeed, Keyed, KeyedFromOneSeed, without_speeds]
+LUCKY += [FoldedKey, Trap]
 FREE = [Game, OpenCards, IdleCards, FixedCards, Angle, Squashed, Goal, Numbered, Plain, Rink]
+FREE += [Pictured]
 
 
 def is_marked(task, **options):
@@ -277,7 +309,8 @@ def test_a_start_in_the_middle_of_an_episode_is_judged_alike(make):
 def test_stock_tasks(name, is_lucky, wrap):
     pytest.importorskip("mujoco" if "Hopper" in name else "minigrid" if "Mini" in name else "numpy")
     env = wrap(sv.GymEnvironment(name).env)
-    assert is_marked(lambda: copy.copy(env), max_frames=300) == is_lucky
+    env.reset(seed=0)
+    assert is_marked(env, max_frames=300) == is_lucky
 
 
 @pytest.mark.parametrize(("epsilon", "is_lucky"), [(0, False), (0.1, True)])

@@ -73,7 +73,7 @@ class _EndsAtAMillion(Bookkeeper):
         self._excess = 111_111 * symbol - 1_000_000
         self._is_full = False
 
-    def act(self, *action: Any) -> int:  # type: ignore[override]
+    def act(self, *action: Any) -> int:
         reward = super().act(*action)
         if reward > 0 and self._shows_symbols():
             self._is_full = True
@@ -104,7 +104,7 @@ class _PaysAcrossTheTop(Bookkeeper):
         self._read = read
         self._score = 0
 
-    def act(self, *action: Any) -> int:  # type: ignore[override]
+    def act(self, *action: Any) -> int:
         reward = super().act(*action)
         before = self._score
         if reward or before > 0.99 * self._size:
@@ -148,8 +148,9 @@ class _MiniatureGolf(Bookkeeper):
     """ALE saves its scorecard as booleans and loads it as integers, so the card is kept here."""
 
     has_own_tally = True
+    _card: _Scorecard
 
-    def act(self, *action: Any) -> int:  # type: ignore[override]
+    def act(self, *action: Any) -> int:
         reward = super().act(*action)
         self._card.note(self.getRAM())
         return reward

@@ -5,6 +5,7 @@ import random
 from types import FunctionType
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from swarm_viz.core.bytecode import globals_of
@@ -19,26 +20,32 @@ _WORDS_OF_CHANCE = {
 _OBJECTS = 8
 
 
-def other_constructions(simulator: Simulator) -> list[dict[Path, Any]] | None:
-    """Return the attributes that constructors draw, as they come out in several new objects.
+def other_constructions(simulator: Simulator, seed: int) -> list[dict[Path, Any]] | None:
+    """Return the attributes that constructors draw, as they come out in new objects after a reset.
 
     What a constructor draws from a fixed seed is the same each time: that is the task, not luck.
     None means that a constructor may draw, and cannot be called to find out.
     """
     found: list[dict[Path, Any]] = []
-    for index, kind in enumerate(map(type, parts_of(simulator))):
+    for index, part in enumerate(parts_of(simulator)):
+        kind = type(part)
         # Only a constructor that speaks of chance is called, as it may be slow or open a device.
         if not any(_WORDS_OF_CHANCE & names_in(f.__code__) for f in _constructors(kind)):
             continue
         signature = inspect.signature(kind)
         seeds = [each for each in signature.parameters.values() if "seed" in each.name]
-        if any(seed.default is not None for seed in seeds):
+        if any(each.default is not None for each in seeds):
             continue
+        arguments = {
+            name: value
+            for name, value in vars(part).items()
+            if name in signature.parameters and isinstance(value, int | float | str)
+        }
         try:
-            signature.bind()
+            signature.bind(**arguments)
         except TypeError:
             return None
-        objects = _new_attributes(kind)
+        objects = _new_attributes(kind, arguments, seed)
         drawn = [
             name
             for name, value in objects[0].items()
@@ -48,10 +55,15 @@ def other_constructions(simulator: Simulator) -> list[dict[Path, Any]] | None:
     return found
 
 
-def _new_attributes(kind: type) -> list[dict[str, Any]]:
+def _new_attributes(kind: type, arguments: dict[str, Any], seed: int) -> list[dict[str, Any]]:
     before = random.getstate(), np.random.get_state()  # noqa: NPY002
     try:
-        return [vars(kind()) for _ in range(_OBJECTS)]
+        objects = [kind(**arguments) for _ in range(_OBJECTS)]
+        for each in objects:
+            if isinstance(each, gymnasium.Env | Simulator):
+                each.reset(seed=seed)
+                each.close()
+        return list(map(vars, objects))
     finally:
         random.setstate(before[0])
         np.random.set_state(before[1])  # noqa: NPY002

@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import re
 from itertools import pairwise
 from typing import Any
 
@@ -15,6 +16,7 @@ from swarm_viz.simulators.chance.contents import (
     as_numbers,
     contents,
     generator_states,
+    like,
     parts_of,
 )
 from swarm_viz.simulators.chance.known import draws_in_vain
@@ -22,6 +24,8 @@ from swarm_viz.simulators.chance.known import draws_in_vain
 # A key is a large whole number, of which each step flips about half of the bits.
 _KEY_SIZE, _KEY_FLIPS = 2**20, 9
 _KEY_STEPS = 6
+_SEED_NAME = re.compile(r"(^|_)(seed|p?rng)(_|$)")
+IDLE_SEEDS = ("np_random_seed", "step_seed")  # Each reset changes these anyway.
 _LARGEST_KEY = 64  # In numbers.
 
 
@@ -72,6 +76,19 @@ class Draws:
             self._simulator.reseed(0)
         shared = pickle.dumps([random.getstate(), np.random.get_state()])  # noqa: NPY002
         return generator_states(self._simulator) | {("global",): shared}
+
+
+def other_keys(simulator: Simulator) -> dict[Path, Any]:
+    """Return other values for the numbers that are named as seeds, or typed as JAX's keys are."""
+    found = {}
+    for path, value in contents(simulator).items():
+        numbers, name = _few_numbers(value), str(path[-1]).lower()
+        if numbers is None or numbers.dtype.kind not in "iu":
+            continue
+        is_key = "key" in name and numbers.dtype in (np.uint32, np.uint64)
+        if is_key or (_SEED_NAME.search(name) and not name.endswith(IDLE_SEEDS)):
+            found[path] = like(value, numbers ^ 0x55)
+    return found
 
 
 def _whole_numbers(simulator: Simulator) -> dict[Path, list[int]]:

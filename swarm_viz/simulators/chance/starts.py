@@ -9,10 +9,9 @@ from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.batches import episode_seed, start_episode
 from swarm_viz.simulators.chance import contents as held
 from swarm_viz.simulators.chance.contents import Path
+from swarm_viz.simulators.chance.draws import IDLE_SEEDS
 from swarm_viz.simulators.chance.known import open_parts, place_on_the_floor
 from swarm_viz.simulators.chance.visible import FirstObservations
-
-_MOST_RIVALS = 12
 
 
 class Starts:
@@ -49,14 +48,21 @@ class Starts:
                 self._drawn[path] = table, shown
 
     def rivals(self) -> list[int]:
-        """Return a few resets such that each hidden value differs from ours in one of them."""
-        differences = [(table != table[0])[:, ~shown] for table, shown in self._drawn.values()]
-        untried = np.hstack([np.zeros((len(self.seeds), 0), bool), *differences])
-        chosen: list[int] = []
-        while untried.size and len(chosen) < _MOST_RIVALS:
+        """Return resets that all hide something else. The first few vary every hidden value."""
+        hidden = [
+            table[:, ~shown]
+            for path, (table, shown) in self._drawn.items()
+            if not str(path[-1]).endswith(IDLE_SEEDS)
+        ]
+        values = np.hstack([np.zeros((len(self.seeds), 0)), *hidden])
+        untried = values != values[0]
+        chosen = [0]
+        while (untried := untried[:, untried.any(axis=0) & ~untried[chosen[-1]]]).size:
             chosen.append(int(untried.sum(axis=1).argmax()))
-            untried = untried[:, ~untried[chosen[-1]]]
-        return chosen
+        firsts: dict[bytes, int] = {}
+        for row in (*chosen, *range(len(values))):
+            firsts.setdefault(values[row].tobytes(), row)
+        return list(firsts.values())[1:]
 
     def disguise(self, rival: int) -> dict[Path, Any]:
         """Return the values that make the start of a rival look like ours."""

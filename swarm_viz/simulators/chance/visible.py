@@ -37,6 +37,11 @@ class FirstObservations:
         """The other resets that look just like the first."""
         return [int(index) for index in np.flatnonzero(self._first_twins == 0)[1:]]
 
+    @property
+    def are_discrete(self) -> bool:
+        """Whether their coordinates repeat their values, so that more resets may bring twins."""
+        return all(len(set(column.tolist())) < len(column) for column in self._columns.T)
+
     def show(self, values: Array) -> Array:
         """Return, for each column of `(resets, values)`, whether the observation determines it."""
         values = np.nan_to_num(values.astype(float), posinf=0, neginf=0)
