@@ -37,5 +37,6 @@ def check_simulator(env: Any, *, steps: int = 300, seed: int = 0) -> None:
         made = as_playable(made)
     is_carrier = type(made).__module__.startswith("swarm_viz.") and hasattr(made, "simulator")
     simulator = made.simulator if is_carrier else None
-    with borrowed(simulator := as_simulator(simulator or made)):
+    simulator = as_simulator(simulator or made, env if callable(env) else None)
+    with borrowed(simulator):
         check_snapshots(simulator, steps, seed, strict=True)

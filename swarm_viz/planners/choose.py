@@ -59,7 +59,7 @@ def as_planner(
     if all(options.get(budget) is None for budget in BUDGETS):
         options["max_frames"] = DEFAULT_FRAMES
     is_default = planner is None or (isinstance(planner, str) and spelling(planner) == "default")
-    env = as_environment(made)
+    env = as_environment(made, task if is_factory(task) else None)
     if is_default:
         planner = _default_for(env)
     make = planner_class(planner or "default") if isinstance(planner, str | None) else planner

@@ -370,3 +370,73 @@ def test_a_baseline_tries_the_rest_of_its_last_line(planner):
     steps = np.repeat(last.action, last.dt).tolist()[1:]
     assert len(steps) > 3
     assert steps in [np.repeat(line["action"], line["dt"]).tolist() for line in lines]
+
+
+class NoRepeats(gymnasium.Env):
+    """Its mask forbids the last action, which would pay best."""
+
+    action_space, observation_space = spaces.Discrete(3), spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.after(int(self.np_random.integers(3)))
+
+    def step(self, action):
+        reward = 100.0 * (action == self.last)
+        seen, info = self.after(int(action))
+        return seen, reward, False, False, info
+
+    def after(self, action):
+        self.last = action
+        return action, {"action_mask": np.int8(np.arange(3) != action)}
+
+
+class NoRepeatsSimulator(sv.Simulator):
+    action_space = spaces.Discrete(3)
+
+    def restart(self, seed):
+        self.last, self.start_info = 0, {"action_mask": [0, 1, 1]}
+        return np.zeros(1)
+
+    def advance(self, action):
+        reward, self.last = 100.0 * (action == self.last), action
+        return np.array([action]), reward, False, False, {"action_mask": np.arange(3) != action}
+
+    def get_state(self):
+        return self.last
+
+    def set_state(self, state):
+        self.last = state
+
+
+@pytest.mark.parametrize("planner", ["default", "uct"])
+def test_a_mask_is_obeyed_without_the_info(planner):
+    env = gymnasium.wrappers.TimeLimit(NoRepeats(), 50)
+    controller = sv.Controller(NoRepeats, frames_per_action=30, planner=planner, seed=0)
+    env.reset(seed=1)
+    assert not any(step[1] for step in play(controller, env, 8))
+    assert controller.result().replay() == 0
+
+
+def test_a_mask_that_cannot_be_told_is_asked_for():
+    game = NoRepeatsSimulator()
+    game.reset(0)
+    controller = sv.Controller(game, frames_per_action=30, max_epochs=8, seed=0)
+    with pytest.raises(ValueError, match=r"masks its actions.*info=info"):
+        controller.act(game)
+    assert controller.act(game, info=game.start_info) != 0
+    assert controller.run().best_reward == 0
+
+
+def test_an_error_in_act_carries_the_episode_so_far():
+    def shaping(walkers):
+        if len(steps) == 3:
+            raise ZeroDivisionError
+        return np.zeros(walkers.n)
+
+    env, steps = started("CartPole-v1"), []
+    controller = sv.Controller("CartPole-v1", frames_per_action=30, shaping=shaping, seed=0)
+    with pytest.raises(ZeroDivisionError) as caught:
+        while True:
+            steps += play(controller, env, 1)
+    assert caught.value.run.replay() == 3 and caught.value.run.confirmed

@@ -21,12 +21,15 @@ from swarm_viz.planners.base import Planner
 from swarm_viz.planners.baselines.sampling import PlanSampler
 from swarm_viz.planners.choose import as_planner, planner_class
 from swarm_viz.planners.closed_loop.episode import Episode
-from swarm_viz.planners.closed_loop.replanner import Replanner, hide_luck
+from swarm_viz.planners.closed_loop.replanner import Replanner, hide_luck, mask_info
 from swarm_viz.planners.closed_loop.value_iteration import SampledValueIteration, is_tabular
+from swarm_viz.planners.ending import attach_run
 from swarm_viz.planners.frugal.planner import FrugalSwarm
+from swarm_viz.planners.results import best_so_far
 from swarm_viz.planners.swarm import Swarm
 from swarm_viz.runs.run import Run
 from swarm_viz.search.options import Options
+from swarm_viz.simulators.actions import flat_space
 from swarm_viz.simulators.base import Simulator
 
 LINES = 12  # By default the horizon is as long as lets the budget pay for this many lines.
@@ -102,7 +105,9 @@ class Controller(Planner):
                 f"horizon={self.horizon} needs at least {2 * self.horizon * step:,} "
                 f"frames_per_action, got {self.frames_per_action:,}. Shorten it, or raise those."
             )
-        self.foresees_luck = not hide_luck(simulator)
+        is_batched = not isinstance(model, SimulatorEnv)
+        self._model_steps_observations = is_batched and isinstance(self.env, SimulatorEnv)
+        self.foresees_luck = not self._model_steps_observations and not hide_luck(simulator)
         self.planner = self._make_planner(model, simulator, planner, options)
         self._replanner = Replanner(self.planner, simulator)
         self._episode: Episode | None = None
@@ -114,17 +119,27 @@ class Controller(Planner):
             env: The real Gymnasium env or simulator; or a state of the model.
             observation: What the env last gave. Gymnasium cannot be asked for it, and planners
                 that learn do better with it.
-            info: The env's last info. It is needed only for its `action_mask`.
+            info: The env's last info, for its `action_mask`. Without it the mask is worked out,
+                and `act` raises an error where that cannot be done.
         """
+        try:
+            return self._replanner.model.own_action(self._act(env, observation, info))
+        except BaseException as error:
+            attach_run(error, None if self._episode is None else best_so_far(self))
+            raise
+
+    def _act(self, env: Any, observation: Any, info: Mapping[str, Any] | None) -> Any:
         replanner, started = self._replanner, time.perf_counter()
         mirror = replanner.mirror_of(env) if isinstance(env, gymnasium.Env) else None
         if self._episode is None or (mirror and mirror.is_at_a_start):
             self.seed = self._choose_seed(None)
             replanner.begin(self.seed)
             self._episode = Episode(None if mirror is None else mirror.real)
-        seen, own_info = replanner.read(env) or (None, {})
+        seen, own_info = replanner.read(env) or (None, None)
+        if info is None and own_info is None and replanner.needs_masks:
+            info = self._episode.last_info() or mask_info(env, self.env.name)
         observation = seen if observation is None else observation
-        action = replanner.decide(observation, {**own_info, **(info or {})})
+        action = replanner.decide(observation, {**(own_info or {}), **(info or {})})
         self._episode.add(action, self.planner.frames, time.perf_counter() - started)
         return action
 
@@ -148,8 +163,11 @@ class Controller(Planner):
         real.set_state(real.state_of(here.env_states, 0))
 
         # 1. Plan from the real state, in the model.
-        seen = self._replanner.read(self._as_the_model_takes_it(real, here))
-        action = self._replanner.decide(*seen or (None, {}))
+        state = here.env_states.observs[0] if self._model_steps_observations else real
+        observation, info = self._replanner.read(state) or (None, {})
+        if "action_masks" in here.env_states:
+            info = {**info, "action_mask": here.env_states.action_masks[0]}
+        action = self._replanner.decide(observation, info)
         self.search.frames += self.planner.frames
         self._show_futures(here)
 
@@ -175,11 +193,6 @@ class Controller(Planner):
 
     def _foresaw_luck(self) -> bool:
         return self.foresees_luck
-
-    def _as_the_model_takes_it(self, real: Simulator, here: Population) -> Any:
-        is_batched = not isinstance(self.planner.env, SimulatorEnv)
-        steps_observations = is_batched and isinstance(self.env, SimulatorEnv)
-        return here.env_states.observs[0] if steps_observations else real
 
     def _show_futures(self, here: Population) -> None:
         """Hang the lines that were imagined on the real line, so that views can draw them."""
@@ -249,9 +262,8 @@ class Controller(Planner):
 
 
 def _default_planner(model: Simulator) -> str | type[Planner]:
-    if isinstance(model.action_space, spaces.Box):
+    actions = flat_space(model.action_space)
+    if isinstance(actions, spaces.Box):
         return "mppi"
-    is_small = is_tabular(model.observation_space) and isinstance(
-        model.action_space, spaces.Discrete
-    )
+    is_small = is_tabular(model.observation_space) and isinstance(actions, spaces.Discrete)
     return SampledValueIteration if is_small and not model.clone_seeds else "default"

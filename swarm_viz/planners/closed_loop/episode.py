@@ -1,5 +1,6 @@
 """Turning an episode that a user's own loop played into a `Run`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from swarm_viz.core.reports import StopReason
 from swarm_viz.core.stored import tag_of
 from swarm_viz.planners.base import Planner
 from swarm_viz.runs.run import Run
+from swarm_viz.search.identity import fingerprint_of
 from swarm_viz.simulators.differences import difference
 from swarm_viz.simulators.gym.copies import Env, copier_of
 from swarm_viz.simulators.gym.given import without_recorders, without_watchers
@@ -53,6 +55,15 @@ class Episode:
             self._moves.append((np.array(action), frames, seconds))
             self._last = self._present_state()
 
+    def last_info(self) -> Mapping[str, Any] | None:
+        """Return the info of the real env's last step, if that was the last action given."""
+        if self._twin is None or not self._moves:
+            return None
+        present = self._present_state()
+        self._twin.set_state(self._last)
+        info = self._twin.hold(self._moves[-1][0][()], 1)[4]
+        return None if _differ(self._twin.get_state(), present) else info
+
     def as_run(self, controller: Planner) -> Run:
         """Play the actions again in the copy, and return that as the controller's run."""
         if self._twin is None:
@@ -81,6 +92,7 @@ class Episode:
             planner=tag_of(controller),
             settings=settings,
             history=history,
+            fingerprint=fingerprint_of(controller),
             foresaw_luck=controller._foresaw_luck(),
         )
 

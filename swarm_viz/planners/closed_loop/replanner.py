@@ -1,6 +1,7 @@
 """Asking a planner for one action after another, each from the real world's present state."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import gymnasium
@@ -14,11 +15,11 @@ from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.batched import BatchedSimulator
 from swarm_viz.simulators.batches import detached, start_episode
 from swarm_viz.simulators.chance.draws import can_reseed
-from swarm_viz.simulators.gym.given import skip_idle_wrappers
+from swarm_viz.simulators.gym.given import skip_idle_wrappers, without_watchers
 from swarm_viz.simulators.gym.layers import has_unknown_wrapper
 from swarm_viz.simulators.gym.simulator import GymEnvironment
 from swarm_viz.simulators.mirror import Mirror
-from swarm_viz.simulators.validation import check_state
+from swarm_viz.simulators.validation import check_state, gives_masks
 
 
 def hide_luck(model: Simulator) -> bool:
@@ -34,6 +35,19 @@ def hide_luck(model: Simulator) -> bool:
         model.clone_seeds = model.unwrapped.clone_seeds = False
         model._hides_all_luck = True
     return not has_luck(model, is_reseeded=True)
+
+
+def mask_info(env: Any, name: str) -> Mapping[str, Any]:
+    """Return an info with the action mask of an env where it stands, or ask its user for one."""
+    if isinstance(env, gymnasium.Env):
+        with suppress(TypeError, ValueError), GymEnvironment(without_watchers(env)) as copy:
+            start, seen = copy.given_start, copy.observation_and_info()
+            if start is not None and start.refusal is None and seen is not None:
+                return seen[1]
+    raise ValueError(
+        f"{name} masks its actions, and which of them are allowed now cannot be told from its "
+        "state. Pass its last info, as in controller.act(env, info=info)."
+    )
 
 
 class Replanner:
@@ -86,6 +100,11 @@ class Replanner:
             self._has_checked_a_state = True
         self.model.set_state(detached(state))
         return self.model.observation_and_info()
+
+    @property
+    def needs_masks(self) -> bool:
+        """Whether the model masks its actions, and its states do not hold the masks."""
+        return gives_masks(self.model) and not isinstance(self.model, BatchedSimulator)
 
     def decide(self, observation: Any, info: Mapping[str, Any]) -> Any:
         """Search from the model's present state, and return the action to play there."""

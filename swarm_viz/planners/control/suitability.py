@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from swarm_viz.simulators.actions import flat_space
 from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.batches import borrowed, detached, start_episode
 
@@ -14,7 +15,7 @@ def has_sparse_rewards(simulator: Simulator) -> bool:
     Then there is no value to learn before the prize is found, and a swarm that seeks new places
     finds that sooner than one that learns to save effort.
     """
-    space, sizes, rewards = detached(simulator.action_space), [], []
+    space, sizes, rewards = detached(flat_space(simulator.action_space)), [], []
     space.seed(0)
     with borrowed(simulator):
         start_episode(simulator, 0)
