@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import cache, cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from types import (
     FunctionType,
@@ -246,7 +246,7 @@ def _open_class(kind: type) -> Opened:
     return sorted(members) or kind.__name__, {"bases": kind.__bases__} | members
 
 
-@cache
+@lru_cache
 def _methods_of(kind: type) -> str:
     """Sum up the code of an installed class, which may be a user's own package."""
     owners = [each for each in kind.__mro__ if _package(each.__module__) not in _KNOWN]
@@ -317,8 +317,9 @@ def _open_by_pickling(value: Any) -> Opened:
     if isinstance(recipe, str):
         return recipe, {}
     _, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
-    has_fields = isinstance(state, dict) and all(isinstance(name, str) for name in state)
-    inside = dict(sorted(state.items())) if has_fields else {"state": state}
+    inside = {"state": state}
+    if isinstance(state, dict) and all(isinstance(name, str) for name in state):
+        inside = dict(sorted(state.items()))
     inside |= {"its class": type(value), "its arguments": arguments}
     if items is not None:
         inside["its items"] = list(items)

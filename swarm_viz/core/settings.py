@@ -5,7 +5,7 @@ import inspect
 import json
 import math
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -38,9 +38,13 @@ def _as_users(data: Any) -> Any:
     return UsersText(data) if isinstance(data, str) else data
 
 
-@cache
 def keywords_of(cls: type) -> list[str]:
     """Return the named arguments of a class's constructor and of its bases'."""
+    return list(_keywords_of(cls))
+
+
+@lru_cache
+def _keywords_of(cls: type) -> list[str]:
     signatures = [inspect.signature(vars(c)["__init__"]) for c in cls.__mro__ if _has_init(c)]
     named = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
     names = {p.name for s in signatures for p in s.parameters.values() if p.kind in named}

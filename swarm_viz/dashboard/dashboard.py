@@ -163,8 +163,8 @@ class Dashboard:
         returns has a `url` and a `stop()`.
 
         Args:
-            port: The port; by default a free one. The address is printed.
-            address: The interface to listen on. The page has no password.
+            port: The port; by default a free one. The address is printed, with its token.
+            address: The interface to listen on.
             show: Open the page in a browser.
         """
         port = whole_number("port", port, 0, 65_535)

@@ -4,7 +4,6 @@ import asyncio
 import errno
 import html
 import signal
-import socket
 import threading
 import webbrowser
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from typing import Any, TypeVar
 import panel as pn
 from panel.io.server import get_server
 
+from swarm_viz.dashboard.gate import TokenGate
 from swarm_viz.dashboard.session import Session
 from swarm_viz.display.notebook import cells
 from swarm_viz.runs.progress import in_notebook
@@ -44,7 +44,7 @@ class Site:
     """A running server.
 
     Attributes:
-        url: Where to point a browser.
+        url: Where to point a browser. It holds the token without which nobody is let in.
     """
 
     def __init__(
@@ -52,13 +52,14 @@ class Site:
     ) -> None:
         self._new_session = new_session
         self._sessions: list[Session] = []
+        gate = TokenGate()
         try:
-            self._server = _panel_server(self._welcome, title, address, port)
+            self._server = _panel_server(self._welcome, title, address, port, gate)
         except OSError as error:
             remedy = "; port=0 takes a free one" if error.errno == errno.EADDRINUSE else ""
             raise OSError(f"Cannot serve on {address}:{port} ({error.strerror}){remedy}.") from None
         self._server.start()
-        self.url = f"http://{address}:{self._server.port}/"
+        self.url = f"http://{address}:{self._server.port}/?token={gate.token}"
 
     def stop(self) -> None:
         """End every search, and stop serving."""
@@ -89,10 +90,9 @@ class Site:
             raise RuntimeError(f"{MAX_SEARCHES} searches are running already; try again later.")
 
 
-def _panel_server(page: Callable[[], Any], title: str, address: str, port: int) -> Any:
-    # The allowed origins name the port, so it must be known beforehand.
-    with socket.create_server((address, port)) as probe:
-        port = probe.getsockname()[1]
+def _panel_server(
+    page: Callable[[], Any], title: str, address: str, port: int, gate: TokenGate
+) -> Any:
     on_interrupt = signal.getsignal(signal.SIGINT)
     try:
         return get_server(
@@ -100,7 +100,7 @@ def _panel_server(page: Callable[[], Any], title: str, address: str, port: int) 
             port=port,
             address=address,
             title=title,
-            websocket_origin=[f"{host}:{port}" for host in {address, "127.0.0.1", "localhost"}],
+            **gate.server_options(),
             location=False,
             check_unused_sessions_milliseconds=1_000,
             unused_session_lifetime_milliseconds=10_000,

@@ -74,7 +74,7 @@ class Fingerprint:
         """
         moved = {k: v for k, v in afterwards.found.items() if self.found.get(k, v) != v}
         found = {k: v for k, v in self.found.items() if not (k in moved and _is_task(k))}
-        later = {key: value for key, value in moved.items() if not _is_task(key)}
+        later: dict[str, Any] = {key: value for key, value in moved.items() if not _is_task(key)}
         for name in {**self.stated, **afterwards.stated}:
             if not _same(self.stated.get(name), afterwards.stated.get(name)):
                 later[name] = afterwards.stated.get(name)

@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from types import FunctionType
 from typing import Any, Protocol
 
@@ -110,7 +110,7 @@ def _with_used(kind: type) -> Iterator[type]:
 
 def _inner_planners(part: object) -> dict[str, Any]:
     """Return the planner of a controller, or of each island."""
-    ours = _our_attributes(type(part))
+    ours = _our_attributes(part)
     return {k: v for k, v in vars(part).items() if k in ours and hasattr(v, "_all_settings")}
 
 
@@ -260,21 +260,26 @@ def _is_for_show(name: str, value: Any) -> bool:
 
 def _arguments(part: object) -> dict[str, Any]:
     """Return the arguments of a part's built-in bases, as it keeps them."""
-    ours = _our_attributes(type(part))
+    ours = _our_attributes(part)
     names = [name for name in keywords_of(type(part)) if name in ours and name not in _INCIDENTAL]
     return {name: vars(part)[name] for name in names if name in vars(part)}
 
 
 def _users_attributes(part: object) -> dict[str, Any]:
     """Return the attributes that a user has added to one of our classes."""
-    ours = _our_attributes(type(part))
+    ours = _our_attributes(part)
     added = {name: value for name, value in vars(part).items() if name not in ours}
     return {} if is_built_in(type(part)) else dict(sorted(added.items()))
 
 
-@cache
-def _our_attributes(kind: type) -> frozenset[str]:
-    """Return the names that the built-in bases of a class keep their own books in."""
+def _our_attributes(part: object) -> frozenset[str]:
+    """Return the names that the built-in bases of a part keep their own books in."""
+    kind: type = type(part)
+    return _attributes_of_bases(kind)
+
+
+@lru_cache
+def _attributes_of_bases(kind: type) -> frozenset[str]:
     names = {"name", "_as_simulator", *getattr(kind, "_not_saved", ())}
     for base in filter(is_built_in, kind.__mro__):
         for name, member in vars(base).items():

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import nbformat
 import pytest
@@ -13,6 +14,7 @@ from nbconvert import HTMLExporter
 import swarm_viz as sv
 from tests.support import front_ends
 from tests.support.browser import Lab, Notebook, offline_page, wait_until
+from tests.support.forwarding import forwarding
 from tests.support.live_view import (
     GAME,
     axes_fit,
@@ -155,6 +157,17 @@ def served():
     finally:
         server.kill()
         server.communicate()
+
+
+@pytest.mark.parametrize("prefix", ["", "/proxy/5006"])
+def test_the_served_page_works_through_a_forwarded_port_or_a_proxy(browser, served, prefix):
+    address = urlsplit(served)
+    with forwarding(address.port, prefix) as port:
+        page = offline_page(browser)
+        page.goto(f"http://127.0.0.1:{port}{prefix}/?{address.query}")
+        check_that_it_moves(page)
+        assert page.errors == []
+        page.close()
 
 
 def test_each_visitor_of_the_served_page_has_a_search_to_keep_replay_and_repeat(browser, served):

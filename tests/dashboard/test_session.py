@@ -6,6 +6,9 @@ import signal
 import socket
 
 import pytest
+from bokeh.util.token import generate_jwt_token, generate_session_id
+from tornado.httpclient import AsyncHTTPClient
+from tornado.websocket import websocket_connect
 
 import swarm_viz as sv
 from swarm_viz.dashboard import server
@@ -136,6 +139,26 @@ def test_a_full_server_refuses_another_search_and_says_why(monkeypatch):
         return session.driver, page.news[-1]["offer"]["error"]
 
     assert asyncio.run(visit()) == (None, "0 searches are running already; try again later.")
+
+
+def test_only_a_visitor_with_the_token_gets_a_search():
+    async def visit():
+        site, client = sv.Dashboard(Corridor, plots=[]).serve(), AsyncHTTPClient()
+        bare, _, token = site.url.partition("?token=")
+        try:
+            for place in ("", "?token=", f"?token={token[:-1]}", "?token=%C3%A9", "autoload.js"):
+                assert (await client.fetch(bare + place, raise_error=False)).code == 403
+            # A socket can open a session by itself, with an id that it has made up.
+            protocols = ["bokeh", generate_jwt_token(generate_session_id())]
+            link = await websocket_connect(f"ws{bare[4:]}ws", subprotocols=protocols)
+            assert await link.read_message() is None
+            assert site._sessions == []
+            assert (await client.fetch(site.url, headers={"Host": "localhost:1"})).code == 200
+            assert len(site._sessions) == 1
+        finally:
+            site.stop()
+
+    asyncio.run(visit())
 
 
 def test_serving_leaves_interrupts_alone_and_names_a_port_that_is_taken():
