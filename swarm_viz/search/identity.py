@@ -167,6 +167,7 @@ def _read_task(env: Environment) -> Contents:
         roots["where the env stands"] = start
     if env.spec() is not None:  # That says it all.
         return _read(roots)
+    roots["the kind of task"] = [isinstance(env, Function), simulator is None]
     if isinstance(env, Function):
         return _read(roots | _parts_of_function(env))
     if simulator is None:

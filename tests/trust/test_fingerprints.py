@@ -1,0 +1,358 @@
+"""A fingerprint notices every change to the work, and nothing else, and it gives nothing away."""
+
+import errno
+import itertools
+import logging
+import sqlite3
+import subprocess
+import sys
+import threading
+from dataclasses import dataclass
+from enum import Enum
+from functools import lru_cache, partial
+from types import ModuleType, SimpleNamespace
+
+import gymnasium
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import LinearConstraint, NonlinearConstraint
+
+import swarm_viz as sv
+from swarm_viz.core import digests
+from swarm_viz.planners.choose import as_planner
+from swarm_viz.search.identity import fingerprint_of
+from tests.support.corridor import Corridor
+from tests.support.saved_runs import assert_same_run, members_in, names_in, plan
+
+BOX = [(-5, 5)] * 2
+Mode = Enum("Mode", "a b c")
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "search.swarm"
+
+
+def holding(value):
+    """A function whose values do not show what it holds."""
+    return sv.Function(lambda x: x[:, 0] + 0 * id(value), BOX)
+
+
+@dataclass(slots=True)
+class Slotted:
+    value: object
+
+
+def chain_of(length, last):
+    for _ in range(length):
+        last = Slotted(last)
+    return last
+
+
+def with_module(k):
+    config = ModuleType("config")
+    config.DEPTH = k
+    return sv.Function(lambda x: x[:, 0] + 0 * config.DEPTH, BOX)
+
+
+def with_class_constant(k):
+    class Base:
+        DEPTH = k
+
+    class Shape(Base):
+        def __call__(self, x):
+            return x[:, 0]
+
+    return sv.Function(Shape(), BOX)
+
+
+def with_network(k):
+    torch = pytest.importorskip("torch")
+    network = torch.nn.Sequential(torch.nn.Linear(2, 2, bias=False), torch.nn.Tanh())
+    torch.nn.init.constant_(network[0].weight, k)
+    return holding(network)
+
+
+def walker(k):
+    pytest.importorskip("Box2D")
+    env = gymnasium.make("BipedalWalker-v3")
+    env.unwrapped.fd_edge.friction = k
+    return env
+
+
+def hopper(k):
+    pytest.importorskip("mujoco")
+    env = gymnasium.make("Hopper-v5")
+    env.unwrapped.model.body_mass[1] = k
+    return env
+
+
+def door_key(k):
+    pytest.importorskip("minigrid")
+    return gymnasium.make("MiniGrid-DoorKey-5x5-v0", max_steps=100 + k)
+
+
+def rewarded(k):
+    return gymnasium.wrappers.TransformReward(gymnasium.make("Acrobot-v1"), lambda r: k * r)
+
+
+TASKS = {
+    "limit": lambda k: sv.Function(np.sum, BOX, constraints=LinearConstraint([1, 1], ub=k)),
+    "constraint's code": lambda k: sv.Function(
+        np.sum, BOX, constraints=NonlinearConstraint(lambda x: k * x[0], -9, 9)
+    ),
+    "integrality": lambda k: sv.Function(np.sum, BOX, integrality=[k == 1, False]),
+    "args": lambda k: sv.Function(lambda x, k: x[:, 0], BOX, args=(k,)),
+    "partial": lambda k: sv.Function(partial(np.linalg.norm, ord=k, axis=1), BOX),
+    "keyword": lambda k: sv.Function([lambda x: f(x, a=1), lambda x: f(x, b=1)][k - 1], BOX),
+    "nested": lambda k: holding(SimpleNamespace(a=[{"b": Slotted(({(1, 2): k},))}])),
+    "deep": lambda k: holding(chain_of(3000, k)),
+    "long list": lambda k: holding([*range(5000), k]),
+    "wide dict": lambda k: holding({str(i): [i * k] for i in range(1000)}),
+    "new key": lambda k: holding(dict.fromkeys("ab"[:k])),
+    "set": lambda k: holding({Mode.c, Mode(k)}),
+    "table": lambda k: holding(pd.DataFrame({"name": ["a", "b"], "cost": [1.5, k]})),
+    "large array": lambda k: holding(np.append(np.zeros(10**5), k)),
+    "cache": lambda k: holding(lru_cache(lambda x: k * x)),
+    "generator": lambda k: holding(x * k for x in range(9)),
+    "module": with_module,
+    "class constant": with_class_constant,
+    "network": with_network,
+    "Box2D": walker,
+    "MuJoCo": hopper,
+    "MiniGrid": door_key,
+    "wrapper": rewarded,
+}
+
+
+def f(x, a=0, b=0):
+    return x[:, 0] + a - b
+
+
+def fingerprint(task, planner="swarm", **options):
+    return fingerprint_of(as_planner(task, planner, **options))
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_a_change_to_a_task_is_noticed_and_a_new_copy_is_not(name):
+    first, same, other = (fingerprint(TASKS[name](k)) for k in (1, 1, 2))
+    assert first.differences(same) == {}
+    assert first.differences(other)
+    assert first.task == same.task != other.task
+    assert (first.rules, first.settings) == (other.rules, other.settings)
+
+
+ELSEWHERE = """
+import sys, swarm_viz as sv
+from tests.trust.test_fingerprints import TASKS, fingerprint
+for name in sys.argv[1:]:
+    print(fingerprint(TASKS[name](1)).task)
+"""
+
+
+def test_another_process_takes_the_same_fingerprints():
+    names = [name for name in TASKS if name != "network"]  # PyTorch takes long to load.
+    here = [fingerprint(TASKS[name](1)).task for name in names]
+    there = subprocess.check_output([sys.executable, "-c", ELSEWHERE, *names], text=True)
+    assert dict(zip(names, there.split()[-len(names) :], strict=True)) == dict(
+        zip(names, here, strict=True)
+    )
+
+
+class Network:
+    def __init__(self, weights):
+        self.layers = [SimpleNamespace(weights=np.array(weights))]
+
+    def __call__(self, observs):
+        return observs @ self.layers[0].weights > 0
+
+
+class Picky(sv.Walkers):
+    def __init__(self, taste=None, **options):
+        super().__init__(**options)
+        self.taste = taste
+
+
+PLANNERS = {
+    "policy": lambda k: {"model": sv.PolicyModel(Network([0, 0, k, k]))},
+    "shaping": lambda k: {"shaping": lambda walkers: k * walkers.observs[:, 0]},
+    "tracked": lambda k: {"track": {"x": lambda observs: k * observs[:, 0]}},
+    "distance": lambda k: {"distance_function": lambda a, b: k * abs(a - b).sum(axis=1)},
+    "walkers": lambda k: {"walkers": Picky(SimpleNamespace(k=k), n_walkers=4)},
+}
+
+
+@pytest.mark.parametrize("name", PLANNERS)
+def test_a_checkpoint_refuses_a_changed_part_of_the_planner(name, path):
+    def search(k, epochs):
+        options = PLANNERS[name](k) | {"max_epochs": epochs, "checkpoint": path}
+        return plan("CartPole-v1", planner="swarm", **options)
+
+    first = search(1, 2)
+    with pytest.raises(sv.RunFileError, match="is of other work"):
+        search(-1, 4)
+    more = search(1, 4)
+    assert len(more.history) == 4
+    assert more.fingerprint.rules == first.fingerprint.rules
+
+
+def test_other_work_is_refused_before_any_evaluation(path):
+    calls = []
+
+    def objective(x, k):
+        calls.append(x)
+        return k * x[0]
+
+    sv.minimize(objective, BOX, args=(1,), max_frames=50, checkpoint=path, progress=False)
+    calls.clear()
+    with pytest.raises(sv.RunFileError, match="has changed"):
+        sv.minimize(objective, BOX, args=(2,), max_frames=99, checkpoint=path, progress=False)
+    assert calls == []
+
+
+def test_a_file_that_a_task_names_is_part_of_it(path):
+    data = path.with_name("data.csv")
+    data.write_text("1")
+    plan(holding(data), max_frames=50, checkpoint=path)
+    data.write_text("2")
+    with pytest.raises(sv.RunFileError, match=r"data\.csv has changed"):
+        plan(holding(data), max_frames=99, checkpoint=path)
+
+
+def test_a_change_out_of_sight_shows_in_the_stored_score(path, monkeypatch):
+    def objective(x):
+        import os
+
+        return x[:, 0] + float(os.environ["OFFSET"])
+
+    monkeypatch.setenv("OFFSET", "1")
+    plan(sv.Function(objective, BOX), max_frames=50, checkpoint=path)
+    monkeypatch.setenv("OFFSET", "2")
+    with pytest.raises(sv.RunFileError, match="now gives"):
+        plan(sv.Function(objective, BOX), max_frames=99, checkpoint=path)
+
+
+def test_what_cannot_be_read_is_never_taken_for_the_same(path, monkeypatch):
+    database = sqlite3.connect(":memory:")
+    first = plan(holding(database), max_frames=50, checkpoint=path)
+    with pytest.raises(sv.RunFileError, match="value cannot be read"):
+        plan(holding(database), max_frames=99, checkpoint=path)
+    assert plan(holding(database), max_frames=99, start=path).best_reward <= first.best_reward
+    database.close()
+    monkeypatch.setattr(digests, "MAX_OBJECTS", 500)
+    large = fingerprint(holding(chain_of(999, 0)))
+    assert "cannot be read" in str(large.differences(large))
+
+
+def test_locks_logs_and_caches_do_not_stop_a_resume(path):
+    def make():
+        lock, log, seen, cache = threading.Lock(), logging.getLogger("mine"), [], {}
+        diary = path.with_name("diary.txt")
+
+        def objective(x):
+            with lock, diary.open("a") as file:
+                log.debug("A call")
+                file.write("A call\n")
+                seen.append(x.copy())
+                return cache.setdefault(x.tobytes(), x @ x)
+
+        return sv.Function(objective, BOX, batched=False)
+
+    first = make()
+    for budget, task in ((60, first), (90, first), (120, make())):
+        assert plan(task, max_frames=budget, checkpoint=path).frames == budget
+
+
+class Tally:
+    n = 0
+
+    def __next__(self):
+        self.n += 1
+        return self.n
+
+
+def counter():
+    yield from itertools.count(1)
+
+
+@pytest.mark.parametrize("make", [Tally, counter, lambda: iter(range(1, 99))])
+@pytest.mark.parametrize("keep", [lambda tally: tally, lambda tally: [tally]])
+def test_progress_that_no_state_holds_is_never_begun_anew(make, keep, path):
+    class Mine(sv.Planner):
+        def begin(self):
+            self.tally = keep(make())
+            return self.search.start()
+
+        def play_epoch(self):
+            tally = self.tally[0] if isinstance(self.tally, list) else self.tally
+            return self.search.move(self.population, [int(next(tally) > 10)], 1)
+
+    plan(Corridor(), planner=Mine, max_epochs=10, checkpoint=path)
+    with pytest.raises(sv.RunFileError, match="could not hold"):
+        plan(Corridor(), planner=Mine, max_epochs=20, checkpoint=path)
+
+
+SECRET, HOME = "sk-not-a-real-key", "/home/someone/weights.pt"
+
+
+class Client(sv.DiscreteUniform):
+    def __init__(self, env=None, api_key=""):
+        super().__init__(env)
+        self.api_key = api_key
+
+
+class Remote(sv.Swarm):
+    def __init__(self, env, config=None, **options):
+        super().__init__(env, Client(api_key=config["key"]), n_walkers=4, **options)
+        self.config = config
+
+    def begin(self):
+        self.address = f"https://example.invalid/?key={self.config['key']}"
+        return super().begin()
+
+
+class Guarded(gymnasium.Wrapper):
+    def __init__(self, env, token):
+        super().__init__(env)
+        self.token = token
+
+    def step(self, action):
+        *outcome, info = self.env.step(action)
+        return *outcome, info | {"token": self.token}
+
+
+@pytest.mark.parametrize("islands", [False, True])
+def test_no_file_or_page_holds_a_users_key_or_path(islands, path):
+    def search(epochs, key=SECRET, **options):
+        env = Guarded(gymnasium.make("CartPole-v1"), key[::-1])
+        make = partial(Remote, env, config={"key": key, "weights": HOME})
+        maker = partial(sv.DistributedSwarm, make, 2, exchange_epochs=1) if islands else make
+        return maker(max_epochs=epochs, seed=0, workers=1, **options).run()
+
+    search(2, checkpoint=path)
+    with pytest.raises(sv.RunFileError, match="is of other work"):
+        search(4, "another key", checkpoint=path)
+    run = search(4, checkpoint=path)
+    assert_same_run(run, search(4))
+    assert SECRET in str(run.settings)
+    written = [*members_in(path).values(), *members_in(run.save(path.with_name("run"))).values()]
+    written.append(run.to_html(path.with_name("page"), plots=[], progress=False).read_bytes())
+    for text in (SECRET, SECRET[::-1], HOME):
+        assert not any(text.encode() in data for data in written)
+
+
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOSYS, 524])
+def test_a_checkpoint_works_on_a_file_system_without_locks(code, path, monkeypatch):
+    def refuse(*_):
+        raise OSError(code, "No locks")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    search = partial(sv.Swarm, Corridor(), n_walkers=4, seed=0, workers=1)
+    first = iter(search(max_epochs=9, checkpoint=path))
+    next(first)
+    with pytest.raises(sv.RunFileError, match="in use by another search"):
+        search(max_epochs=9, checkpoint=path).run()
+    first.close()
+    assert_same_run(search(max_epochs=9, checkpoint=path).run(), search(max_epochs=9).run())
+    assert names_in(path.parent) == [path.name]
