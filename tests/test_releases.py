@@ -18,6 +18,7 @@ from tests.support.seeded import OTHERS, SAVED, outcome
 RELEASE_1 = Path(__file__).parent / "fixtures" / "release_1"
 FORMAT_2 = RELEASE_1.with_name("format_2")
 FORMAT_3 = RELEASE_1.with_name("format_3")
+FORMAT_4 = RELEASE_1.with_name("format_4")
 BY_THE_DEFAULT_PLANNER = ["atari", "atari_deepmind", "hopper", "rastrigin"]
 NEEDS = {"hopper": "mujoco", "frugal_hopper": "mujoco", "minigrid_step": "minigrid"}
 
@@ -91,9 +92,12 @@ def test_a_checkpoint_of_format_2_goes_on(tmp_path):
     assert run.replay() == run.best_reward > 375
 
 
-@pytest.mark.parametrize(("file", "epochs"), [("breakout", 12), ("sphere", 5)])
-def test_a_file_of_format_3_opens_with_its_recording(file, epochs):
-    run = sv.load(FORMAT_3 / f"{file}.swarm")
+@pytest.mark.parametrize(
+    ("folder", "file", "epochs"),
+    [(FORMAT_3, "breakout", 12), (FORMAT_3, "sphere", 5), (FORMAT_4, "breakout", 12)],
+)
+def test_a_file_opens_with_its_recording(folder, file, epochs):
+    run = sv.load(folder / f"{file}.swarm")
     assert run.replay() == run.best_reward and len(run.history) == epochs
     for epoch in (1, epochs):
         scores = scene_of(run, epoch).population.walkers_states.scores
@@ -101,8 +105,9 @@ def test_a_file_of_format_3_opens_with_its_recording(file, epochs):
     assert len(sv.plots.tree(run).Segments.Best) > 0
 
 
-def test_a_checkpoint_of_format_3_goes_on_with_its_recording(tmp_path):
-    path = shutil.copy(FORMAT_3 / "breakout.checkpoint.swarm", tmp_path)
+@pytest.mark.parametrize("folder", [FORMAT_3, FORMAT_4])
+def test_a_checkpoint_goes_on_with_its_recording(folder, tmp_path):
+    path = shutil.copy(folder / "breakout.checkpoint.swarm", tmp_path)
     options = {"planner": "swarm", "n_walkers": 6, "seed": 0, "workers": 1, "progress": False}
     run = sv.plan("Breakout", max_epochs=15, checkpoint=path, **options)
     assert [moment.epoch for moment in recording_of(run).moments] == list(range(1, 16))

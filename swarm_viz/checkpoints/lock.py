@@ -1,6 +1,5 @@
 """Keeping other searches off a checkpoint."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,54 +9,37 @@ import filelock
 from swarm_viz.core.digests import digest
 from swarm_viz.runs.archive import RunFileError
 
-# A marker that has not been renewed for this long was left by a search that was killed.
-MARKER_SECONDS = 600
-
-
-def lock_file(path: Path) -> Path:
-    """Return the file that stands for a checkpoint's lock."""
-    target = path.resolve()
-    return target.with_name(f".{target.name[:40]}.{digest(target.name)[:8]}.lock")
+# A lease that is not renewed for this long was left by a search that was killed.
+LEASE_SECONDS = 10.0
 
 
 @contextmanager
 def owning(path: Path) -> Iterator[None]:
     """Hold a checkpoint's lock. The system frees that of a process that is killed."""
-    name = lock_file(path)
-    lock: filelock.BaseFileLock = filelock.FileLock(name, thread_local=False)
+    target = path.resolve()
+    name = target.with_name(f".{target.name[:40]}.{digest(target.name)[:8]}.lock")
+    lock: filelock.BaseFileLock
     try:
-        _acquire(lock, path)
-    except OSError:  # Many clusters' file systems have no locks, so a marker file stands in.
-        with suppress(OSError):
-            name.unlink()
-        name = _marker(path)
-        lock = filelock.SoftFileLock(name, thread_local=False, lifetime=MARKER_SECONDS)
-        _acquire(lock, path, f" If that search was killed, delete {name}.")
+        lock = filelock.FileLock(name, thread_local=False, fallback_to_soft=False)
+        _acquire(lock, path, 0)
+    except OSError:  # Many clusters' file systems have no locks.
+        lease = name.with_suffix(".lease")
+        lock = filelock.SoftFileLease(lease, lease_duration=LEASE_SECONDS, thread_local=False)
+        _acquire(lock, path, 1.5 * LEASE_SECONDS)
     try:
         yield
     finally:
         # While it is held, so that nobody can lock a file that is about to vanish.
-        if not isinstance(lock, filelock.SoftFileLock):
-            with suppress(OSError):
-                name.unlink()
+        with suppress(OSError):
+            name.unlink()
         lock.release()
 
 
-def renew(path: Path) -> None:
-    """Show that the search which holds a marker is still alive."""
-    with suppress(OSError):
-        os.utime(_marker(path))
-
-
-def _marker(path: Path) -> Path:
-    return lock_file(path).with_suffix(".held")
-
-
-def _acquire(lock: filelock.BaseFileLock, path: Path, advice: str = "") -> None:
+def _acquire(lock: filelock.BaseFileLock, path: Path, seconds: float) -> None:
     try:
-        lock.acquire(timeout=0)
+        lock.acquire(timeout=seconds)
     except filelock.Timeout:
         raise RunFileError(
             f"The checkpoint {path} is in use by another search. Stop that one, or name another "
-            f"file. sv.load opens it as the run so far.{advice}"
+            "file. sv.load opens it as the run so far."
         ) from None

@@ -9,14 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from swarm_viz.checkpoints.lock import owning, renew
+from swarm_viz.checkpoints.lock import owning
 from swarm_viz.checkpoints.planner import Resumable
 from swarm_viz.checkpoints.reopen import DATA, SEARCH_VERSION, STATE, SavedSearch
 from swarm_viz.checkpoints.texts import Texts
 from swarm_viz.core.codec import Encoder
 from swarm_viz.core.digests import digest
 from swarm_viz.core.reports import Phase, Report
-from swarm_viz.core.settings import shareable
 from swarm_viz.envs.simulated import SimulatorEnv
 from swarm_viz.runs.archive import RunFileError, write_archive
 from swarm_viz.runs.file_format import members_of
@@ -145,10 +144,8 @@ class Checkpoint:
 
     def _copy(self) -> None:
         planner, encoder = self._planner, Encoder(self._replays, self._setup)
-        progress = planner.get_state()
-        progress["_first_settings"] = shareable(progress["_first_settings"])
         try:
-            encoded = encoder.encode(progress)
+            encoded = encoder.encode(planner.get_state())
         except TypeError as error:
             if planner.epoch <= 1:  # Nothing is lost yet by saying so outright.
                 raise
@@ -168,7 +165,6 @@ class Checkpoint:
         # Until the changed planner has played, the file stays fit for the one that wrote it.
         if (snapshot := self._last) is None or len(snapshot.run.history) == self._carried_over_at:
             return
-        renew(self.path)
         state = snapshot.state | {"planner": self._texts.hidden(snapshot.state["planner"])}
         listing = json.dumps(state, separators=(",", ":")).encode()
         try:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from swarm_viz.core.population import Population
+from swarm_viz.core.settings import UsersText, shareable
 from swarm_viz.core.states import (
     Array,
     States,
@@ -63,6 +64,8 @@ class Encoder:
         """Return `value` as JSON data. Objects that are shared stay shared."""
         if type(value) in _SCALARS:
             return value
+        if type(value) is UsersText:
+            return shareable(value)
         if id(value) in self._seen:
             return ["same", self._seen[id(value)][0]]
         if depth > _MAX_DEPTH:

@@ -1,6 +1,6 @@
 """Swarms on islands, which search on their own and now and then trade walkers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
@@ -168,12 +168,15 @@ class DistributedSwarm(Planner):
         super().set_state({name: value for name, value in state.items() if name != "islands"})
         self._islands = [Island.from_data(island) for island in state["islands"]]
 
-    def start_search(self, **options: Any) -> None:
+    def phases(self) -> Generator[Phase | Report, None, None]:
         if not isinstance(self.env, Environment):
             raise TypeError(
                 f"{type(self).__name__} replaced self.env, which the search uses, with "
                 f"{self.env!r}. Keep your own simulator under another name, like self.local_env."
             )
+        return super().phases()
+
+    def start_search(self, **options: Any) -> None:
         super().start_search(**options)
         # Islands take over only the line of an earlier stretch: the rest is in these books.
         if (earlier := options.get("earlier")) is not None:

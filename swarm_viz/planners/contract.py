@@ -14,6 +14,7 @@ from swarm_viz.core.checks import describe, whole_number
 from swarm_viz.core.states import Array
 from swarm_viz.planners.base import Planner
 from swarm_viz.planners.choose import as_planner
+from swarm_viz.runs.archive import RunFileError
 from swarm_viz.runs.replay import ReplayError
 from swarm_viz.runs.run import Run
 from swarm_viz.simulators.base import Simulator, Transition
@@ -86,7 +87,10 @@ def check_planner(
 
     first, dice = make(), _global_dice()
     # Checking the simulator and replaying a line play steps too, but not during the epochs.
-    uncounted = {getattr(env, "steps_played", 0) - report.frames for report in first}
+    try:
+        uncounted = {getattr(env, "steps_played", 0) - report.frames for report in first}
+    except ReplayError as error:
+        require(False, f"reports a false score. {error}")
     run, world = first.result(), first.search.env
     require(
         task is not None or len(uncounted) <= 1,
@@ -101,10 +105,11 @@ def check_planner(
         difference("", dice, _global_dice()) is None,
         "draws from global randomness. Draw only from self.random_state.",
     )
-    try:
-        run.replay()
-    except ReplayError as error:
-        require(False, f"reports a false score; never change a walker's state or score. {error}")
+    if not world.scoring.path_matters:
+        try:
+            run.replay()
+        except ReplayError as error:
+            require(False, f"reports a false score; never change a walker's score. {error}")
 
     require_same(make().run(), "with the same seed", "Draw only from self.random_state.")
     require_same(first.run(), "in its second run", "Set up all its progress in `begin`.")
@@ -122,12 +127,12 @@ def check_planner(
 
 def _resumed(make: Callable[..., Planner], epochs: int) -> Run:
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
-        warnings.filterwarnings("error", "The checkpoint|The planner has changed")
+        warnings.filterwarnings("error", "The checkpoint")
         planner = make(checkpoint=Path(folder, "search.swarm"))
         try:
             planner.run(on_report=lambda report: planner.stop() if report.epoch >= epochs else None)
             return make(checkpoint=planner.options.checkpoint).run()
-        except (TypeError, UserWarning) as error:
+        except (TypeError, RunFileError, UserWarning) as error:
             raise AssertionError(f"{describe(planner)} cannot be resumed. {error}") from error
 
 

@@ -29,7 +29,7 @@ from swarm_viz.simulators.validation import SnapshotCheck
 _SEED = 20_180_313  # Any will do but 0, which some envs take for none.
 _STEPS = 3
 # A constructor's arguments that are no part of what an object does.
-_INCIDENTAL = ("env", "name", "client")
+_INCIDENTAL = ("env", "name", "client", "callback")
 _BOX2D_RECORDS = ("Def", "Shape", "Vec2", "Filter")
 
 
@@ -120,9 +120,9 @@ def _users_parts_of(planner: Any, prefix: str = "") -> Iterator[tuple[str, Any]]
     yield from _users_parts_in(f"{prefix}shaping", planner.options.shaping)
     for name, source in (planner.options.track or {}).items():
         yield from _users_parts_in(f"{prefix}track.{name}", source)
-    given = _arguments(planner) | planner._all_settings()
+    given = planner._all_settings() | _arguments(planner)
     for name, value in given.items():
-        if "." not in name:  # The others are those of an inner planner.
+        if "." not in name and name not in _INCIDENTAL:  # The dotted are an inner planner's.
             yield from _users_parts_in(prefix + name, value)
     for name, value in _users_attributes(planner).items():
         yield prefix + name, value
@@ -227,6 +227,8 @@ def _open(value: Any) -> Opened | None:
         return sorted(fields), {"its class": kind} | dict(sorted(fields.items()))
     if isinstance(value, gymnasium.envs.registration.EnvSpec):
         return value.id, {}  # What its arguments have set is in the env.
+    if kind.__name__ == "MjData":  # Each reset fills it from the model, and it holds timers.
+        return "MjData", {}
     if any(base.__module__.startswith("Box2D") for base in kind.__mro__):
         return _open_box2d(value)
     return None

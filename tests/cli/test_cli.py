@@ -106,7 +106,7 @@ def test_an_error_is_one_line(cli, line, status, message):
 
 def test_export_never_overwrites_its_run(cli):
     before = forge("run") and Path("run").read_bytes()
-    assert "overwrite the run" in cli("export run --html ./run", status=1)
+    assert "overwrite the input" in cli("export run --html ./run", status=1)
     assert Path("run").read_bytes() == before
 
 

@@ -87,7 +87,10 @@ def test_a_checkpoint_resumes_to_the_unbroken_result(planner, boxing, tmp_path):
 
 def test_frames_are_all_the_steps_that_were_played():
     simulator = Slow(0)
-    assert here(simulator, 3).run().frames == simulator.steps_played == 2_000
+    reports = here(simulator, 3)
+    # The fingerprint before the search and the replay after it play steps too.
+    assert len({simulator.steps_played - report.frames for report in reports}) == 1
+    assert reports.frames == 2_000
 
 
 def test_islands_minimise_a_function():

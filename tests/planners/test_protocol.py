@@ -190,14 +190,21 @@ class Hoarder(Keeper):
         self.shelf = Shelf(super().begin())
         return self.shelf.walkers
 
+    def play_epoch(self):
+        self.shelf.walkers = self.search.move(self.shelf.walkers)
+        return self.shelf.walkers
+
 
 class Counter(Keeper):
     def begin(self):
         self.ties = itertools.count()
         return super().begin()
 
+    def play_epoch(self):
+        next(self.ties)
+        return super().play_epoch()
 
-@pytest.mark.filterwarnings("ignore:.*replay")
+
 @pytest.mark.parametrize(
     ("planner", "complaint"),
     [
@@ -207,7 +214,7 @@ class Counter(Keeper):
         (Boaster, "reports a false score"),
         (Untidy, "another result in its second run"),
         (Hoarder, "cannot be resumed"),
-        (Counter, "planner.ties, an iterator"),
+        (Counter, "could not hold planner.ties"),
     ],
 )
 def test_the_checks_name_the_broken_promise(planner, complaint):

@@ -122,12 +122,12 @@ def test_files_of_version_1_load_and_replay(saved):
 def test_the_format_is_as_documented(saved, tmp_path):
     path = saved.save(tmp_path / "run")
     assert members_in(path).keys() == members_in(FIXTURE).keys()
-    recorded = FIXTURE.parents[1] / "format_3" / "breakout.swarm"
+    recorded = FIXTURE.parents[1] / "format_4" / "breakout.swarm"
     assert members_in(sv.load(recorded).save(tmp_path / "again")) == members_in(recorded)
     with np.load(path, allow_pickle=False) as plain:
         header = json.loads(plain["run.json"])
         assert plain["trajectory/reward"].sum() == header["best_reward"] == SCORE
-    assert (header["format"], header["version"]) == ("swarm_viz run", 3)
+    assert (header["format"], header["version"]) == ("swarm_viz run", 4)
     assert header["environment"]["rom_md5"] == sv.AtariEnvironment("MsPacman").rom_md5
     assert {"swarm_viz", "ale-py", "numpy"} <= header["versions"].keys()
 
@@ -158,8 +158,8 @@ def test_a_bad_file_is_named_for_what_it_is(content, message, tmp_path):
 
 
 def test_newer_and_tampered_files_are_told_apart(tmp_path):
-    with pytest.raises(sv.RunFileError, match="newer format version 4"):
-        sv.load(forge(tmp_path / "a", sign=False, version=4))
+    with pytest.raises(sv.RunFileError, match="newer format version 5"):
+        sv.load(forge(tmp_path / "a", sign=False, version=5))
     with pytest.raises(sv.RunFileError, match=r"tampered with: run\.json"):
         sv.load(forge(tmp_path / "a", sign=False, best_reward=999_990))
     with pytest.raises(sv.ReplayError, match="not 999990"):

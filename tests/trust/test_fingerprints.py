@@ -19,6 +19,7 @@ import pytest
 from scipy.optimize import LinearConstraint, NonlinearConstraint
 
 import swarm_viz as sv
+from swarm_viz.checkpoints import lock
 from swarm_viz.core import digests
 from swarm_viz.planners.choose import as_planner
 from swarm_viz.search.identity import fingerprint_of
@@ -247,11 +248,11 @@ def test_what_cannot_be_read_is_never_taken_for_the_same(path, monkeypatch):
 
 def test_locks_logs_and_caches_do_not_stop_a_resume(path):
     def make():
-        lock, log, seen, cache = threading.Lock(), logging.getLogger("mine"), [], {}
+        mutex, log, seen, cache = threading.Lock(), logging.getLogger("mine"), [], {}
         diary = path.with_name("diary.txt")
 
         def objective(x):
-            with lock, diary.open("a") as file:
+            with mutex, diary.open("a") as file:
                 log.debug("A call")
                 file.write("A call\n")
                 seen.append(x.copy())
@@ -348,6 +349,7 @@ def test_a_checkpoint_works_on_a_file_system_without_locks(code, path, monkeypat
         raise OSError(code, "No locks")
 
     monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    monkeypatch.setattr(lock, "LEASE_SECONDS", 1.0)
     search = partial(sv.Swarm, Corridor(), n_walkers=4, seed=0, workers=1)
     first = iter(search(max_epochs=9, checkpoint=path))
     next(first)
