@@ -134,12 +134,10 @@ def _start_matters(simulator: Simulator, plays: list[Play]) -> bool:
         with suppress(Exception):  # Parts of two starts need not make a possible one.
             if all(_holds_among(simulator, play, starts) for play in plays):
                 return False
-        # Resets that look just like ours need no disguise, which may have been at fault.
+        # A twin needs no disguise, so its verdict is final.
         twins = [Origin(starts.seeds[twin]) for twin in starts.looks.twins]
         if not all(_holds(simulator, play, twin, {}) for twin in twins for play in from_reset):
             return True
-        if len(twins) >= _MOST_TRIALS:
-            return len(from_reset) < len(plays)
         if count > _SAMPLES[0] and not starts.looks.are_discrete:
             break
     return True

@@ -440,3 +440,13 @@ def test_an_error_in_act_carries_the_episode_so_far():
         while True:
             steps += play(controller, env, 1)
     assert caught.value.run.replay() == 3 and caught.value.run.confirmed
+
+
+def test_the_end_of_an_episode_is_noticed_without_a_time_limit():
+    env = gymnasium.make("CartPole-v1").unwrapped
+    env.x_threshold = 0  # Every step ends an episode.
+    controller = sv.Controller("CartPole-v1", frames_per_action=30, seed=0)
+    for seed in range(2):
+        env.reset(seed=seed)
+        assert play(controller, env, 1)[0][2]
+        assert controller.result().episode_seed == seed

@@ -131,7 +131,8 @@ class Controller(Planner):
     def _act(self, env: Any, observation: Any, info: Mapping[str, Any] | None) -> Any:
         replanner, started = self._replanner, time.perf_counter()
         mirror = replanner.mirror_of(env) if isinstance(env, gymnasium.Env) else None
-        if self._episode is None or (mirror and mirror.is_at_a_start):
+        is_at_a_start = mirror is not None and mirror.is_at_a_start
+        if self._episode is None or is_at_a_start or self._episode.has_ended_unseen():
             self.seed = self._choose_seed(None)
             replanner.begin(self.seed)
             self._episode = Episode(None if mirror is None else mirror.real)
@@ -144,7 +145,7 @@ class Controller(Planner):
         return action
 
     def reset(self) -> None:
-        """Begin a new episode at the next `act`. A reset of an env with a time limit does too."""
+        """Begin a new episode at the next `act`. The end of an episode does that too."""
         self._episode = None
 
     def result(self) -> Run:

@@ -13,6 +13,7 @@ from swarm_viz.core.stored import tag_of
 from swarm_viz.planners.base import Planner
 from swarm_viz.runs.run import Run
 from swarm_viz.search.identity import fingerprint_of
+from swarm_viz.simulators.base import Step
 from swarm_viz.simulators.differences import difference
 from swarm_viz.simulators.gym.copies import Env, copier_of
 from swarm_viz.simulators.gym.given import without_recorders, without_watchers
@@ -60,9 +61,15 @@ class Episode:
         if self._twin is None or not self._moves:
             return None
         present = self._present_state()
-        self._twin.set_state(self._last)
-        info = self._twin.hold(self._moves[-1][0][()], 1)[4]
-        return None if _differ(self._twin.get_state(), present) else info
+        step = self._last_step(self._twin)
+        return None if _differ(step.state, present) else step.info
+
+    def has_ended_unseen(self) -> bool:
+        """Whether the last action ended an episode, in an env whose resets no time limit shows."""
+        if self._twin is None or not self._moves or self._twin.episode_limit is not None:
+            return False
+        step = self._last_step(self._twin)
+        return step.terminated or step.truncated
 
     def as_run(self, controller: Planner) -> Run:
         """Play the actions again in the copy, and return that as the controller's run."""
@@ -74,9 +81,8 @@ class Episode:
         if not self._moves:
             raise RuntimeError("This controller has no result yet; call act() or run() first.")
         options = {"start": self._first, "track": controller.options.track, "workers": 1}
-        recital = _Recital(
-            self._twin, minimize=controller.minimize, seed=controller.seed, **options
-        )
+        seed = controller.seed if self._twin.seed is None else self._twin.seed
+        recital = _Recital(self._twin, minimize=controller.minimize, seed=seed, **options)
         recital.moves = self._moves
         run = recital.run()
         if len(run.history) < len(self._moves) or _differ(recital.state, self._last):
@@ -90,11 +96,15 @@ class Episode:
         return replace(
             run,
             planner=tag_of(controller),
+            seed=controller.seed,
             settings=settings,
             history=history,
             fingerprint=fingerprint_of(controller),
             foresaw_luck=controller._foresaw_luck(),
         )
+
+    def _last_step(self, twin: GymEnvironment) -> Step:
+        return twin.step(self._moves[-1][0][()], self._last)
 
     def _present_state(self) -> Any:
         assert self._twin is not None
