@@ -150,6 +150,8 @@ class Checkpoint:
             if planner.epoch <= 1:  # Nothing is lost yet by saying so outright.
                 raise
             self._warn(error)
+            if self._last is not None:  # The best line can be kept, beside the earlier state.
+                self._last = replace(self._last, run=planner.result())
             return
         unsaved = outside_the_state(planner, self._setup).items()
         state = {

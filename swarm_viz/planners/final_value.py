@@ -7,6 +7,7 @@ budget goes to choosing among the last best points, and to a mean of fresh value
 
 import math
 from collections.abc import Iterator
+from fractions import Fraction
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from swarm_viz.envs.objective import OWN_ROW_ONLY, is_close, is_same
 from swarm_viz.search.search import Search
 
 _REPEATS = 8  # A function that fails now and then may well do so twice.
+_FRAMES_PER_REPEAT = 50
+_FINEST_SHARE = 100_000
 _SHARE = 0.1  # Of the evaluations, for the choice and the mean.
 _LEAST_DRAWS, _MOST_DRAWS = 8, 400
 _FINALISTS = 8
@@ -74,7 +77,7 @@ class FinalValue:
         if not budget or search.frames_left > min(_draws_for(budget) + 2 * dearest, budget / 2):
             return
         function = _function(search)
-        if self._checked is None and not function.repeats_first_batch:
+        if self._checked is None and (_is_coarse(search) or not function.repeats_first_batch):
             self._check(search)
             if not (self._is_repeatable or function.exact):
                 self._prepay(search)  # The last best point will need its own value too.
@@ -90,7 +93,7 @@ class FinalValue:
             return
         own = float(self._fresh[0])
         if own == found:
-            self._is_repeatable = True
+            self._rule_out_chance(search)
         elif is_same(own, found):
             search.correct_best(own)
         elif function.gets_batches and not function.exact and np.isfinite(own):
@@ -98,6 +101,15 @@ class FinalValue:
         else:
             search.standard_error = math.inf
         self._checked = search.best
+
+    def _rule_out_chance(self, search: Search) -> None:
+        """Counts and shares can repeat by chance, so they must do so more than once."""
+        more = min(_REPEATS - 1, search.frames // _FRAMES_PER_REPEAT) if _is_coarse(search) else 0
+        self._fresh = np.append(self._fresh, self._draw(search, _best_point(search), more))
+        if (self._fresh == search.best_reward).all():
+            self._is_repeatable = True
+        else:
+            search.standard_error = math.inf
 
     def _tell_batch_from_noise(self, search: Search, own: float) -> None:
         """Find out why the best point has the value `own` alone, and had another in its batch."""
@@ -198,6 +210,12 @@ class FinalValue:
 def _function(search: Search) -> Function:
     assert isinstance(search.env, Function)
     return search.env
+
+
+def _is_coarse(search: Search) -> bool:
+    """Whether the best values so far are all whole numbers or simple fractions."""
+    values = (value for _, value in search.last_best_points(_FINALISTS))
+    return all(float(Fraction(v).limit_denominator(_FINEST_SHARE)) == v for v in values)
 
 
 def _best_point(search: Search) -> Array:

@@ -13,14 +13,13 @@ from swarm_viz.core.states import Array
 from swarm_viz.envs.base import Environment
 from swarm_viz.envs.batched import as_playable
 from swarm_viz.envs.function import Function
-from swarm_viz.envs.registry import as_environment
 from swarm_viz.runs.fingerprint import Fingerprint
 from swarm_viz.runs.noisy import replay_mean
 from swarm_viz.runs.open_loop import checked_seeds, open_loop_score
 from swarm_viz.runs.origin import Origin
 from swarm_viz.runs.recording import Recording
 from swarm_viz.runs.replay import ReplayError, confirm, replay_score
-from swarm_viz.runs.task import Task
+from swarm_viz.runs.task import Task, environment_for
 from swarm_viz.runs.versions import library_versions
 from swarm_viz.simulators.batches import borrowed
 
@@ -89,7 +88,7 @@ class Record:
             ReplayError: If the score differs from `best_reward`.
         """
         task = self.task
-        world = task.new_env() if env is None else as_playable(as_environment(env))
+        world = self._world(env)
         if isinstance(world, Function):
             if self.best_position is None:
                 raise ReplayError(f"The search found no point where {self.name} is finite.")
@@ -117,7 +116,7 @@ class Record:
         chosen = checked_seeds(seeds, task.origin.seed)
         if not task.scoring.path_matters:
             raise TypeError(f"{self.name} is a function, so this run has no actions; use replay().")
-        world = task.new_env() if env is None else as_playable(as_environment(env))
+        world = self._world(env)
         with borrowed(simulator := task.simulator_of(world)):
             scores = [open_loop_score(simulator, self.trajectory, task.origin, s) for s in chosen]
         return pd.DataFrame({"seed": chosen, "score": scores})
@@ -137,6 +136,11 @@ class Record:
             )
         confirm(self.name, replay_score(simulator, self.trajectory, origin), self.best_reward)
         return actions
+
+    def _world(self, env: Any) -> Environment:
+        if env is None:
+            return self.task.new_env()
+        return as_playable(environment_for(env, self._spec, self.versions.get("swarm_viz")))
 
     def __repr__(self) -> str:
         caveat = caveats(self)

@@ -13,7 +13,6 @@ import pandas as pd
 from swarm_viz.core.checks import flag
 from swarm_viz.core.states import Array
 from swarm_viz.envs.registry import (
-    as_environment,
     copy_environment,
     is_factory,
 )
@@ -25,6 +24,7 @@ from swarm_viz.runs.paths import PathLike, as_path
 from swarm_viz.runs.progress import in_notebook
 from swarm_viz.runs.record import Record
 from swarm_viz.runs.success import is_success
+from swarm_viz.runs.task import environment_for
 
 if TYPE_CHECKING:
     from swarm_viz.dashboard.replay_viewer import ReplayViewer
@@ -240,12 +240,14 @@ def load(path: PathLike, env: Any = None, *, trust: bool = False) -> Run:
     Raises:
         RunFileError: If the file is empty, cut, foreign, damaged, too large or of a newer version.
     """
-    maker = None
-    if env is not None:
-        _refuse_objective(env)
-        maker = partial(copy_environment, as_environment(env), env if is_factory(env) else None)
+    _refuse_objective(env)
     with open_archive(as_path(path)) as archive:
-        return Run(**file_format.read_fields(archive, flag("trust", trust)), _env_maker=maker)
+        fields = file_format.read_fields(archive, flag("trust", trust))
+    if env is None:
+        return Run(**fields)
+    world = environment_for(env, fields["_spec"], fields["versions"].get("swarm_viz"))
+    factory = env if is_factory(env) else None
+    return Run(**fields, _env_maker=partial(copy_environment, world, factory))
 
 
 def _refuse_objective(env: Any) -> None:

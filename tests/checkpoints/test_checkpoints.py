@@ -291,6 +291,22 @@ def test_progress_that_cannot_be_saved_is_named_at_once(path):
         sv.Swarm(Corridor(), Hoarder(), max_epochs=15, checkpoint=path).run()
 
 
+def test_progress_that_cannot_be_saved_later_loses_no_result(path):
+    class Hoarder(Learner):
+        def sample(self, **arguments):
+            self.rules += [object()] if len(self.seen) > 3 else []
+            return super().sample(**arguments)
+
+    def search():
+        return sv.Swarm(Corridor(), Hoarder(), max_epochs=15, seed=0, checkpoint=path).run()
+
+    with pytest.warns(UserWarning, match="not up to date"):
+        run = search()
+    assert_same_run(sv.load(path), run)
+    with pytest.warns(UserWarning, match="not up to date"):
+        assert_same_run(search(), run)
+
+
 def test_the_codec_keeps_types_and_sharing():
     shared = np.arange(6, dtype=np.uint8).reshape(2, 3).T
     state = {

@@ -67,6 +67,15 @@ def test_a_small_budget_holds_too(batched, budget):
             assert run.success == np.isfinite(run.standard_error)
 
 
+@pytest.mark.parametrize("batched", [True, False])
+def test_a_count_that_repeats_by_chance_is_still_averaged(batched):
+    for seed in range(12):
+        draw = np.random.default_rng(seed).poisson
+        run = minimize(lambda x, f=draw: f(1 + (x**2).sum(-1)), batched=batched, seed=seed)
+        assert 0 < run.standard_error < 0.5
+        assert abs(run.fun - 1 - run.x @ run.x) < 4 * run.standard_error
+
+
 def test_noise_in_whole_numbers_cannot_break_the_budget():
     dice = np.random.default_rng(0)
     for seed in range(30):
