@@ -1,0 +1,38 @@
+"""What it costs to confirm the score of an Atari search."""
+
+import time
+from unittest.mock import patch
+
+import numpy as np
+
+import swarm_viz as sv
+from benchmarks.report import Figure, record
+from swarm_viz.planners import ending
+
+GAMES = ("MsPacman", "Pong", "Breakout", "Seaquest", "MontezumaRevenge", "Enduro")
+FRAMES = 100_000
+
+
+def percent_for(game):
+    confirm, spent = ending._confirm, []
+
+    def timed(*arguments):
+        started = time.process_time()
+        confirm(*arguments)
+        spent.append(time.process_time() - started)
+
+    planner = sv.FrugalSwarm(game, max_frames=FRAMES, seed=0, workers=1)
+    started = time.process_time()
+    with patch.object(ending, "_confirm", timed):
+        planner.run()
+    return 100 * spent[0] / (time.process_time() - started - spent[0])
+
+
+if __name__ == "__main__":
+    costs = {game: percent_for(game) for game in GAMES}
+    print(costs)
+    figures = [
+        Figure("Confirming an Atari score, median of six games", np.median([*costs.values()]), "%"),
+        Figure("The dearest of them", max(costs.values()), "%"),
+    ]
+    record("confirming", figures)
