@@ -79,6 +79,8 @@ def test_every_model_works_with_every_planner_that_takes_one(planner, make, mode
         with pytest.raises(TypeError, match="needs a Function"):
             sv.plan(make, planner=planner, **options)
         return
+    if planner == "default" and make is box:  # The default for continuous actions takes no model.
+        planner = "FrugalSwarm"
     run = sv.plan(make, planner=planner, **options)
     assert run.replay() == run.best_reward
     assert run.frames == 100

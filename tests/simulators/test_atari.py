@@ -307,7 +307,8 @@ def test_frames_count_every_call_of_act():
     emulator.ale = Counting()
     emulator.act = lambda action: emulator.ale.act(action)
     run = sv.Swarm(game, n_walkers=4, max_frames=300, seed=0, workers=1).run()
-    assert calls.count("act") == run.frames + 2 * game.frames_per_restore  # To start, and go back.
+    restores = 3 * game.frames_per_restore  # To start, to replay the best line, and to go back.
+    assert calls.count("act") == run.frames + run.trajectory["frames"].sum() + restores
 
 
 @pytest.mark.parametrize("name", ["Qbert", "Qbert-v0"])
