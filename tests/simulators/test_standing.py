@@ -1,5 +1,6 @@
 """An env that was reset or stepped is planned from where it stands."""
 
+import enum
 import zipfile
 from functools import partial
 
@@ -174,6 +175,38 @@ def test_what_cannot_be_told_is_refused_and_never_guessed():
     assert sum(env.step(action)[1] for action in moves) == run.best_reward
 
 
+class Side(enum.Enum):
+    LEFT = 0
+    RIGHT = 1
+
+
+class Cards(Ladder):
+    """It shows the card that was just turned, or a blank for one that was turned before."""
+
+    action_space = gymnasium.spaces.Discrete(6)
+
+    def reset(self, **options):
+        self.turned = set()
+        self.side = Side.LEFT
+        return super().reset(**options)
+
+    def step(self, action):
+        card = 0 if action in self.turned else 1 + int(action)
+        self.turned.add(int(action))
+        self.side = Side(action % 2)
+        self.rung += 1
+        return card, float(card), self.rung >= 9, False, {}
+
+
+def test_another_step_to_the_same_place_gives_no_wrong_observation():
+    env = Cards()
+    env.reset()
+    env.step(3)
+    with pytest.raises(TypeError, match="cannot say what is seen"):
+        plan(env, max_frames=30).transitions()
+    assert [side.value for side in Side] == [0, 1]
+
+
 def test_a_wrapper_that_delays_observations_gives_no_wrong_first_one():
     env = wrappers.DelayObservation(make("Pendulum-v1"), 2)
     stepped(env, seed=5)
@@ -248,6 +281,20 @@ def test_such_a_run_works_like_any_other(name, tmp_path):
     ]
     assert [other.replay() for other in others] == [run.best_reward] * 4
     assert_holds(plan(env, start=tmp_path / "run", max_frames=32), env, first)
+
+
+@pytest.mark.parametrize("name", ["Hopper-v5", "ALE/Boxing-v5", "LunarLander-v3"])
+def test_comparisons_and_islands_begin_there_in_other_processes(name):
+    env = make(name)
+    stepped(env, 0 if name == "LunarLander-v3" else 3, seed=5)
+    options = {"max_frames": 40, "n_walkers": 4}
+    table = sv.compare("swarm", {"mine": env}, 2, workers=2, progress=False, **options)
+    alone = [plan(env, planner="swarm", seed=seed, **options) for seed in table["seed"]]
+    assert [run.replay() for run in table["run"]] == [run.best_reward for run in alone]
+    islands = sv.DistributedSwarm(lambda: sv.Swarm(env, n_walkers=4), max_frames=80, workers=2)
+    run = islands.run()
+    rewards = [env.step(action)[1] for action in run.transitions().action]
+    assert sum(rewards) == pytest.approx(run.best_reward)
 
 
 def test_a_video_begins_where_the_env_stood(tmp_path):

@@ -1,39 +1,48 @@
 """What the last step of a user's env returned, which Gymnasium cannot be asked for.
 
-Each way to read it from the env is first tried in an episode of a copy, where the truth is known.
+Each way to find it out is first tried in an episode of a copy, where the truth is known.
 """
 
-import copy
-import re
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property, partial
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
-import gymnasium
 import numpy as np
-from gymnasium import spaces, wrappers
-from gymnasium.vector.utils import concatenate, create_empty_array
 
-from swarm_viz.core import compat
 from swarm_viz.simulators.atari.gym_env import AtariGymEnv
-from swarm_viz.simulators.base import Transition, mask_of
+from swarm_viz.simulators.base import mask_of
 from swarm_viz.simulators.batches import detached
 from swarm_viz.simulators.differences import difference
-from swarm_viz.simulators.gym.copies import Env
+from swarm_viz.simulators.gym.copies import Env, copier_of
 from swarm_viz.simulators.gym.given import is_foreign, outline_of
 from swarm_viz.simulators.gym.layers import layers_of
+from swarm_viz.simulators.gym.readers import (
+    end_readers,
+    mask_readers,
+    observation_readers,
+    read,
+    through_wrappers,
+)
 from swarm_viz.simulators.gym.retrace import some_actions, steps_to
-from swarm_viz.simulators.gym.wrappers import MaxAndSkip
-
-Reader = Callable[[Env], Any]
 
 _TRIAL_STEPS = 20
-_MEMORIES = (list, deque, dict, np.ndarray)
-_OBSERVING = re.compile(r"_*((get|gen|make|compute|build)_?)?(obs|observation|observe|state|ob)")
-_MASKING = re.compile(r".*mask.*|_*(get_)?info")
-_END_FLAGS = re.compile(r"_*(is_|episode_|game_)?(done|over|ended|terminated|truncated|finished)")
+_STEPS_PER_RETRACE = 3
+
+
+class Seen(NamedTuple):
+    """What a step or a reset returned. None stands for what is absent or not known."""
+
+    observation: Any = None
+    mask: Any = None
+    is_over: bool | None = None
+
+    @classmethod
+    def of(cls, outcome: Sequence[Any]) -> "Seen":
+        """Take it from the return value of `step` or `reset`."""
+        mask = outcome[-1].get("action_mask")
+        return cls(detached(outcome[0]), detached(mask), any(outcome[2:4]))
 
 
 class LastStep:
@@ -49,214 +58,186 @@ class LastStep:
 
     def __init__(self, make: Callable[[], Env], first: Any = None) -> None:
         self._make = make
-        self._first = first
+        self._first = None if first is None else Seen.of(first)
         self._here = make()
         layers = layers_of(self._here)
-        # Outside this layer, all wrappers are a library's.
-        foreign = [index for index, layer in enumerate(layers) if is_foreign(layer)]
-        self._depth = min(foreign, default=len(layers) - 1)
+        foreign = [depth for depth, layer in enumerate(layers) if is_foreign(layer)]
+        self._core_depth = len(layers) - 1
+        self._own_depth = min(foreign, default=self._core_depth)  # All further out is a library's.
         is_game = isinstance(self._here.unwrapped, AtariGymEnv)  # Each copy would load a ROM.
         self._can_probe = bool(foreign) and not is_game
-        self._observers = _readers(layers[self._depth :], _OBSERVING, any_attribute=True)
-        self._maskers = _readers(layers, _MASKING, any_attribute=False)
-        self._core_can_be_read = True
-        self._wrappers_can_be_read = True
-        self._wrappers_keep_masks = True
-        self._core_gives_masks = True
+        self._observers = observation_readers(self._here)
+        self._maskers = mask_readers(self._here)
+        self._enders = end_readers(self._here)
+        # The depths from which the wrappers' observation, and their mask, can be worked out.
+        self._seen_from = {self._core_depth, self._own_depth}
+        self._masked_from = set(self._seen_from)
+        self._known_steps: list[tuple[Callable[[], Env], Seen]] = []
+        self._has_long_episodes = False
         self.gives_masks = False
-        self._try_readers()
+        self._play_a_trial()
 
     def observation(self) -> Any:
         """Return the last observation; None if it cannot be told."""
-        inner = _agreed([_read(reader, self._here) for reader in self._observers])
-        if inner is None and self._first is not None and self._core_can_be_read:
-            inner = _read(lambda env: _wrapped(self._inner(env), self._first[0]), self._here)
-        if inner is None:
-            inner = _agreed([step[0] for step in self._retraced])
-        if not self._wrappers_can_be_read:
-            return None
-        return detached(_read(lambda env: _wrapped(env, inner, self._depth), self._here))
+        found = _agreed([read(reader, self._here) for reader in self._observers])
+        if found is not None:
+            return detached(found)
+        for depth, seen in self._from_within(self._seen_from):
+            found = read(partial(_outermost, seen.observation, depth), self._here)
+            if found is not None:
+                return detached(found)
+        return None
 
     @cached_property
     def mask(self) -> Any:
         """The last action mask; None if there is none, or it cannot be told."""
         if not self.gives_masks:
             return None
-        mask = _agreed([_read(reader, self._here) for reader in self._maskers])
-        if mask is None and self._first is not None and self._core_gives_masks:
-            mask = self._first[1].get("action_mask")
-        if mask is None and self._wrappers_keep_masks:
-            mask = _agreed([step[4].get("action_mask") for step in self._retraced])
-        return detached(mask)
+        found = _agreed([read(reader, self._here) for reader in self._maskers])
+        if found is not None:
+            return detached(found)
+        masks = (seen.mask for _, seen in self._from_within(self._masked_from))
+        return next((mask for mask in masks if mask is not None), None)
 
     def is_over(self) -> bool | None:
         """Whether a layer of the user's own has ended the episode; None if that cannot be told."""
         if not self._can_probe or self._first is not None:
             return False
-        for layer in layers_of(self._inner(self._here)):
-            flags = [value for name, value in vars(layer).items() if _END_FLAGS.fullmatch(name)]
-            if any(isinstance(flag, bool | np.bool_) and flag for flag in flags):
-                return True
-        ended = _agreed([bool(step[2] or step[3]) for step in self._retraced])
-        if ended is not None:
-            return bool(ended) and self._has_long_episodes
-        ends = []
+        if any(_is_true(read(reader, self._here)) for reader in self._enders):
+            return True
+        if self._retraced.is_over is not None:
+            return self._retraced.is_over and self._has_long_episodes
+        can_step = False
         space = self._here.action_space
         for action in some_actions(space, mask_of(space, {"action_mask": self.mask})):
             with suppress(Exception):  # Many envs refuse a step after their end.
                 if not any(self._make().step(action)[2:4]):
                     return False
-                ends.append(action)
-        if not ends:
+                can_step = True
+        if not can_step:
             return True
         return None if self._has_long_episodes else False
 
+    def _from_within(self, depths: set[int]) -> Iterator[tuple[int, Seen]]:
+        """Yield what is known of the layers at these depths, the cheapest first."""
+        if self._core_depth in depths:
+            yield self._core_depth, self._first or Seen()
+        if self._own_depth in depths:
+            yield self._own_depth, self._retraced
+
     @cached_property
-    def _retraced(self) -> list[Transition]:
+    def _retraced(self) -> Seen:
+        """What the steps that lead here returned, as far as the trial shows the place to fix it."""
         if not self._can_probe or outline_of(self._here).unread:
-            return []
-        return steps_to(lambda: self._inner(self._make()))
+            return Seen()
+        steps = map(Seen.of, steps_to(lambda: layers_of(self._make())[self._own_depth]))
+        found = Seen(*map(_agreed, zip(*steps, strict=True)))
+        for make, truth in self._known_steps:
+            if all(fact is None for fact in found):
+                break
+            for step in map(Seen.of, steps_to(make)):
+                facts = zip(Seen._fields, step, truth, strict=True)
+                found = found._replace(
+                    **{k: None for k, fact, true in facts if not _same(fact, true)}
+                )
+        return found
 
-    def _inner(self, env: Env) -> Env:
-        inner: Env = layers_of(env)[self._depth]
-        return inner
-
-    def _try_readers(self) -> None:
-        """Play a copy, and keep only the readers that always give what its steps return."""
+    def _play_a_trial(self) -> None:
         env = self._make()
-        inner = _Spy(self._inner(env))
-        core = inner if inner.env is env.unwrapped else _Spy(env.unwrapped)
-        self._has_long_episodes = False
-        for observation, info, goes_on in random_play(env):
-            self._has_long_episodes |= goes_on
-            self._judge(env, detached(observation), info.get("action_mask"), inner, core)
+        layers = layers_of(env)
+        seen = {depth: Seen() for depth in (0, self._own_depth, self._core_depth)}
+        for count, is_step in enumerate(_watched_play(env, seen)):
+            self._judge(env, seen)
+            self._has_long_episodes |= is_step and not seen[0].is_over
+            is_wanted = count % _STEPS_PER_RETRACE == 0 or seen[0].is_over
+            if self._can_probe and is_step and is_wanted:
+                copier = copier_of(layers[self._own_depth])
+                if copier is not None:
+                    self._known_steps.append((copier, seen[self._own_depth]))
 
-    def _judge(self, env: Env, observation: Any, mask: Any, inner: "_Spy", core: "_Spy") -> None:
-        self._observers = [r for r in self._observers if _same(_read(r, env), inner.observation)]
-        from_core = _read(lambda env: _wrapped(inner.env, core.observation), env)
-        self._core_can_be_read &= _same(from_core, inner.observation)
-        from_inner = _read(lambda env: _wrapped(env, inner.observation, self._depth), env)
-        self._wrappers_can_be_read &= _same(from_inner, observation)
+    def _judge(self, env: Env, seen: dict[int, Seen]) -> None:
+        """Drop the ways to read `env` that do not give what it has just returned."""
+        observation, mask, is_over = seen[0]
+        self._observers = [r for r in self._observers if _is_just(read(r, env), observation)]
+        self._enders = [r for r in self._enders if is_over or not _is_true(read(r, env))]
+        for depth in list(self._seen_from):
+            outer = read(partial(_outermost, seen[depth].observation, depth), env)
+            if not _is_just(outer, observation):
+                self._seen_from.remove(depth)
         if mask is not None:
             self.gives_masks = True
-            self._maskers = [r for r in self._maskers if _same(_read(r, env), mask, False)]
-            self._wrappers_keep_masks &= _same(inner.mask, mask)
-            self._core_gives_masks &= _same(core.mask, mask)
+            self._maskers = [r for r in self._maskers if _same(read(r, env), mask)]
+            self._masked_from = {d for d in self._masked_from if _same(seen[d].mask, mask)}
 
 
-def random_play(env: Env) -> Iterator[tuple[Any, dict[str, Any], bool]]:
-    """Play a little. Yield each observation and info, and whether a step left the episode going."""
+def random_play(env: Env) -> Iterator[bool]:
+    """Play a little. After each step yield True, and after each reset False."""
     space = env.action_space
     info: dict[str, Any] = {}
     is_over = True
     for count in range(_TRIAL_STEPS):
         if is_over:
-            observation, info = env.reset(seed=count)
-            is_over = False
-            yield observation, info, False
+            info = env.reset(seed=count)[1]
+            yield False
         action = some_actions(space, mask_of(space, info), count)[0]
-        observation, _, terminated, truncated, info = env.step(action)
+        _, _, terminated, truncated, info = env.step(action)
         is_over = terminated or truncated
-        yield observation, info, not is_over
+        yield True
 
 
-class _Spy:
-    """Notes what a layer returns to its wrappers."""
+def _watched_play(env: Env, seen: dict[int, Seen]) -> Iterator[bool]:
+    """Like `random_play`, and note in `seen` what the layers at those depths return."""
 
-    observation: Any = None
-    mask: Any = None
-
-    def __init__(self, env: Env) -> None:
-        self.env = env
-        for name in ("reset", "step"):
-            setattr(env, name, partial(self._call, getattr(env, name)))
-
-    def _call(self, method: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    def noting(depth: int, method: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         outcome = method(*arguments, **keywords)
-        self.observation = detached(outcome[0])
-        self.mask = detached(outcome[-1].get("action_mask"))
+        seen[depth] = Seen.of(outcome)
         return outcome
 
-
-def _readers(layers: Sequence[Any], names: re.Pattern[str], any_attribute: bool) -> list[Reader]:
-    """Return ways to read a value from the last `len(layers)` layers of an env like theirs."""
-    readers: list[Reader] = []
-    for height, layer in enumerate(reversed(layers), 1):
-        found = {name for name in dir(layer) if names.fullmatch(name)}
-        if not any_attribute:
-            readers += [partial(_mask_in, height, name) for name in sorted(found)]
-            continue
-        found |= {name for name, value in vars(layer).items() if not callable(value)}
-        for name in sorted(found):
-            readers += [partial(_seen_in, len(layers), height, name, cast) for cast in (0, 1)]
-    return readers
+    play = random_play(env)
+    while True:
+        with ExitStack() as watching:  # Only while it plays, so that copies are not watched.
+            for depth, name in product(seen, ("reset", "step")):
+                layer = layers_of(env)[depth]
+                noted = partial(noting, depth, getattr(layer, name))
+                watching.enter_context(_overridden(layer, name, noted))
+            is_step = next(play, None)
+        if is_step is None:
+            return
+        yield is_step
 
 
-def _seen_in(count: int, height: int, name: str, cast: int, env: Env) -> Any:
-    layers = layers_of(env)
-    value = getattr(layers[-height], name)
-    if callable(value):
-        value = value()
-    space = layers[-height].observation_space
-    if cast and isinstance(space, spaces.Box):
-        value = np.array(value, space.dtype).reshape(space.shape)
-    return _wrapped(layers[-count], value, count - height)
+@contextmanager
+def _overridden(layer: Any, name: str, method: Callable[..., Any]) -> Iterator[None]:
+    own = {key: value for key, value in vars(layer).items() if key == name}
+    setattr(layer, name, method)
+    yield
+    delattr(layer, name)
+    vars(layer).update(own)
 
 
-def _mask_in(height: int, name: str, env: Env) -> Any:
-    layer = layers_of(env)[-height]
-    value = getattr(layer, name)
-    if callable(value):
-        value = value(layer.s) if type(layer).__name__ == "TaxiEnv" else value()
-    return value.get("action_mask", value) if isinstance(value, dict) else value
+def _outermost(observation: Any, depth: int, env: Env) -> Any:
+    return through_wrappers(env, observation, depth)
 
 
-def _wrapped(layer: Any, observation: Any, depth: int | None = None) -> Any:
-    """Return what `layer` made of an observation from `depth` layers further in, or the core."""
-    if depth == 0 or not isinstance(layer, gymnasium.Wrapper):
-        return observation
-    if isinstance(layer, wrappers.FrameStackObservation):
-        space = layer.env.observation_space
-        stack: Any = create_empty_array(space, layer.stack_size)
-        return concatenate(space, layer.obs_queue, stack)
-    if isinstance(layer, wrappers.AtariPreprocessing):
-        return compat.last_atari_picture(layer)
-    if isinstance(layer, MaxAndSkip):
-        return layer.last_observation
-    inner = _wrapped(layer.env, observation, None if depth is None else depth - 1)
-    if inner is None or not hasattr(layer, "observation"):
-        return inner
-    # Reading must leave no trace in a wrapper that remembers what it has seen.
-    twin = copy.copy(layer)
-    vars(twin).update({k: copy.copy(v) for k, v in vars(layer).items() if isinstance(v, _MEMORIES)})
-    if isinstance(twin, wrappers.NormalizeObservation):
-        twin.update_running_mean = False  # Its statistics already count this observation.
-    return twin.observation(inner)
+def _is_true(flag: Any) -> bool:
+    return isinstance(flag, bool | np.bool_) and bool(flag)
 
 
-def _read(reader: Reader, env: Env) -> Any:
+def _same(value: Any, truth: Any) -> bool:
     try:
-        return reader(env)
-    except Exception:  # Most attributes and methods are something else.
-        return None
+        return value is not None and difference("", truth, value) is None
+    except Exception:  # It is another kind of thing.
+        return False
 
 
-def _same(value: Any, truth: Any, in_type: bool = True) -> bool:
-    """Whether a reading is the truth; `in_type` if it must also be the same kind of thing."""
-    if value is None or (
-        in_type and isinstance(value, np.ndarray) != isinstance(truth, np.ndarray)
-    ):
-        return False
-    if in_type and isinstance(truth, np.ndarray) and value.dtype != truth.dtype:
-        return False
-    try:
-        return difference("", truth, value) is None
-    except Exception:
-        return False
+def _is_just(value: Any, truth: Any) -> bool:
+    """Whether a reading is the truth, also in the type of an array."""
+    types = [each.dtype if isinstance(each, np.ndarray) else None for each in (value, truth)]
+    return str(types[0]) == str(types[1]) and _same(value, truth)
 
 
 def _agreed(values: Sequence[Any]) -> Any:
     """Return the value that all are; None if they differ, or there is none."""
-    if values and all(_same(value, values[0], in_type=False) for value in values):
+    if values and all(_same(value, values[0]) for value in values):
         return values[0]
     return None

@@ -28,6 +28,8 @@ _DRAWN_ACTIONS = 6
 _LEAST_TRIES = 12  # Chance may have to fall as it did.
 _ENOUGH_HITS = 4
 _CORRECTIONS = 16
+_PATIENCE = 2  # So many tries may use up their corrections in vain.
+_STALLED = 3  # The steps that it takes to see that an action was not the one.
 _DEPTH = 8
 
 
@@ -50,30 +52,37 @@ def steps_to(make: Callable[[], Env]) -> list[Transition]:
     """Return what a few steps gave that each end exactly where the envs of `make` stand."""
     wanted = make()
     actions = some_actions(wanted.action_space)
+    goal = outline_of(wanted, with_luck=False).data
     hits: list[Transition] = []
+    steps = 0
     for attempt in range(max(len(actions), _LEAST_TRIES)):
         with suppress(Exception):  # A guess need not be a state that the env can step from.
-            hits += _step_to(wanted, make(), actions[attempt % len(actions)], attempt)
-        if len(hits) == _ENOUGH_HITS:
+            action = actions[attempt % len(actions)]
+            for reached, outcome in _guesses(wanted, make(), action, attempt):
+                steps += 1
+                if difference("", reached, goal) is None:
+                    hits.append(outcome)
+                    break
+        has_tried_all = attempt + 1 >= len(actions)
+        is_hopeless = not hits and steps > _CORRECTIONS * _PATIENCE + _STALLED * attempt
+        if is_hopeless or (has_tried_all and len(hits) >= _ENOUGH_HITS):
             break
     return hits
 
 
-def _step_to(wanted: Env, guess: Env, action: Any, luck: int) -> Iterator[Transition]:
+def _guesses(wanted: Env, guess: Env, action: Any, luck: int) -> Iterator[tuple[Any, Any]]:
+    """Yield where each better guess leads, and what its step returns."""
     if compat.has_generator(guess.unwrapped):
         guess.np_random = np.random.default_rng(luck)
-    goal = outline_of(wanted, with_luck=False).data
-    missed = None
+    before = None
     for _ in range(_CORRECTIONS):
         got = copy_of(guess)
-        outcome: Any = got.step(detached(action))
+        outcome = got.step(detached(action))
         reached = outline_of(got, with_luck=False).data
-        if difference("", reached, goal) is None:
-            yield outcome
+        if difference("", reached, before) is None:  # The corrections change nothing.
             return
-        if difference("", reached, missed) is None:  # The corrections change nothing.
-            return
-        missed = reached
+        yield reached, outcome
+        before = reached
         guess = _corrected(guess, got, wanted, _DEPTH)
 
 
@@ -84,7 +93,8 @@ def _corrected(guess: Any, got: Any, wanted: Any, depth: int) -> Any:
     if isinstance(guess, int | float | np.number | np.ndarray):
         is_number = np.asarray(got).dtype.kind in "iuf" and np.asarray(wanted).dtype.kind in "iuf"
         return guess - (got - wanted) if is_number else guess
-    if type(got) is not type(guess) or type(wanted) is not type(guess):
+    # What copies share, such as the member of an Enum, belongs to the user's env too.
+    if guess is wanted or type(got) is not type(guess) or type(wanted) is not type(guess):
         return guess
     if type(guess) in (list, deque) and len(got) > len(wanted):  # A history, which steps add to.
         shorter = copy.copy(guess)
