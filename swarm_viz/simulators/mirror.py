@@ -12,15 +12,17 @@ from swarm_viz.core.checks import spelling
 from swarm_viz.simulators.atari.game import AtariEnvironment
 from swarm_viz.simulators.atari.gym_env import AtariGymEnv
 from swarm_viz.simulators.base import Simulator
-from swarm_viz.simulators.gym.copies import Env
+from swarm_viz.simulators.gym.copies import Env, copy_of
 from swarm_viz.simulators.gym.layers import (
     Keeper,
     has_unknown_wrapper,
     keepers_for,
     known_keepers,
     layers_of,
+    time_limits,
 )
 from swarm_viz.simulators.gym.simulator import GymEnvironment
+from swarm_viz.simulators.gym.standing import has_been_reset
 
 
 class Mirror:
@@ -42,7 +44,9 @@ class Mirror:
             )
         if real.action_space != model.action_space:
             raise self._misfit(f"its actions are {real.action_space}, not {model.action_space}")
-        if not compat.has_generator(real.unwrapped):
+        if not (
+            compat.has_generator(real.unwrapped) or has_been_reset(real, partial(copy_of, real))
+        ):
             raise ValueError("This env has no state yet; call env.reset() first.")
         if isinstance(model, AtariEnvironment):
             self._tie_games(real.unwrapped, model)
@@ -57,7 +61,7 @@ class Mirror:
     @property
     def is_at_a_start(self) -> bool:
         """Whether the real env is known to have played no step since its reset."""
-        if limits := _time_limits(self.real):
+        if limits := time_limits(self.real):
             return not compat.has_counted_steps(limits[0])
         core = self.real.unwrapped
         if isinstance(core, AleEnv):
@@ -76,8 +80,8 @@ class Mirror:
             for wrapper in wrappers:
                 if (keepers := known_keepers(wrapper)) and not isinstance(wrapper, TimeLimit):
                     self._tie(known_keepers(self._twin_of(wrapper)) or [], keepers)
-        for limit in _time_limits(model):
-            self._copiers.append(partial(_match_time_left, _time_limits(self.real), limit))
+        for limit in time_limits(model):
+            self._copiers.append(partial(_match_time_left, time_limits(self.real), limit))
 
     def _tie_cores(self, real: Any, core: Any) -> None:
         if isinstance(core, AtariGymEnv):
@@ -115,10 +119,6 @@ class Mirror:
 
 def _copy(source: Keeper, target: Keeper) -> None:
     target.load(source.save())
-
-
-def _time_limits(env: Env) -> list[Any]:
-    return [layer for layer in layers_of(env) if isinstance(layer, TimeLimit)]
 
 
 def _match_time_left(real_limits: list[Any], limit: Any) -> None:

@@ -19,6 +19,8 @@ def has_ended(core: Any) -> bool:
         return _has_left_the_grid(core)
     if not owner.__module__.startswith("gymnasium."):
         return False
+    if hasattr(core, "world") and not core.world.bodyCount:  # A plain pickle drops the bodies.
+        return True
     if hasattr(core, "is_healthy"):
         return not core.is_healthy and compat.ends_when_unhealthy(core)
     return owner.__name__ in _RULES and bool(_RULES[owner.__name__](core))

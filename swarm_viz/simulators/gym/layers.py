@@ -12,7 +12,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.wrappers import FrameStackObservation
+from gymnasium.wrappers import FrameStackObservation, TimeLimit
 
 from swarm_viz.core import compat
 from swarm_viz.core.bytecode import closure_of
@@ -306,6 +306,11 @@ def _keeps_itself(layer: Any) -> bool:
 def layers_of(env: gymnasium.Env[Any, Any]) -> list[Any]:
     """Return an env's wrappers from the outside in, and then the env itself."""
     return [env, *layers_of(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
+
+
+def time_limits(env: gymnasium.Env[Any, Any]) -> list[Any]:
+    """Return an env's `TimeLimit` wrappers, from the outside in."""
+    return [layer for layer in layers_of(env) if isinstance(layer, TimeLimit)]
 
 
 def has_own_snapshots(layer: Any) -> bool:

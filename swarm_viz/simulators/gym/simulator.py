@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from gymnasium import spaces
-from gymnasium.wrappers import PassiveEnvChecker, TimeLimit
+from gymnasium.wrappers import PassiveEnvChecker
 
 from swarm_viz.core import compat
 from swarm_viz.core.checks import choice, flag, whole_number
@@ -33,7 +33,12 @@ from swarm_viz.simulators.gym.ids import (
     is_safe_to_share,
 )
 from swarm_viz.simulators.gym.known import observation_names
-from swarm_viz.simulators.gym.layers import has_own_snapshots, has_unknown_wrapper, layers_of
+from swarm_viz.simulators.gym.layers import (
+    has_own_snapshots,
+    has_unknown_wrapper,
+    layers_of,
+    time_limits,
+)
 from swarm_viz.simulators.gym.render import Artist
 from swarm_viz.simulators.gym.source import obtain
 from swarm_viz.simulators.validation import SnapshotCheck
@@ -94,7 +99,7 @@ class GymEnvironment(Simulator):
             self._tag = self._tag_without(env, (PassiveEnvChecker,))
         if self._atari is not None:
             self._measure_atari(self._atari)
-        steps = [compat.step_limit(x) for x in layers_of(env) if isinstance(x, TimeLimit)]
+        steps = map(compat.step_limit, time_limits(env))
         own = self._atari and self._atari.game.episode_limit
         limits = [*(count * self.frames_per_step for count in steps), *([own] if own else [])]
         self.episode_limit = min(limits, default=None)

@@ -10,7 +10,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from gymnasium.wrappers import TimeLimit
 
 from swarm_viz.core import compat
 from swarm_viz.simulators.atari.ale_env import AleTwin
@@ -20,7 +19,7 @@ from swarm_viz.simulators.gym.copies import Env, rebuilt_parts
 from swarm_viz.simulators.gym.endings import has_ended
 from swarm_viz.simulators.gym.given import is_foreign, outline_of
 from swarm_viz.simulators.gym.last_step import LastStep
-from swarm_viz.simulators.gym.layers import all_layers, layers_of
+from swarm_viz.simulators.gym.layers import all_layers, layers_of, time_limits
 from swarm_viz.simulators.gym.retrace import some_actions
 
 _TRIAL_STEPS = 4
@@ -69,17 +68,22 @@ def stand_alike(first: Env, second: Env) -> bool:
     return difference("", outline_of(first).data, outline_of(second).data) is None
 
 
-def is_in_an_episode(env: Env, make: Callable[[], Env]) -> bool:
-    """Whether an env has been reset, and is not known to have ended. `make` gives copies of it."""
-    limits = [layer for layer in layers_of(env) if isinstance(layer, TimeLimit)]
-    counts = [vars(limit).get(compat.ELAPSED_STEPS, 0) for limit in limits]
+def has_been_reset(env: Env, make: Callable[[], Env]) -> bool:
+    """Whether an env has been reset since it was made. `make` gives copies of it."""
+    counts = [vars(limit).get(compat.ELAPSED_STEPS, 0) for limit in time_limits(env)]
     marks = [layer.has_reset for layer in layers_of(env) if hasattr(type(layer), "has_reset")]
     if None in counts or not all(marks):
         return False
-    if not (counts or marks or _seems_reset(env.unwrapped, make)):
+    return bool(counts or marks) or _seems_reset(env.unwrapped, make)
+
+
+def is_in_an_episode(env: Env, make: Callable[[], Env]) -> bool:
+    """Whether an env has been reset, and is not known to have ended."""
+    if not has_been_reset(env, make):
         return False
-    if any(count >= compat.step_limit(x) for count, x in zip(counts, limits, strict=True)):
-        return False
+    for limit in time_limits(env):
+        if vars(limit).get(compat.ELAPSED_STEPS, 0) >= compat.step_limit(limit):
+            return False
     return not has_ended(env.unwrapped)
 
 
@@ -176,8 +180,7 @@ def _reset_to(env: Env, make: Callable[[], Env], seed: int | None, only_core: bo
 
 
 def _has_counted_steps(env: Env) -> bool:
-    limits = [layer for layer in layers_of(env) if isinstance(layer, TimeLimit)]
-    return any(map(compat.has_counted_steps, limits))
+    return any(map(compat.has_counted_steps, time_limits(env)))
 
 
 def _look_around(
