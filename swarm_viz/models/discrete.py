@@ -25,7 +25,7 @@ def as_bits(name: str, values: Any) -> Array:
 def allowed_actions(mask: Mask | None, env_states: StatesEnv, n_actions: int) -> Array | None:
     """Return `(n, n_actions)` booleans: what `mask` and the simulator's own mask both allow.
 
-    None means that there is no mask. A walker for which they allow nothing gets what `mask`
+    None means that there is no mask. A walker for which they allow nothing gets what the simulator
     allows, or failing that, everything: it has to play something.
     """
     own = env_states.action_masks.astype(bool) if "action_masks" in env_states else None
@@ -43,7 +43,7 @@ def allowed_actions(mask: Mask | None, env_states: StatesEnv, n_actions: int) ->
             )
         if not (callable(mask) or given.any()):
             raise ValueError("mask allows no action; make at least one entry True.")
-    for narrower in (given, own):
+    for narrower in (own, given):
         if narrower is not None:
             both = allowed & narrower
             allowed = np.where(both.any(axis=1, keepdims=True), both, allowed)

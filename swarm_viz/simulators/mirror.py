@@ -21,8 +21,8 @@ from swarm_viz.simulators.gym.layers import (
     layers_of,
     time_limits,
 )
+from swarm_viz.simulators.gym.resets import has_been_reset
 from swarm_viz.simulators.gym.simulator import GymEnvironment
-from swarm_viz.simulators.gym.standing import has_been_reset
 
 
 class Mirror:

@@ -93,6 +93,32 @@ class ResetsItself(Cart):
         self.reset()
 
 
+class OwnDice(Ladder):
+    """It has a generator of its own, and may reset itself when it is made."""
+
+    def __init__(self, resets=False):
+        self.resets = resets
+        self.dice = np.random.default_rng()
+        self.rung = 5
+        if resets:
+            self.reset()
+
+    def reset(self, *, seed=None, options=None):
+        self.dice = np.random.default_rng(seed)
+        self.rung = int(self.dice.integers(2))
+        self.weight = self.dice.random()
+        return self.rung, {}
+
+    def step(self, action):
+        observation, _, *rest = super().step(action)
+        return observation, -self.weight * self.dice.random(), *rest
+
+
+class Configured(Ladder):
+    def __init__(self, config):
+        self.rung = config["rung"]
+
+
 class Curriculum(Cart):
     episodes = 0
 
@@ -103,7 +129,18 @@ class Curriculum(Cart):
 
 
 @pytest.mark.parametrize(
-    "make_env", [ENVS["CartPole-v1"], Cart, Ladder, ResetsItself, Curriculum, Alternating]
+    "make_env",
+    [
+        ENVS["CartPole-v1"],
+        Cart,
+        Ladder,
+        ResetsItself,
+        Curriculum,
+        Alternating,
+        OwnDice,
+        partial(OwnDice, True),
+        partial(Configured, {"rung": 0}),
+    ],
 )
 def test_an_env_that_was_never_reset_starts_from_the_seed(make_env):
     env = make_env()
@@ -131,6 +168,14 @@ def test_an_env_whose_episode_is_over_starts_from_the_seed(make_env):
     run = plan(env, max_frames=60, seed=7)
     assert run.episode_seed == 7
     assert_holds(run, env, env.reset(seed=7)[0])
+
+
+@pytest.mark.parametrize("steps", [0, 2])
+@pytest.mark.parametrize("make_env", [ResetsItself, OwnDice, partial(OwnDice, True)])
+def test_a_reset_of_the_users_is_told_from_a_constructors(make_env, steps):
+    env = make_env()
+    first = stepped(env, steps, seed=5)
+    assert_holds(plan(env, max_frames=100), env, first)
 
 
 def test_an_env_with_one_step_left_plays_it():
@@ -295,6 +340,12 @@ def test_comparisons_and_islands_begin_there_in_other_processes(name):
     run = islands.run()
     rewards = [env.step(action)[1] for action in run.transitions().action]
     assert sum(rewards) == pytest.approx(run.best_reward)
+
+
+def test_a_models_mask_never_overrules_the_envs():
+    model = sv.DiscreteUniform(mask=[0, 0, 1])
+    run = plan(Alternating(), planner="swarm", model=model, n_walkers=4, max_frames=60)
+    assert run.transitions().reward.max() == 2
 
 
 def test_a_video_begins_where_the_env_stood(tmp_path):

@@ -6,6 +6,7 @@ from typing import Any, cast
 import gymnasium
 from gymnasium import wrappers
 
+from swarm_viz.simulators.differences import difference
 from swarm_viz.simulators.gym.copies import Env
 from swarm_viz.simulators.gym.layers import layers_of
 from swarm_viz.simulators.gym.parts import Outline, module_of
@@ -61,6 +62,11 @@ def outline_of(env: Env, with_luck: bool = True) -> Outline:
     layers = [x for x in layers_of(env) if not (isinstance(x, IDLE_WRAPPERS) or _only_counts(x))]
     wrapped = [{k: v for k, v in vars(layer).items() if k != "env"} for layer in layers[:-1]]
     return Outline([*wrapped, layers[-1]], with_luck)
+
+
+def stand_alike(first: Env, second: Env) -> bool:
+    """Whether two envs hold the same, as far as that can be read."""
+    return difference("", outline_of(first).data, outline_of(second).data) is None
 
 
 def _only_counts(layer: Any) -> bool:

@@ -15,7 +15,7 @@ from swarm_viz.simulators.gym.atari import with_exact_atari
 from swarm_viz.simulators.gym.contract import check_interface, check_settings, refuse_other_kinds
 from swarm_viz.simulators.gym.copies import Env, copier_of, copy_of, rebuilt_parts
 from swarm_viz.simulators.gym.drivers import CopyingDriver
-from swarm_viz.simulators.gym.given import is_foreign, without_recorders
+from swarm_viz.simulators.gym.given import is_foreign, stand_alike, without_recorders
 from swarm_viz.simulators.gym.ids import (
     find_gym_spec,
     gym_ids,
@@ -31,7 +31,6 @@ from swarm_viz.simulators.gym.standing import (
     copy_there,
     find_standing,
     is_in_an_episode,
-    stand_alike,
 )
 
 

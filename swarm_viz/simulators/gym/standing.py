@@ -1,6 +1,5 @@
 """Telling where a user's env stands: nowhere yet, at a reset, in mid-episode or at its end."""
 
-import inspect
 import warnings
 import zlib
 from collections.abc import Callable
@@ -9,21 +8,19 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from swarm_viz.core import compat
 from swarm_viz.simulators.atari.ale_env import AleTwin
 from swarm_viz.simulators.batches import detached
 from swarm_viz.simulators.differences import difference
 from swarm_viz.simulators.gym.copies import Env, rebuilt_parts
 from swarm_viz.simulators.gym.endings import has_ended
-from swarm_viz.simulators.gym.given import is_foreign, outline_of
+from swarm_viz.simulators.gym.given import is_foreign, outline_of, stand_alike
 from swarm_viz.simulators.gym.last_step import LastStep
 from swarm_viz.simulators.gym.layers import all_layers, layers_of, time_limits
+from swarm_viz.simulators.gym.resets import has_been_reset
 from swarm_viz.simulators.gym.retrace import some_actions
 
 _TRIAL_STEPS = 4
-_CHOSEN_SEEDS = 2**64  # Without a seed, Gymnasium draws one of 128 bits.
 _SMALL_SEEDS = 2**32  # Every env takes these.
 
 
@@ -63,20 +60,6 @@ def copy_there(make: Callable[[], Env], core_seed: int | None) -> Env:
     return env
 
 
-def stand_alike(first: Env, second: Env) -> bool:
-    """Whether two envs hold the same, as far as that can be read."""
-    return difference("", outline_of(first).data, outline_of(second).data) is None
-
-
-def has_been_reset(env: Env, make: Callable[[], Env]) -> bool:
-    """Whether an env has been reset since it was made. `make` gives copies of it."""
-    counts = [vars(limit).get(compat.ELAPSED_STEPS, 0) for limit in time_limits(env)]
-    marks = [layer.has_reset for layer in layers_of(env) if hasattr(type(layer), "has_reset")]
-    if None in counts or not all(marks):
-        return False
-    return bool(counts or marks) or _seems_reset(env.unwrapped, make)
-
-
 def is_in_an_episode(env: Env, make: Callable[[], Env]) -> bool:
     """Whether an env has been reset, and is not known to have ended."""
     if not has_been_reset(env, make):
@@ -85,34 +68,6 @@ def is_in_an_episode(env: Env, make: Callable[[], Env]) -> bool:
         if vars(limit).get(compat.ELAPSED_STEPS, 0) >= compat.step_limit(limit):
             return False
     return not has_ended(env.unwrapped)
-
-
-def _seems_reset(core: Env, make: Callable[[], Env]) -> bool:
-    """Whether an env without Gymnasium's usual wrappers has been reset since it was made."""
-    if not is_foreign(core):
-        return compat.has_generator(core)
-    seed = compat.seed_of(core)
-    if seed is not None and seed < _CHOSEN_SEEDS:
-        return True
-    if not compat.has_generator(core):
-        copy = make().unwrapped
-        copy.reset()
-        if compat.has_generator(copy):
-            return False
-    with suppress(Exception):  # Its arguments may not be known.
-        return not stand_alike(core, _made_anew(core, seed))
-    return True
-
-
-def _made_anew(core: Env, seed: int | None) -> Env:
-    """Call an env's constructor again, with the attributes that are named like its arguments."""
-    kind = type(core)
-    names = inspect.signature(kind).parameters
-    new = kind.__new__(kind)
-    if seed is not None:  # A constructor may draw, or reset.
-        new.np_random = np.random.default_rng(seed)
-    kind.__init__(new, **{name: vars(core)[name] for name in names if name in vars(core)})
-    return new
 
 
 def find_standing(
@@ -134,9 +89,9 @@ def find_standing(
         is_whole = not (are_copies and any(map(rebuilt_parts, all_layers(env))))
         if are_copies and is_whole and (found := _difference_of_copies(env, make)):
             return Standing(
-                refusal=f"Two copies of this {name} play differently ({found}), so it keeps state "
-                "outside itself, in a global, a class or np.random. Keep that in its attributes "
-                "and self.np_random, or pass a function that makes a new env."
+                refusal=f"Two copies of this {name} play differently ({found}), so it has no seed "
+                "yet, or keeps state outside itself, in a global, a class or np.random. Call "
+                "env.reset(seed=...), and keep all state in its attributes and self.np_random."
             )
         if _reset_to(env, make, seed, only_core=False) is not None:
             return Standing(seed, is_at_reset=True)
