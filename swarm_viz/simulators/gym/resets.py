@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from swarm_viz.core import compat
-from swarm_viz.simulators.gym.copies import Env
+from swarm_viz.simulators.gym.copies import Env, copy_of
 from swarm_viz.simulators.gym.given import is_foreign, stand_alike
 from swarm_viz.simulators.gym.layers import layers_of, time_limits
 from swarm_viz.simulators.gym.parts import is_alike
 
 _CHOSEN_SEEDS = 2**64  # Without a seed, NumPy draws one of 128 bits.
+_TRIAL_RESETS = 24
 
 
 def has_been_reset(env: Env, make: Callable[[], Env]) -> bool:
@@ -34,22 +35,24 @@ def has_been_reset(env: Env, make: Callable[[], Env]) -> bool:
     if compat.has_generator(reset) and not compat.has_generator(core):
         return False
     # Where a reset would change nothing, the seed's start is as good.
-    return not (stand_alike(core, reset) or _is_as_made(core, reset, make))
+    return not (stand_alike(core, reset) or _is_as_made(core, make))
 
 
-def _is_as_made(core: Env, reset: Env, make: Callable[[], Env]) -> bool:
+def _is_as_made(core: Env, make: Callable[[], Env]) -> bool:
     try:
         first, second = _made_anew(core), _made_anew(core)
-    except Exception:  # Its arguments are not known.
+        resets_itself = _is_at_a_drawn_seed(first)
+    except Exception:  # Its arguments are not known, or it cannot be copied.
         return False
-    if stand_alike(core, first):
+    if stand_alike(core, first) or (resets_itself and _is_at_a_drawn_seed(core)):
         return True
-    # Its constructor may draw by chance, so only what two new envs share can be compared.
-    names = vars(core).keys() | vars(first).keys()
-    steady = [name for name in names if _agree(first, second, [name])]
-    if not _agree(core, first, steady):
-        return False
-    return not _agree(core, reset, steady) or _is_at_a_drawn_seed(core, make)
+    # A constructor may draw by chance. Then look for its placeholders, which no reset gives.
+    names = [name for name in vars(core).keys() | vars(first) if _agree(first, second, name)]
+    copy = make().unwrapped
+    for seed in range(_TRIAL_RESETS):
+        copy.reset(seed=seed)
+        names = [name for name in names if not _agree(core, copy, name)]
+    return bool(names) and all(_agree(core, first, name) for name in names)
 
 
 def _made_anew(core: Env) -> Env:
@@ -63,17 +66,17 @@ def _made_anew(core: Env) -> Env:
     return new
 
 
-def _agree(first: Env, second: Env, names: list[str]) -> bool:
-    return is_alike(*({name: vars(env).get(name) for name in names} for env in (first, second)))
+def _agree(first: Env, second: Env, name: str) -> bool:
+    return is_alike(vars(first).get(name), vars(second).get(name))
 
 
-def _is_at_a_drawn_seed(core: Env, make: Callable[[], Env]) -> bool:
-    """Whether it stands where a constructor's unseeded reset left a generator of its own."""
+def _is_at_a_drawn_seed(core: Env) -> bool:
+    """Whether it stands at an unseeded reset, as a generator of its own tells."""
     for value in vars(core).values():
         if isinstance(value, np.random.Generator) and value is not _own_generator(core):
             seed: Any = getattr(value.bit_generator.seed_seq, "entropy", None)
             if isinstance(seed, int) and seed >= _CHOSEN_SEEDS:
-                copy = make().unwrapped
+                copy = copy_of(core)
                 copy.reset(seed=seed)
                 return stand_alike(core, copy)
     return False
