@@ -33,8 +33,10 @@ class Echo(Corridor):
 def played(space, model, **options):
     simulator = Echo(space)
     swarm = sv.Swarm(simulator, model, **{"max_frames": 600, "seed": 0, "workers": 1} | options)
-    frames = swarm.run().frames
-    return np.array(simulator.played[-frames:])  # The earlier ones checked its snapshots.
+    ends = []
+    frames = swarm.run(on_report=lambda _: ends.append(len(simulator.played))).frames
+    # The earlier ones checked its snapshots, and the later ones its result.
+    return np.array(simulator.played[ends[-1] - frames : ends[-1]])
 
 
 def bowl():
