@@ -12,6 +12,7 @@ from gymnasium import spaces, wrappers
 from gymnasium.vector.utils import concatenate, create_empty_array
 
 from swarm_viz.core import compat
+from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.gym.copies import Env
 from swarm_viz.simulators.gym.layers import layers_of
 from swarm_viz.simulators.gym.parts import holds_play
@@ -81,7 +82,8 @@ def _named(env: Env, names: re.Pattern[str]) -> Iterator[Place]:
     for depth, layer in enumerate(layers_of(env)):
         yield from ((depth, (name,)) for name in dir(layer) if names.fullmatch(name))
         for key, part in vars(layer).items():
-            if hasattr(part, "__dict__") and holds_play(part) and key != "env":
+            is_game = isinstance(part, Simulator)  # The screen of its copy is stale.
+            if hasattr(part, "__dict__") and holds_play(part) and key != "env" and not is_game:
                 yield from ((depth, (key, name)) for name in dir(part) if names.fullmatch(name))
 
 
