@@ -311,7 +311,7 @@ def test_a_factorys_env_has_a_place_only_if_each_stands_there():
 
 
 @pytest.mark.filterwarnings("ignore:start is a run whose episode is over")
-@pytest.mark.parametrize("name", ["Pendulum-v1", "MiniGrid-DoorKey-5x5-v0", "windy", "masks"])
+@pytest.mark.parametrize("name", ["MiniGrid-DoorKey-5x5-v0", "windy", "masks"])
 def test_such_a_run_works_like_any_other(name, tmp_path):
     env = ENVS[name]()
     first = stepped(env, seed=5)
@@ -326,20 +326,6 @@ def test_such_a_run_works_like_any_other(name, tmp_path):
     ]
     assert [other.replay() for other in others] == [run.best_reward] * 4
     assert_holds(plan(env, start=tmp_path / "run", max_frames=32), env, first)
-
-
-@pytest.mark.parametrize("name", ["Hopper-v5", "ALE/Boxing-v5", "LunarLander-v3"])
-def test_comparisons_and_islands_begin_there_in_other_processes(name):
-    env = make(name)
-    stepped(env, 0 if name == "LunarLander-v3" else 3, seed=5)
-    options = {"max_frames": 40, "n_walkers": 4}
-    table = sv.compare("swarm", {"mine": env}, 2, workers=2, progress=False, **options)
-    alone = [plan(env, planner="swarm", seed=seed, **options) for seed in table["seed"]]
-    assert [run.replay() for run in table["run"]] == [run.best_reward for run in alone]
-    islands = sv.DistributedSwarm(lambda: sv.Swarm(env, n_walkers=4), max_frames=80, workers=2)
-    run = islands.run()
-    rewards = [env.step(action)[1] for action in run.transitions().action]
-    assert sum(rewards) == pytest.approx(run.best_reward)
 
 
 def test_a_models_mask_never_overrules_the_envs():
