@@ -10,5 +10,5 @@ dependencies:
   - pip
   # conda-forge's ale-py is too old. pip also brings the other libraries that pyproject.toml names.
   - pip:
-      - ale-py>=0.12.1
+      - ale-py>=0.12.1,<0.13
       - --editable .
