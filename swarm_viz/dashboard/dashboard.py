@@ -20,6 +20,7 @@ from swarm_viz.display import front_end
 from swarm_viz.display.notebook import cells
 from swarm_viz.display.plot_pane import streams_of
 from swarm_viz.display.transport import Transport
+from swarm_viz.envs.registry import as_portable
 from swarm_viz.planners.interrupts import gentle_interrupts
 from swarm_viz.runs.progress import in_notebook
 from swarm_viz.runs.run import Run
@@ -171,6 +172,7 @@ class Dashboard:
         if any(isinstance(p, hv.core.Dimensioned) and streams_of(p) for p in self._plots or []):
             raise TypeError("Each visitor has a Feed: pass live plots as functions that take it.")
         task, options = self._recipe
+        task = as_portable(task)
         try:
             copy = None if isinstance(task, str) or callable(task) else copier_of(task)
         except Exception as error:

@@ -108,7 +108,7 @@ class DistributedSwarm(Planner):
                 f"swarm must be a function that makes a planner, as in "
                 f"swarm=lambda: Swarm('MsPacman'); got {swarm!r}."
             )
-        self._factory = (lambda: swarm) if isinstance(swarm, Planner) else swarm
+        self._factory = _giving(swarm) if isinstance(swarm, Planner) else swarm
         self._example = example = make_swarm(self._factory)
         if isinstance(example, DistributedSwarm):
             raise TypeError("An island cannot hold islands; raise n_swarms instead.")
@@ -329,8 +329,12 @@ class DistributedSwarm(Planner):
     def _start_workers(self) -> None:
         simulator, options = self.search.env.simulator, self.options
         shared = {name: getattr(options, name) for name in GIVEN_ONLY}
+        factory = self._factory
+        if simulator is not None and simulator._copies_an_env:
+            # A pickle of the user's own env would lose its place and its settings.
+            factory = _giving(self._example)
         self._executor = make_executor(
-            partial(IslandHost, self._factory, findings_of(simulator), shared),
+            partial(IslandHost, factory, findings_of(simulator), shared),
             self.n_swarms,
             workers=options.workers,
             timeout=options.worker_timeout,
@@ -342,3 +346,7 @@ class DistributedSwarm(Planner):
         executor, self._executor = self._executor, None
         if executor is not None:
             executor.close()
+
+
+def _giving(planner: Planner) -> Callable[[], Planner]:
+    return lambda: planner

@@ -179,7 +179,10 @@ def _read_task(env: Environment) -> Contents:
 
 
 def _given_start(env: Environment) -> Any:
-    return getattr(env.simulator, "given_start", None)
+    start = getattr(env.simulator, "given_start", None)
+    if start is None:
+        return None
+    return start.seed, start.place  # Its state may hold a wrapper's clock.
 
 
 def _settle(simulator: Simulator) -> None:

@@ -328,10 +328,36 @@ def test_such_a_run_works_like_any_other(name, tmp_path):
     assert_holds(plan(env, start=tmp_path / "run", max_frames=32), env, first)
 
 
+@pytest.mark.parametrize("name", ["Hopper-v5", "LunarLander-v3"])
+def test_comparisons_and_islands_begin_there_in_other_processes(name):
+    env = make(name)
+    stepped(env, 0 if name == "LunarLander-v3" else 3, seed=5)
+    options = {"max_frames": 40, "n_walkers": 4}
+    table = sv.compare("swarm", {"mine": env}, 2, workers=2, progress=False, **options)
+    alone = [plan(env, planner="swarm", seed=seed, **options) for seed in table["seed"]]
+    assert [run.replay() for run in table["run"]] == [run.best_reward for run in alone]
+    islands = sv.DistributedSwarm(lambda: sv.Swarm(env, n_walkers=4), max_frames=80, workers=2)
+    run = islands.run()
+    rewards = [env.step(action)[1] for action in run.transitions().action]
+    assert sum(rewards) == pytest.approx(run.best_reward)
+
+
 def test_a_models_mask_never_overrules_the_envs():
     model = sv.DiscreteUniform(mask=[0, 0, 1])
     run = plan(Alternating(), planner="swarm", model=model, n_walkers=4, max_frames=60)
     assert run.transitions().reward.max() == 2
+
+
+def test_a_checkpoint_goes_on_only_at_its_own_place(tmp_path):
+    def search(steps, budget):
+        env = ENVS["statistics"]()
+        stepped(env, steps, seed=5)
+        return plan(env, max_frames=budget, checkpoint=tmp_path / "search")
+
+    search(3, 100)
+    assert search(3, 200).frames == 200
+    with pytest.raises(sv.RunFileError, match="where the env stands"):
+        search(4, 300)
 
 
 def test_a_video_begins_where_the_env_stood(tmp_path):
