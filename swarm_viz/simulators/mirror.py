@@ -12,7 +12,7 @@ from swarm_viz.core.checks import spelling
 from swarm_viz.simulators.atari.game import AtariEnvironment
 from swarm_viz.simulators.atari.gym_env import AtariGymEnv
 from swarm_viz.simulators.base import Simulator
-from swarm_viz.simulators.gym.copies import Env, copy_of
+from swarm_viz.simulators.gym.copies import Env
 from swarm_viz.simulators.gym.layers import (
     Keeper,
     has_unknown_wrapper,
@@ -21,7 +21,7 @@ from swarm_viz.simulators.gym.layers import (
     layers_of,
     time_limits,
 )
-from swarm_viz.simulators.gym.resets import has_been_reset
+from swarm_viz.simulators.gym.resets import has_a_state
 from swarm_viz.simulators.gym.simulator import GymEnvironment
 
 
@@ -44,9 +44,7 @@ class Mirror:
             )
         if real.action_space != model.action_space:
             raise self._misfit(f"its actions are {real.action_space}, not {model.action_space}")
-        if not (
-            compat.has_generator(real.unwrapped) or has_been_reset(real, partial(copy_of, real))
-        ):
+        if not has_a_state(real):
             raise ValueError("This env has no state yet; call env.reset() first.")
         if isinstance(model, AtariEnvironment):
             self._tie_games(real.unwrapped, model)

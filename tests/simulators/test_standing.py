@@ -360,6 +360,15 @@ def test_a_checkpoint_goes_on_only_at_its_own_place(tmp_path):
         search(4, 300)
 
 
+def test_a_controller_reads_an_env_that_draws_nothing():
+    env = Ladder()
+    controller = sv.Controller(Ladder, frames_per_action=40, seed=0)
+    with pytest.raises(ValueError, match="no state yet"):
+        controller.act(env)
+    env.reset()
+    assert env.action_space.contains(controller.act(env))
+
+
 def test_a_video_begins_where_the_env_stood(tmp_path):
     env = make("CartPole-v1", render_mode="rgb_array")
     stepped(env, 8, seed=5)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from swarm_viz.core import compat
-from swarm_viz.simulators.gym.copies import Env, copy_of
+from swarm_viz.simulators.gym.copies import Env, copier_of, copy_of
 from swarm_viz.simulators.gym.given import is_foreign, stand_alike
 from swarm_viz.simulators.gym.layers import layers_of, time_limits
 from swarm_viz.simulators.gym.parts import is_alike
@@ -36,6 +36,19 @@ def has_been_reset(env: Env, make: Callable[[], Env]) -> bool:
         return False
     # Where a reset would change nothing, the seed's start is as good.
     return not (stand_alike(core, reset) or _is_as_made(core, make))
+
+
+def has_a_state(env: Env) -> bool:
+    """Whether an env has been reset, or stands as if it had."""
+    core = env.unwrapped
+    if compat.has_generator(core) or not is_foreign(core):
+        return compat.has_generator(core)
+    make = copier_of(core)
+    if make is None:  # Then nothing can be tried, and its user is trusted.
+        return True
+    reset = make()
+    reset.reset()
+    return stand_alike(core, reset) or has_been_reset(env, make)
 
 
 def _is_as_made(core: Env, make: Callable[[], Env]) -> bool:
