@@ -20,7 +20,7 @@ from swarm_viz.search.search import Search
 
 _REPEATS = 8  # A function that fails now and then may well do so twice.
 _FRAMES_PER_REPEAT = 50
-_FINEST_SHARE = 100_000
+_FINEST = 10_000  # The most steps of a grid between two values.
 _SHARE = 0.1  # Of the evaluations, for the choice and the mean.
 _LEAST_DRAWS, _MOST_DRAWS = 8, 400
 _FINALISTS = 8
@@ -46,6 +46,9 @@ class FinalValue:
         if not self._applies:
             yield from events
             return
+        # A resumed search repeats its best point anew, where an unbroken one would.
+        search.frames -= search.repeats
+        search.repeats = 0
         dearest = self._first_batch
         self._between_epochs(search, dearest)
         before = search.frames
@@ -104,10 +107,12 @@ class FinalValue:
 
     def _rule_out_chance(self, search: Search) -> None:
         """Counts and shares can repeat by chance, so they must do so more than once."""
-        more = min(_REPEATS - 1, search.frames // _FRAMES_PER_REPEAT) if _is_coarse(search) else 0
+        budget = search.options.max_frames or search.frames
+        more = min(_REPEATS - 1, budget // _FRAMES_PER_REPEAT) if _is_coarse(search) else 0
         self._fresh = np.append(self._fresh, self._draw(search, _best_point(search), more))
         if (self._fresh == search.best_reward).all():
             self._is_repeatable = True
+            search.repeats = len(self._fresh) - 1
         else:
             search.standard_error = math.inf
 
@@ -213,9 +218,16 @@ def _function(search: Search) -> Function:
 
 
 def _is_coarse(search: Search) -> bool:
-    """Whether the best values so far are all whole numbers or simple fractions."""
-    values = (value for _, value in search.last_best_points(_FINALISTS))
-    return all(float(Fraction(v).limit_denominator(_FINEST_SHARE)) == v for v in values)
+    """Whether the first best values lie on one grid, as counts and shares do in any units."""
+    first, *later = (value for _, value in search.first_best_points(_FINALISTS))
+    gains = [value - first for value in later if value != first]
+    if len(gains) < 2:
+        return all(map(_is_simple, [first, *later]))
+    return all(_is_simple(gain / gains[0]) for gain in gains)
+
+
+def _is_simple(number: float) -> bool:
+    return math.isclose(number, Fraction(number).limit_denominator(_FINEST), rel_tol=1e-12)
 
 
 def _best_point(search: Search) -> Array:

@@ -59,7 +59,7 @@ class OutOfFramesError(Exception):
 @stored(
     "Search",
     state="sign accumulate_rewards frames invalid futile_moves tree best "
-    "_is_looking_ahead _best_points can_lose _whole",
+    "_is_looking_ahead _best_points can_lose _whole standard_error repeats",
 )
 class Search(Standings):
     """Moves walkers within the limits, and keeps the books. All planners spend frames here.

@@ -24,11 +24,13 @@ class Standings(Stateful):
         can_lose: Whether a move has lost points, so that the best line is not simply the richest.
         standard_error: That of a noisy function's best value, if it is a mean; infinity if it is
             none yet. It is 0 as long as no noise has shown.
+        repeats: The further evaluations that have shown a function's whole numbers to be steady.
     """
 
     best: Population
     can_lose = False
     standard_error = 0.0
+    repeats = 0
     _whole: Population | None = None  # Matters once `can_lose`: the best finished walker.
 
     def __init__(self, scoring: Scoring, minimize: bool) -> None:
@@ -78,6 +80,10 @@ class Standings(Stateful):
         first = min((abs(value) for _, value in self._best_points[:2]), default=0.0)
         size = abs(self.best_reward)
         return first if size <= _ZERO * first else size
+
+    def first_best_points(self, n: int) -> list[tuple[Array, float]]:
+        """Return up to `n` of a function's successive best points and values, the first first."""
+        return self._best_points[:n]
 
     def last_best_points(self, n: int) -> list[tuple[Array, float]]:
         """Return up to `n` of a function's successive best points and values, the last first."""

@@ -178,7 +178,7 @@ def test_a_lying_snapshot_is_found_before_any_plan(liar, finding):
 
 
 def test_a_clock_that_a_short_check_misses_is_found_after_the_plan():
-    with pytest.warns(UserWarning, match=r"does not replay: its episode in .* does not end"):
+    with pytest.raises(sv.ReplayError, match=r"does not replay: its episode in .* does not end"):
         plan(ForgetsItsClock())
 
 
@@ -192,7 +192,7 @@ def test_a_lie_that_the_check_never_meets_is_found_after_the_plan():
             return observation, reward + (self.x > 25) * self.visits, *rest
 
     swarm = sv.Swarm(LiesFarOut(), n_walkers=16, max_frames=1500, seed=0, workers=1)
-    with pytest.warns(UserWarning, match="does not replay.*check_simulator"):
+    with pytest.raises(sv.ReplayError, match=r"does not replay.*check_simulator"):
         swarm.run()
 
 
