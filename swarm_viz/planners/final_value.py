@@ -221,9 +221,10 @@ def _is_coarse(search: Search) -> bool:
     """Whether the first best values lie on one grid, as counts and shares do in any units."""
     first, *later = (value for _, value in search.first_best_points(_FINALISTS))
     gains = [value - first for value in later if value != first]
-    if len(gains) < 2:
-        return all(map(_is_simple, [first, *later]))
-    return all(_is_simple(gain / gains[0]) for gain in gains)
+    shares = [gain / gains[-1] for gain in gains]
+    # Values that have converged all gain the same, which shows no grid.
+    between = [share for share in shares if abs(share - 1) > 1 / _FINEST]
+    return all(map(_is_simple, between or [first, *later]))
 
 
 def _is_simple(number: float) -> bool:
