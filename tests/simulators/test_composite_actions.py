@@ -76,6 +76,16 @@ def test_files_and_datasets_hold_them(space, tmp_path, monkeypatch):
         assert [row["switches"]["1"] for row in rows] == [a["switches"][1] for a in actions]
 
 
+@pytest.mark.parametrize("space", [CHOICES, MIXED])
+def test_a_controller_gives_them_in_the_envs_form(space):
+    env = Levers(space)
+    env.reset(seed=0)
+    controller = sv.Controller(env, frames_per_action=60, seed=0)
+    rewards = [env.step(controller.act(env))[1] for _ in range(6)]
+    assert controller.result().transitions().reward.tolist() == rewards
+    assert sum(rewards) > 9
+
+
 def test_a_mask_for_each_part_is_obeyed():
     class Masked(Levers):
         info = {"action_mask": (np.int8([1, 1]), {"gear": np.int8([1, 1, 0])})}  # noqa: RUF012

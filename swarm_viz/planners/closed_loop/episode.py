@@ -13,7 +13,7 @@ from swarm_viz.core.stored import tag_of
 from swarm_viz.planners.base import Planner
 from swarm_viz.runs.run import Run
 from swarm_viz.search.identity import fingerprint_of
-from swarm_viz.simulators.base import Step
+from swarm_viz.simulators.base import GivenStart, Step
 from swarm_viz.simulators.differences import difference
 from swarm_viz.simulators.gym.copies import Env, copier_of
 from swarm_viz.simulators.gym.given import without_recorders, without_watchers
@@ -48,7 +48,8 @@ class Episode:
             # A run that begins at a seeded reset can be evaluated from other starts.
             seed = real.unwrapped.np_random_seed
             if seed >= 0 and not _differ(self._twin.reset(seed)[0], self._first):
-                self._twin.seed, self._first = seed, None
+                self._twin.given_start = GivenStart(seed)
+                self._first = None
 
     def add(self, action: Any, frames: int, seconds: float) -> None:
         """Note the action for the real env's present state, and what finding it has cost."""
@@ -81,8 +82,9 @@ class Episode:
         if not self._moves:
             raise RuntimeError("This controller has no result yet; call act() or run() first.")
         options = {"start": self._first, "track": controller.options.track, "workers": 1}
-        seed = controller.seed if self._twin.seed is None else self._twin.seed
-        recital = _Recital(self._twin, minimize=controller.minimize, seed=seed, **options)
+        recital = _Recital(
+            self._twin, minimize=controller.minimize, seed=controller.seed, **options
+        )
         recital.moves = self._moves
         run = recital.run()
         if len(run.history) < len(self._moves) or _differ(recital.state, self._last):
