@@ -23,7 +23,6 @@ class Resumable(Protocol):
     random_state: np.random.Generator
     epoch: int
     _findings: dict[str, Any]
-    _texts: set[str]
 
     @property
     def settings(self) -> dict[str, Any]: ...

@@ -40,8 +40,8 @@ class SavedSearch:
         fingerprint: That of the search which goes on.
     """
 
-    def __init__(self, path: Path, planner: Resumable, present: Fingerprint, texts: Texts) -> None:
-        self._path, self._planner, self._texts = path, planner, texts
+    def __init__(self, path: Path, planner: Resumable, present: Fingerprint) -> None:
+        self._path, self._planner = path, planner
         with open_archive(path) as archive:
             self._run = Record(**read_fields(archive))
             if STATE not in archive:
@@ -52,15 +52,15 @@ class SavedSearch:
             self._check_limits()
             self.fingerprint = present
             if self._run.fingerprint is not None and self._change is None:
-                texts.keep_only(self._saved["texts"])
                 limits = {name: present.stated[name] for name in _LIMITS if name in present.stated}
-                self.fingerprint = replace(stored, stated=stored.without(_LIMITS).stated | limits)
+                stated = stored.without(_LIMITS).stated | limits
+                self.fingerprint = replace(stored, stated=stated, files=present.files)
 
-    def resume(self, setup: list[Any]) -> bool:
+    def resume(self, setup: list[Any], texts: Texts) -> bool:
         """Let the newly begun planner go on from the file. Return whether it does so exactly."""
         try:
             check_result(self._run, as_playable(self._planner.env))
-            change = self._change or self._restore(setup)
+            change = self._change or self._restore(setup, texts)
             if change is None:
                 self._check_progress(setup)
             elif self._change is None and self._run.versions.get("swarm_viz") == __version__:
@@ -104,11 +104,13 @@ class SavedSearch:
         if problems:
             raise self._refusal(f"has other settings: {'; '.join(problems)}")
 
-    def _restore(self, setup: list[Any]) -> str | None:
+    def _restore(self, setup: list[Any], texts: Texts) -> str | None:
         """Give the planner the saved state. If that does not fit it, say why."""
         planner, search, saved = self._planner, self._planner.search, self._saved
         try:
-            listing = self._texts.restored(saved["planner"])
+            if "texts" in saved:
+                texts.keep_only(saved["texts"])
+            listing = texts.restored(saved["planner"])
             state = Decoder(self._data, saved["layouts"], setup).decode(listing)
             if saved["version"] == 1:
                 state.pop("_env_factory", None)

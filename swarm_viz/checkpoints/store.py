@@ -21,7 +21,7 @@ from swarm_viz.runs.archive import RunFileError, write_archive
 from swarm_viz.runs.file_format import members_of
 from swarm_viz.runs.paths import CHECKPOINT, remove_drafts, writable_file
 from swarm_viz.runs.record import Record
-from swarm_viz.search.identity import fingerprint_of, outside_the_state
+from swarm_viz.search.identity import outside_the_state, read_search
 
 MIN_SECONDS = 1.0
 # After a save, the search goes on for this many times its cost; after a copy in memory, longer.
@@ -51,10 +51,10 @@ class Checkpoint:
     def __init__(self, planner: Resumable, path: Path) -> None:
         self._planner, self.path = planner, path
         self._replays = isinstance(planner.env, SimulatorEnv)
-        self._texts = Texts(planner._texts)
+        self._texts = Texts(())
         self._saved: SavedSearch | None = None
         if path.exists():
-            self._saved = SavedSearch(path, planner, planner._findings["fingerprint"], self._texts)
+            self._saved = SavedSearch(path, planner, planner._findings["fingerprint"])
         self._setup: list[Any] = []
         self._unsaved: dict[str, str] = {}
         self._carried_over_at: int | None = None
@@ -67,12 +67,14 @@ class Checkpoint:
         planner, saved = self._planner, self._saved
         fingerprint = planner._findings["fingerprint"] if saved is None else saved.fingerprint
         # A killed search gets no last look, so its counters and clocks must show now.
-        planner._findings["fingerprint"] = fingerprint.settled(fingerprint_of(planner))
+        begun, texts = read_search(planner)
+        planner._findings["fingerprint"] = fingerprint.settled(begun)
+        self._texts = Texts(texts)
         if planner.env.spec() is None and (simulator := planner.search.env.simulator) is not None:
             planner.search.origin.enter(simulator)
         self._note_setup()
         if saved is not None:
-            if not saved.resume(self._setup):
+            if not saved.resume(self._setup, self._texts):
                 self._note_setup()
                 self._carried_over_at = planner.epoch
             self._next_save = time.perf_counter() + MIN_SECONDS
@@ -98,9 +100,6 @@ class Checkpoint:
             self._last = replace(self._last, run=self._planner.result())
         elif self.is_whole:
             self._copy()
-        elif self._last is not None:
-            run = replace(self._last.run, fingerprint=self._planner._findings["fingerprint"])
-            self._last = replace(self._last, run=run)
         self._save()
 
     def _note_setup(self) -> None:
@@ -169,8 +168,10 @@ class Checkpoint:
             return
         state = snapshot.state | {"planner": self._texts.hidden(snapshot.state["planner"])}
         listing = json.dumps(state, separators=(",", ":")).encode()
+        fingerprint = self._planner._findings["fingerprint"].without_outputs()
         try:
-            members = members_of(snapshot.run) | {STATE: listing, DATA: bytes(snapshot.data)}
+            members = members_of(replace(snapshot.run, fingerprint=fingerprint))
+            members |= {STATE: listing, DATA: bytes(snapshot.data)}
             write_archive(self.path, members, level=1)
         except (OSError, RunFileError) as error:
             self._warn(error)
@@ -203,6 +204,7 @@ def rescue(planner: Resumable, checkpoint: Checkpoint | None, fallback: Path) ->
     """
     if checkpoint is None:
         checkpoint = Checkpoint(planner, writable_file(fallback))
+        checkpoint._texts = Texts(read_search(planner)[1])
         checkpoint._note_setup()
     checkpoint.is_whole = True
     checkpoint.close()

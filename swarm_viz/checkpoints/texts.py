@@ -5,6 +5,7 @@ given the same, so a digest is enough to put each back.
 """
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -19,7 +20,9 @@ class Texts:
     """The texts that a user's planner and task were given, by what stands in their place."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        longest_first = sorted(texts, key=lambda text: (-len(text), text))[:_MOST]
+        given = set(texts)
+        folders = {os.path.dirname(text) for text in given}  # noqa: PTH120  Most are no paths.
+        longest_first = sorted(given | folders, key=lambda text: (-len(text), text))[:_MOST]
         self._texts = {f"<<{digest(t)}>>": t for t in longest_first if len(t) >= _SHORTEST}
 
     @property

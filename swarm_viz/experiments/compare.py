@@ -98,7 +98,7 @@ def compare(
 
     # Making each planner once finds bad names and options before any frame is spent.
     examples = comparison.examples(cases, seeds)
-    store = None if home is None else Folder(home, examples, entries)
+    store = None if home is None else Folder(home, examples, entries, comparison.planner)
     rows: dict[Entry, dict[str, Any]] = {}
 
     def table() -> pd.DataFrame:
@@ -151,6 +151,7 @@ def compare(
         if isinstance(failed := vars(error).get("entry"), Entry):
             del vars(error)["entry"]
             vars(error)["run"] = comparison.replayable(vars(error)["run"], failed)
+        vars(error).setdefault("run", None)
         vars(error)["results"] = table()
         error.add_note(f"The {len(rows)} runs that ended are in this exception's `results`.")
         raise

@@ -189,6 +189,9 @@ class Comparison:
         """Return a function that gives this comparison before it has loaded any game."""
         blank = copy.copy(self)
         blank.envs = {}
+        # A function may give an env that the user holds, whose pickle would lose where it stands.
+        standing = [g for g in self.envs if getattr(self.simulator(g), "given_start", None)]
+        blank._games = self._games | {game: self.envs[game] for game in standing}
         return lambda: blank
 
     def simulator(self, game: str) -> Simulator | None:

@@ -5,11 +5,12 @@ import os
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from swarm_viz.core.digests import contents_of, digest
+from swarm_viz.core.contents.reading import contents_of
+from swarm_viz.core.digests import digest
 from swarm_viz.core.settings import shareable
 from swarm_viz.envs.batched import as_playable
 from swarm_viz.experiments.labels import label_of, shared
@@ -21,6 +22,7 @@ from swarm_viz.runs.fingerprint import Fingerprint
 from swarm_viz.runs.paths import PathLike, as_path
 from swarm_viz.runs.row import COLUMNS
 from swarm_viz.runs.run import Run
+from swarm_viz.search.identity import fingerprint_of
 from swarm_viz.search.options import BUDGETS
 from swarm_viz.search.stored_scores import OtherTaskError, check_result
 
@@ -116,9 +118,17 @@ class Folder:
         home: The folder, which is made if need be.
         cases: Each case of the comparison.
         entries: All the runs, in the table's order.
+        planner_for: Makes the planner of an entry.
     """
 
-    def __init__(self, home: Path, cases: Mapping[Entry, Case], entries: Sequence[Entry]) -> None:
+    def __init__(
+        self,
+        home: Path,
+        cases: Mapping[Entry, Case],
+        entries: Sequence[Entry],
+        planner_for: Callable[[Entry], Planner],
+    ) -> None:
+        self._planner_for = planner_for
         self._home = home
         home.mkdir(parents=True, exist_ok=True)
         if not os.access(home, os.W_OK):
@@ -165,13 +175,13 @@ class Folder:
         return Labels(shared(entry.planner), shared(entry.game), grid, self._rows[entry])
 
     def _is_the_work(self, entry: Entry, run: Run) -> bool:
-        case = self._cases[entry.case]
-        if run.fingerprint is None or run.fingerprint.differences(case.fingerprint):
+        if run.fingerprint is None or run.seed != entry.seed or not run.confirmed:
             return False
-        if run.seed != entry.seed or not run.confirmed:
+        planner = self._planner_for(entry)  # A function may give each seed another.
+        if run.fingerprint.differences(fingerprint_of(planner)):
             return False
         try:
-            check_result(run, as_playable(case.planner.env))
+            check_result(run, as_playable(planner.env))
         except OtherTaskError:
             return False
         return True

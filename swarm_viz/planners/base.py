@@ -30,7 +30,7 @@ from swarm_viz.planners.warm_start import first_action, play_rest_of_last_line
 from swarm_viz.runs.record import Record
 from swarm_viz.runs.run import Run
 from swarm_viz.runs.tables import History, seconds_of
-from swarm_viz.search.identity import read_search
+from swarm_viz.search.identity import fingerprint_of
 from swarm_viz.search.options import Options, PlannerOptions, Stopwatch
 from swarm_viz.search.reporting import (
     SearchBar,
@@ -84,7 +84,6 @@ class Planner(Stateful, ABC):
             "_checkpoint",
             "_stored_run",
             "_findings",
-            "_texts",
             "env_factory",
             "_derived_attributes",
         }
@@ -116,7 +115,6 @@ class Planner(Stateful, ABC):
         self._asked_to_stop = self._is_running = False
         self._last_report: Report | None = None
         self._findings: dict[str, Any] = {}  # The fields of its Run that its books do not hold.
-        self._texts: set[str] = set()
 
     # What a planner defines.
 
@@ -266,8 +264,7 @@ class Planner(Stateful, ABC):
         earlier_search, has_resumed = vars(self).get("search"), False
         try:
             with borrowed(getattr(self.env, "simulator", None)):
-                fingerprint, self._texts = read_search(self)
-                self._findings = {"fingerprint": fingerprint}
+                self._findings = {"fingerprint": fingerprint_of(self)}
                 with checkpointing(self) as self._checkpoint:
                     self.start_search()
                     value = FinalValue(self.search)

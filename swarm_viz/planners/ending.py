@@ -29,11 +29,11 @@ def confirming(planner: "Planner", value: FinalValue) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        # What killed a worker could kill this process, and a failed function is not called again.
+        # What killed a worker could kill this process, and an interrupt waits for no function.
         is_deadly = isinstance(error, WorkerError) and not isinstance(error, SchedulerLostError)
         with suppress(Exception):  # The search's own error is the one to report.
             if not is_deadly:
-                _confirm(planner, None)
+                _confirm(planner, value if isinstance(error, Exception) else None)
         raise
     _confirm(planner, value)
 

@@ -4,7 +4,9 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from swarm_viz.core.digests import Contents, digest
+from swarm_viz.core.contents.files import NamedFile
+from swarm_viz.core.contents.reading import Contents
+from swarm_viz.core.digests import digest
 from swarm_viz.core.settings import shareable
 
 TASK, PLANNER = "task", "planner"
@@ -12,7 +14,7 @@ TASK, PLANNER = "task", "planner"
 SPEC, RULES = "env.", "rules."
 BUDGETS = ("max_frames", "max_epochs", "max_seconds")
 
-_STORED = ("stated", "found", "later", "unread")
+_STORED = ("stated", "found", "later", "unread", "maker")
 _MOST_NAMED = 4
 
 
@@ -26,27 +28,36 @@ class Fingerprint:
         found: A digest of each piece of users' code and data, under a digest of its name.
         later: The planner's entries that its search has changed, with their last values.
         unread: The keys of what could not be read.
+        maker: Equal for the runs that one planner function gave to a comparison, which may differ
+            from seed to seed.
         names: The name behind each key. Files do not keep these.
+        files: The file behind a key, with its size and date. Nor these.
     """
 
     stated: dict[str, Any]
     found: dict[str, str]
     later: dict[str, Any] = field(default_factory=dict)
     unread: list[str] = field(default_factory=list)
+    maker: str | None = None
     names: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
+    files: dict[str, tuple[NamedFile, Any]] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def of(cls, stated: Mapping[str, Any], contents: Mapping[str, Contents]) -> "Fingerprint":
         """Make one from what is stated, and from the contents of the `TASK` and the `PLANNER`."""
-        found, unread, names = {}, [], {}
+        found: dict[str, str] = {}
+        unread: list[str] = []
+        names: dict[str, str] = {}
+        files: dict[str, tuple[NamedFile, Any]] = {}
         for side, read in contents.items():
             for name, value in read.digests.items():
                 key = f"{side}:{digest(name)}"
                 found[key] = value
                 names[key] = name
             unread += [f"{side}:{digest(name)}" for name in dict.fromkeys(read.unread)]
+            files |= {f"{side}:{digest(name)}": file for name, file in read.files.items()}
         given = {name: value for name, value in stated.items() if value is not None}
-        return cls(given, found, {}, unread, names)
+        return cls(given, found, unread=unread, names=names, files=files)
 
     @property
     def task(self) -> str:
@@ -73,8 +84,8 @@ class Fingerprint:
         progress, and where it began still matters.
         """
         moved = {k: v for k, v in afterwards.found.items() if self.found.get(k, v) != v}
-        found = {k: v for k, v in self.found.items() if not (k in moved and _is_task(k))}
-        later: dict[str, Any] = {key: value for key, value in moved.items() if not _is_task(key)}
+        found = {k: v for k, v in self.found.items() if not (k in moved and is_task(k))}
+        later: dict[str, Any] = {key: value for key, value in moved.items() if not is_task(key)}
         for name in {**self.stated, **afterwards.stated}:
             if not _same(self.stated.get(name), afterwards.stated.get(name)):
                 later[name] = afterwards.stated.get(name)
@@ -103,6 +114,11 @@ class Fingerprint:
                 found[key] = f"{name} has changed"
         return found
 
+    def without_outputs(self) -> "Fingerprint":
+        """Return this without the named files that have been written since, such as a log."""
+        written = {key for key, (file, stamp) in self.files.items() if file.stamp() != stamp}
+        return replace(self, found={k: v for k, v in self.found.items() if k not in written})
+
     def without(self, names: Collection[str]) -> "Fingerprint":
         """Return this without some stated names."""
         return replace(self, stated={k: v for k, v in self.stated.items() if k not in names})
@@ -115,7 +131,9 @@ class Fingerprint:
     def from_data(cls, data: Mapping[str, Any]) -> "Fingerprint":
         """Undo `to_data`."""
         found = {key: str(value) for key, value in data["found"].items()}
-        return cls(dict(data["stated"]), found, dict(data["later"]), list(map(str, data["unread"])))
+        unread = list(map(str, data["unread"]))
+        maker = data["maker"] and str(data["maker"])
+        return cls(dict(data["stated"]), found, dict(data["later"]), unread, maker)
 
     def _digest(self, is_wanted: Callable[[str], bool]) -> str:
         entries = shareable(self.stated) | self.found
@@ -129,7 +147,8 @@ def summary_of(differences: Mapping[str, str]) -> str:
     return "; ".join(texts[:_MOST_NAMED]) + more
 
 
-def _is_task(key: str) -> bool:
+def is_task(key: str) -> bool:
+    """Whether a key of `found` is part of the task, and not of the planner."""
     return key.startswith(f"{TASK}:")
 
 
@@ -145,5 +164,7 @@ def _stated_difference(name: str, there: Any, here: Any) -> str:
 
 def _short(name: str) -> str:
     """Keep the start and the end of a long dotted name."""
-    first, *rest = name.split(".")
-    return name if len(rest) <= 3 else f"{first}...{'.'.join(rest[-2:])}"
+    first, *rest = name.replace(".(inner)", "").split(".")
+    if len(rest) > 3:
+        return f"{first}...{'.'.join(rest[-2:])}"
+    return ".".join([first, *rest])

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from swarm_viz.core.settings import flattened
-from swarm_viz.runs.fingerprint import PLANNER, RULES, SPEC, TASK, Fingerprint
+from swarm_viz.runs.fingerprint import PLANNER, RULES, SPEC, TASK, Fingerprint, is_task
 from swarm_viz.runs.record import Record
 
 
@@ -21,7 +21,7 @@ def tasks_of(runs: Sequence[Record]) -> list[Hashable]:
     tasks: list[Hashable] = []
     for run, number in zip(runs, numbers, strict=True):
         found = run.fingerprint.found if run.fingerprint else {}
-        if run.task.spec is None or any(map(_is_task, found)):
+        if run.task.spec is None or any(map(is_task, found)):
             tasks.append(number and (number, run.task.scoring.tag))
         else:  # The spec says it all, and older runs have it too.
             tasks.append(repr(sorted(spec_of(run).items())))
@@ -43,10 +43,28 @@ def code_versions(
         number or (run.versions.get("swarm_viz"), old)
         for run, number, old in zip(runs, numbers, older or [None] * len(runs), strict=True)
     ]
+    codes = _one_for_each_maker(runs, games, codes)
     if len(set(zip(games, codes, strict=True))) == len(set(games)):
         return [None] * len(runs)
     versions = {code: version for version, code in enumerate(dict.fromkeys(codes), 1)}
     return [versions[code] for code in codes]
+
+
+def _one_for_each_maker(
+    runs: Sequence[Record], games: Sequence[Hashable], codes: Sequence[Any]
+) -> list[Any]:
+    """A function may give each seed its own policy. It has changed only if one seed has two."""
+    makers = [run.fingerprint and run.fingerprint.maker for run in runs]
+    seen: dict[Hashable, Any] = {}
+    changed = set()
+    for run, game, code, maker in zip(runs, games, codes, makers, strict=True):
+        if seen.setdefault((maker, game, run.seed), code) != code:
+            changed.add(maker)
+    firsts: dict[Hashable, Any] = {}
+    return [
+        firsts.setdefault(maker, code) if maker and maker not in changed else code
+        for code, maker in zip(codes, makers, strict=True)
+    ]
 
 
 def with_task_of(first: Fingerprint, own: Fingerprint) -> Fingerprint:
@@ -55,13 +73,10 @@ def with_task_of(first: Fingerprint, own: Fingerprint) -> Fingerprint:
     The runs before it may have left a record or a cache in the task. They were all asked for on
     one task, and this makes them say so.
     """
-    found = {key: value for key, value in own.found.items() if not _is_task(key)}
-    found |= {k: v for k, v in first.found.items() if _is_task(k) and k in own.found}
-    return replace(own, found=found, unread=[key for key in own.unread if key in found])
-
-
-def _is_task(key: str) -> bool:
-    return key.startswith(f"{TASK}:")
+    found = {key: value for key, value in own.found.items() if not is_task(key)}
+    found |= {k: v for k, v in first.found.items() if is_task(k) and k in own.found}
+    unread = [key for key in own.unread if key in found]
+    return replace(own, found=found, unread=unread, maker=first.rules)
 
 
 def _numbers(

@@ -11,8 +11,9 @@ from typing import Any, Protocol
 import gymnasium
 import numpy as np
 
-from swarm_viz.core.bytecode import listing_of
-from swarm_viz.core.digests import Contents, Opened, contents_of
+from swarm_viz.core.contents.bytecode import listing_of
+from swarm_viz.core.contents.code import Opened
+from swarm_viz.core.contents.reading import Contents, contents_of
 from swarm_viz.core.population import Population
 from swarm_viz.core.settings import flattened, keywords_of
 from swarm_viz.core.stateful import DATA, Stateful
@@ -125,7 +126,7 @@ def _users_parts_of(planner: Any, prefix: str = "") -> Iterator[tuple[str, Any]]
         if "." not in name and name not in _INCIDENTAL:  # The dotted are an inner planner's.
             yield from _users_parts_in(prefix + name, value)
     for name, value in _users_attributes(planner).items():
-        yield prefix + name, value
+        yield f"{prefix}self.{name}", value
     for name, inner in _inner_planners(planner).items():
         yield from _users_parts_of(inner, f"{prefix}{name.lstrip('_')}.")
         if inner.env is not planner.env and inner.env.spec() != planner.env.spec():
@@ -202,9 +203,10 @@ def _settle(simulator: Simulator) -> None:
 
 
 def _parts_of_function(function: Function) -> dict[str, Any]:
-    return _users_attributes(function) | {
+    added = {f"self.{name}": value for name, value in _users_attributes(function).items()}
+    return added | {
         "the function": function.function,
-        "its class": type(function),
+        "(class)": type(function),
         "bounds": function.bounds,
         "integrality": function.whole,
         "start": function.start,
@@ -223,11 +225,11 @@ def _open(value: Any) -> Opened | None:
     if isinstance(value, Environment | Simulator):
         return _open_world(value)
     if isinstance(value, Stateful):
-        return "part", {"its class": kind} | _arguments(value) | _users_attributes(value)
+        return "part", {"(class)": kind} | _arguments(value) | _users_attributes(value)
     if isinstance(value, gymnasium.Env | gymnasium.Space):
         # Some envs pickle only their constructor's arguments.
         fields = {k: v for k, v in vars(value).items() if not _is_for_show(k, v)}
-        return sorted(fields), {"its class": kind} | dict(sorted(fields.items()))
+        return sorted(fields), {"(class)": kind} | dict(sorted(fields.items()))
     if isinstance(value, gymnasium.envs.registration.EnvSpec):
         return value.id, {}  # What its arguments have set is in the env.
     if kind.__name__ == "MjData":  # Each reset fills it from the model, and it holds timers.
@@ -243,12 +245,13 @@ def _open_world(world: Environment | Simulator) -> Opened:
         return spec, {}
     if isinstance(world, Function):
         return "function", _parts_of_function(world)
-    inside = {"its class": kind} | _users_attributes(world)
+    inside = {"(class)": kind} | _users_attributes(world)
     if isinstance(world, Environment):
-        return "world", inside | ({"simulator": world.simulator} if world.simulator else {})
-    inner = [part for part in world._own_parts() if part is not world][:1]
-    facts = {"actions": world.action_space, "settings": world.outline_spec()}
-    return world.episode_limit, inside | facts | dict(zip(["inner"], inner, strict=False))
+        return "world", inside | {"(simulator)": world.simulator}
+    inside["(actions)"] = world.action_space
+    inside["(settings)"] = world.outline_spec()
+    inside["(inner)"] = next((part for part in world._own_parts() if part is not world), None)
+    return world.episode_limit, inside
 
 
 def _open_box2d(value: Any) -> Opened:

@@ -49,6 +49,9 @@ def flattered(rows: pd.DataFrame) -> "pd.Series[bool]":
     is_ahead_by_waiting = (merit <= 0) & (length < length[has_paid].max())
     # Where a whole episode fell back, a line that stopped on the way may be about to fall too.
     falls = is_whole & (lost > 0)
+    if (lost > 0).all() and not is_whole.any():  # All are falling, and the longest shows how far.
+        falls = length == length.max()
+        is_cut &= length < length.max()
     ends = np.sort(merit[falls])
     peaks = np.sort((merit + lost)[falls])
     is_before_a_fall = ends.searchsorted(merit) > peaks.searchsorted(merit)

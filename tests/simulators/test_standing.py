@@ -386,3 +386,13 @@ def test_the_start_in_a_file_holds_none_of_the_envs_arguments(tmp_path):
         with zipfile.ZipFile(path) as file:
             assert b"SECRET" not in b"".join(map(file.read, file.namelist()))
     assert sv.load(tmp_path / "run", env=Cart(), trust=True).replay() == run.best_reward
+
+
+def test_workers_of_a_comparison_start_where_a_functions_env_stands():
+    pytest.importorskip("mujoco")
+    env = gymnasium.make("Hopper-v5")
+    env.reset(seed=5)
+    env.step(env.action_space.high)
+    options = {"max_frames": 200, "n_walkers": 4, "progress": False}
+    alone, spread = (sv.compare("swarm", lambda: env, 2, workers=n, **options) for n in (1, 2))
+    assert alone.best_reward.equals(spread.best_reward)

@@ -193,3 +193,20 @@ def test_the_probability_of_improvement_takes_more_seeds_than_their_pairs_could_
     parts = [pd.DataFrame({"planner": name, "best_reward": own}) for name, own in planners.items()]
     result = chances(pd.concat(parts).assign(game="Pong"), resamples=100)
     assert result["probability"][0] == pytest.approx(0.500025, abs=1e-9)
+
+
+def test_a_short_line_that_has_paid_less_of_a_grant_is_not_ranked_first():
+    table = pd.DataFrame(
+        {
+            "planner": ["short", "long"],
+            "game": "grant",
+            "seed": 0,
+            "best_reward": [984.0, 654.0],
+            "points_lost": [16.0, 346.0],
+            "episode_frames": [16, 250],
+            "episode_ended": False,
+            "minimize": False,
+        }
+    )
+    with pytest.raises(ValueError, match="flatters them: short"):
+        sv.stats.probability_of_improvement(table)

@@ -107,6 +107,18 @@ def test_an_objectives_exception_carries_the_best_point():
     assert not run.success
 
 
+def test_a_noisy_value_is_averaged_before_a_callbacks_exception_carries_it():
+    noise = np.random.default_rng(0).normal
+
+    def fail(intermediate_result):
+        assert intermediate_result.nfev < 1000
+
+    with pytest.raises(AssertionError) as caught:
+        sv.minimize(lambda x: x @ x + noise(), [(-5, 5)] * 2, callback=fail, seed=0, progress=False)
+    run = caught.value.run
+    assert abs(run.fun - run.x @ run.x) < 4 * run.standard_error < 1
+
+
 def test_a_callbacks_exception_carries_it_and_an_early_one_has_none():
     def fail(report):
         assert report.epoch < 5

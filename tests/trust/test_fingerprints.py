@@ -13,14 +13,17 @@ from functools import lru_cache, partial
 from types import ModuleType, SimpleNamespace
 
 import gymnasium
+import matplotlib.path
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.spatial
+import scipy.stats
 from scipy.optimize import LinearConstraint, NonlinearConstraint
 
 import swarm_viz as sv
-from swarm_viz.checkpoints import lock
-from swarm_viz.core import digests
+from swarm_viz.checkpoints import lock, store
+from swarm_viz.core.contents import reading
 from swarm_viz.planners.choose import as_planner
 from swarm_viz.search.identity import fingerprint_of
 from tests.support.corridor import Corridor
@@ -55,6 +58,16 @@ def with_module(k):
     config = ModuleType("config")
     config.DEPTH = k
     return sv.Function(lambda x: x[:, 0] + 0 * config.DEPTH, BOX)
+
+
+def with_global_defaults(k):
+    return sv.Function(eval("lambda x: x[:, 0] + 0 * defaults", {"defaults": k}), BOX)
+
+
+def with_settings(k):
+    simulator = Corridor()
+    simulator.settings = k
+    return simulator
 
 
 def with_class_constant(k):
@@ -117,6 +130,12 @@ TASKS = {
     "large array": lambda k: holding(np.append(np.zeros(10**5), k)),
     "cache": lambda k: holding(lru_cache(lambda x: k * x)),
     "generator": lambda k: holding(x * k for x in range(9)),
+    "a global named like our own": with_global_defaults,
+    "an attribute named like our own": with_settings,
+    "region": lambda k: holding(matplotlib.path.Path([(0, 0), (k, 1), (1, 0)])),
+    "records": lambda k: holding([{"at": (i, 1.5 * k), "name": "a"} for i in range(999)]),
+    "distribution": lambda k: holding(scipy.stats.norm(k)),
+    "tree": lambda k: holding(scipy.spatial.cKDTree(k * np.arange(99.0).reshape(-1, 3))),
     "module": with_module,
     "class constant": with_class_constant,
     "network": with_network,
@@ -217,8 +236,79 @@ def test_a_file_that_a_task_names_is_part_of_it(path):
     data.write_text("1")
     plan(holding(data), max_frames=50, checkpoint=path)
     data.write_text("2")
-    with pytest.raises(sv.RunFileError, match=r"data\.csv has changed"):
+    with pytest.raises(sv.RunFileError, match=r"data\.csv\) has changed"):
         plan(holding(data), max_frames=99, checkpoint=path)
+
+
+@pytest.mark.parametrize("form", ["joined", "listed", "opened"])
+def test_other_ways_to_name_a_file_count_too(form, tmp_path):
+    folder, file = str(tmp_path), tmp_path / "weights.npz"
+
+    def task(k):
+        np.savez(file, weights=k)
+        if form == "joined":
+            return holding(lambda: np.load(f"{folder}/" + "weights.npz"))
+        return holding([*map(str, range(50)), str(file)] if form == "listed" else np.load(file))
+
+    first = plan(task(1), max_frames=20).fingerprint
+    assert first.differences(fingerprint(task(2), None, max_frames=20))
+
+
+def test_a_constant_beside_an_objectives_scratch_is_noticed(path):
+    def task(constant):
+        values = np.array([constant, 0.0])
+
+        def objective(x):
+            values[1] = x[0]
+            return x[0] + 0 * values[0]
+
+        return sv.Function(objective, BOX, batched=False)
+
+    for budget in (50, 60):
+        plan(task(1), max_frames=budget, checkpoint=path)
+    with pytest.raises(sv.RunFileError, match=r"values\.0 has changed"):
+        plan(task(2), max_frames=99, checkpoint=path)
+
+
+def test_a_log_that_is_written_late_does_not_stop_a_killed_searchs_resume(path, monkeypatch):
+    monkeypatch.setattr(store, "MIN_SECONDS", 0)
+    monkeypatch.setattr(store, "SAVE_PAUSE", 0)
+    log, left = path.with_name("log.txt"), path.with_name("left by a kill")
+    log.write_text("")
+    for report in sv.Swarm(holding(log), max_epochs=3, seed=0, workers=1, checkpoint=path):
+        log.write_text("An epoch\n" * report.epoch)
+        left.write_bytes(path.read_bytes())
+    assert len(plan(holding(log), planner="swarm", max_epochs=5, checkpoint=left).history) == 5
+
+
+def test_a_folder_knows_the_planner_of_each_seed(tmp_path):
+    signs = {0: 1, 1: 2}
+
+    def make(env, **options):
+        policy = Network([0, 0, signs[options["seed"]], signs[options["seed"]]])
+        return sv.Swarm(env, sv.PolicyModel(policy), n_walkers=4, **options)
+
+    def compare(**folder):
+        options = {"max_frames": 400, "workers": 1, "progress": False}
+        return sv.compare({"p": make}, "CartPole-v1", 2, **options, **folder)
+
+    assert compare(folder=tmp_path).seconds.equals(compare(folder=tmp_path).seconds)
+    assert sv.stats.iqm(sv.load_comparison(tmp_path)).group.tolist() == ["p"]
+    signs[1] = -1
+    table = compare(folder=tmp_path)
+    assert table.best_reward.equals(compare().best_reward)
+    assert sv.stats.iqm(table).group.tolist() == ["p"]
+
+
+def test_a_workers_copy_of_a_notebooks_planner_is_the_same_planner(tmp_path):
+    class Mine(sv.Planner):
+        def play_epoch(self):
+            return self.search.move(self.population)
+
+    for workers in (2, 1):
+        options = {"max_epochs": 3, "workers": workers, "progress": False}
+        sv.compare(Mine, "CartPole-v1", 2, folder=tmp_path, **options)
+    assert len(names_in(tmp_path)) == 2
 
 
 def test_a_change_out_of_sight_shows_in_the_stored_score(path, monkeypatch):
@@ -241,7 +331,7 @@ def test_what_cannot_be_read_is_never_taken_for_the_same(path, monkeypatch):
         plan(holding(database), max_frames=99, checkpoint=path)
     assert plan(holding(database), max_frames=99, start=path).best_reward <= first.best_reward
     database.close()
-    monkeypatch.setattr(digests, "MAX_OBJECTS", 500)
+    monkeypatch.setattr(reading, "MAX_OBJECTS", 500)
     large = fingerprint(holding(chain_of(999, 0)))
     assert "cannot be read" in str(large.differences(large))
 
@@ -310,6 +400,7 @@ class Remote(sv.Swarm):
 
     def begin(self):
         self.address = f"https://example.invalid/?key={self.config['key']}"
+        self.folder = self.config["weights"].rpartition("/")[0]
         return super().begin()
 
 
@@ -327,7 +418,7 @@ class Guarded(gymnasium.Wrapper):
 def test_no_file_or_page_holds_a_users_key_or_path(islands, path):
     def search(epochs, key=SECRET, **options):
         env = Guarded(gymnasium.make("CartPole-v1"), key[::-1])
-        make = partial(Remote, env, config={"key": key, "weights": HOME})
+        make = partial(Remote, env, config={"key": key, "weights": HOME, HOME + "2": 1})
         maker = partial(sv.DistributedSwarm, make, 2, exchange_epochs=1) if islands else make
         return maker(max_epochs=epochs, seed=0, workers=1, **options).run()
 
@@ -339,7 +430,7 @@ def test_no_file_or_page_holds_a_users_key_or_path(islands, path):
     assert SECRET in str(run.settings)
     written = [*members_in(path).values(), *members_in(run.save(path.with_name("run"))).values()]
     written.append(run.to_html(path.with_name("page"), plots=[], progress=False).read_bytes())
-    for text in (SECRET, SECRET[::-1], HOME):
+    for text in (SECRET, SECRET[::-1], "/home/someone"):
         assert not any(text.encode() in data for data in written)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from swarm_viz.core.bytecode import globals_of
+from swarm_viz.core.contents.bytecode import globals_of
 from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.chance.contents import Path, fingerprint, is_generator, names_in, parts_of
 

@@ -18,7 +18,7 @@ import numpy as np
 from gymnasium.utils import EzPickle
 
 from swarm_viz.core import compat, pickling
-from swarm_viz.core.bytecode import globals_of
+from swarm_viz.core.contents.bytecode import globals_of
 from swarm_viz.core.settings import is_plain
 from swarm_viz.core.states import Array
 from swarm_viz.simulators.batches import detached

@@ -15,7 +15,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import FrameStackObservation, TimeLimit
 
 from swarm_viz.core import compat
-from swarm_viz.core.bytecode import closure_of
+from swarm_viz.core.contents.bytecode import closure_of
 from swarm_viz.core.pickling import SharingUnpickler
 from swarm_viz.core.states import Array
 from swarm_viz.simulators.batches import detached
