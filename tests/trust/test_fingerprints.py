@@ -254,6 +254,13 @@ def test_other_ways_to_name_a_file_count_too(form, tmp_path):
     assert first.differences(fingerprint(task(2), None, max_frames=20))
 
 
+def test_a_mapped_array_is_known_by_its_file_and_a_part_of_it_by_its_numbers(tmp_path):
+    np.save(tmp_path / "table.npy", np.arange(999))
+    whole = np.load(tmp_path / "table.npy", mmap_mode="r")
+    assert any("table.npy" in name for name in fingerprint(holding(whole)).names.values())
+    assert fingerprint(holding(whole[:99])).differences(fingerprint(holding(whole[99:198])))
+
+
 def test_a_constant_beside_an_objectives_scratch_is_noticed(path):
     def task(constant):
         values = np.array([constant, 0.0])

@@ -76,7 +76,7 @@ def open_data(value: Any, is_named: bool) -> Opened:
 
 def is_on_disk(array: Any) -> bool:
     """Whether an array is the whole of a read-only map, which is known by its file."""
-    return isinstance(array, np.memmap) and array.mode == "r" and type(array.base) is mmap.mmap
+    return isinstance(array.base, mmap.mmap) and getattr(array, "mode", None) == "r"
 
 
 def _open_array(array: Any, is_named: bool) -> Opened:
