@@ -49,6 +49,7 @@ def test_a_file_opens_whole_and_replays(name, suffix):
     assert run.replay() == run.best_reward == expected["best_reward"]
     assert (run.frames, run.stop_reason) == (expected["frames"], expected["stop_reason"])
     assert (len(run.history), len(run.trajectory)) == (expected["epochs"], expected["moves"])
+    assert run.foresaw_luck == (name == "atari_sticky_wave")
 
 
 @for_each(BY_THE_DEFAULT_PLANNER)

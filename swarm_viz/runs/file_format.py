@@ -61,6 +61,10 @@ _TABLES = {
     "history": {name: "i" if kind is int else "f" for name, kind in HISTORY_COLUMNS.items()},
     "trajectory": {"action": "biuf", "dt": "i", "frames": "i", "reward": "f", "score": "f"},
 }
+_WITHOUT_CHANCE = (
+    *("Acrobot-", "CartPole-", "MountainCar", "Pendulum-", "MiniGrid-Empty-"),
+    *("Ant-", "HalfCheetah-", "Hopper-", "Humanoid", "Inverted", "Swimmer-", "Walker2d-"),
+)
 _POSITION = "best_position.npy"
 _FINGERPRINT = "fingerprint.json"
 
@@ -170,7 +174,21 @@ def _migrated(archive: Archive) -> dict[str, Any]:
         header = header | {"recording": None}
     if header["version"] < 4:
         header = header | {"confirmed": True}
-    return {"foresaw_luck": False} | header
+    if "foresaw_luck" not in header:
+        is_function = header.get("scoring") == AT_POINT.tag
+        is_free = is_function or _has_no_chance(header.get("environment") or {})
+        header = header | {"foresaw_luck": not is_free}
+    return header
+
+
+def _has_no_chance(spec: Mapping[str, Any]) -> bool:
+    """Whether a spec alone rules luck out, for a file from before searches looked for it."""
+    if spec.get("kind") == "wrapped_atari":
+        return _has_no_chance(spec["game"]) and "EpsilonRandom" not in json.dumps(spec["wrappers"])
+    if spec.get("kind") == "atari":
+        options = spec["options"]
+        return not options["repeat_action_probability"] and isinstance(options["frameskip"], int)
+    return str(spec.get("id")).startswith(_WITHOUT_CHANCE)
 
 
 def _too_long(moves: int, dt: Array | None = None) -> str | None:
