@@ -120,10 +120,12 @@ class View:
             running = f"{type(planner).__name__}, epoch {planner.epoch:,}"
             note = note or (status.stop_note(reason) if reason else running)
             if reason and planner.env.scoring.path_matters:
-                note += (
-                    "" if planner.search.best.env_states.terminals[0] else "; episode unfinished"
-                )
-                note += f"; {FORESEEN_LUCK}" * planner._findings.get("foresaw_luck", False)
+                remarks = [note.rstrip(".")]
+                if not planner.search.best.env_states.terminals[0]:
+                    remarks.append("episode unfinished")
+                if planner._findings.get("foresaw_luck"):
+                    remarks.append(FORESEEN_LUCK)
+                note = "; ".join(remarks)
             is_complete = reason not in (None, StopReason.INTERRUPTED)
             share = 1 if is_complete else share
             heading = status.heading(self._title, note, values, share, planner.seed)
