@@ -1,5 +1,6 @@
 """streamz DataFrames and Series whose windows and aggregates agree with pandas from no rows on."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -10,20 +11,40 @@ from streamz.dataframe import core
 from swarm_viz.streams.aggregates import cumulate, number_on
 from swarm_viz.streams.windows import Aggregates, Groups, Rolling, Weighted, Window, as_extent
 
+# Any method or subscript in a query, but for those that work row by row.
+_READS_OTHER_ROWS = re.compile(
+    r"(?<!\.str)(?<!\.dt)\.(?!(abs|between|isin|isna|notna|round|str|dt)\b)[a-z]|\w\["
+)
+
 
 class _Derived(Streaming):  # type: ignore[misc]
     """A stream from which only streams of this module's kinds are derived."""
 
     @staticmethod
     def map_partitions(func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        streams = [arg for arg in args if isinstance(arg, Streaming)]
+        # A new aggregate changes the result for earlier rows too, so they are all worked out anew.
+        if not all(map(_brings_new_rows, streams)):
+            args = tuple(_so_far(arg) if _brings_new_rows(arg) else arg for arg in args)
         return _adopted(map_partitions(func, *args, **kwargs))
 
     def accumulate_partitions(self, func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return _adopted(super().accumulate_partitions(func, *args, **kwargs))
 
+    def _go_on(self, func: Callable[..., Any], **options: Any) -> Any:
+        """Accumulate from a state of None. A table that replaces the last starts from it again."""
 
-class _Rows(Aggregates, _Derived, core.Frame):  # type: ignore[misc]
+        def afresh(_: Any, rows: Any, **kwargs: Any) -> Any:
+            return func(None, rows, **kwargs)
+
+        step = func if _brings_new_rows(self) else afresh
+        return self.accumulate_partitions(step, start=None, **options)
+
+
+class _Windows(Aggregates):
     """What a table and a column have in common. Their own aggregates are of all rows so far."""
+
+    _go_on: Callable[..., Any]
 
     def _reduce(self, method: str, **options: Any) -> Any:
         return self.expanding()._reduce(method, **options)
@@ -65,10 +86,6 @@ class _Rows(Aggregates, _Derived, core.Frame):  # type: ignore[misc]
         """Return the last `n` rows so far."""
         return self.window(n).full()
 
-    def reset_index(self) -> Any:
-        """Return the rows with their index as a column, numbered from 0."""
-        return self.accumulate_partitions(number_on, start=0, returns_state=True)
-
     def cumsum(self) -> Any:
         """Return the sum up to each row."""
         return self._cumulate("cumsum")
@@ -86,11 +103,36 @@ class _Rows(Aggregates, _Derived, core.Frame):  # type: ignore[misc]
         return self._cumulate("cummax")
 
     def _cumulate(self, method: str) -> Any:
-        return self.accumulate_partitions(cumulate, start=None, returns_state=True, method=method)
+        return self._go_on(cumulate, returns_state=True, method=method)
+
+
+class _Rows(_Windows, _Derived, core.Frame):  # type: ignore[misc]
+    """Rows of which each batch follows the last."""
+
+    def reset_index(self) -> Any:
+        """Return the rows with their index as a column, numbered from 0."""
+        return self.accumulate_partitions(number_on, start=0, returns_state=True)
 
 
 class DataFrame(_Rows, core.DataFrame):  # type: ignore[misc]
     """A streamz DataFrame."""
+
+    def __getitem__(self, key: Any) -> Any:
+        return _so_far(self)[key] if isinstance(key, slice) else super().__getitem__(key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if isinstance(value, Streaming) and not _brings_new_rows(value):
+            raise TypeError(
+                f"The column {key!r} rests on an aggregate, so it would change in rows that have "
+                "passed. Use assign, which gives a new stream, or a rolling or cumulative value."
+            )
+        super().__setitem__(key, value)
+
+    def query(self, expr: str, **kwargs: Any) -> Any:
+        """Return the rows that meet a condition, such as "a > 0" or "a > a.mean()"."""
+        if _READS_OTHER_ROWS.search(expr):
+            return _so_far(self).query(expr, **kwargs)
+        return super().query(expr, **kwargs)
 
 
 class Series(_Rows, core.Series):  # type: ignore[misc]
@@ -101,11 +143,11 @@ class Series(_Rows, core.Series):  # type: ignore[misc]
         return self.expanding().value_counts()
 
 
-class _DataFrames(_Derived, core.DataFrames):  # type: ignore[misc]
+class _DataFrames(_Derived, core.DataFrames, _Windows):  # type: ignore[misc]
     """Tables of which each replaces the last."""
 
 
-class _Seriess(_Derived, core.Seriess):  # type: ignore[misc]
+class _Seriess(_Derived, core.Seriess, _Windows):  # type: ignore[misc]
     """Columns of which each replaces the last."""
 
 
@@ -116,6 +158,16 @@ _OWN_KINDS = {
     core.DataFrames: _DataFrames,
     core.Seriess: _Seriess,
 }
+
+
+def _brings_new_rows(value: Any) -> bool:
+    return isinstance(value, Streaming) and value._stream_type == "streaming"
+
+
+def _so_far(rows: Any) -> Any:
+    if not isinstance(rows, _Rows):
+        raise TypeError("Only a table or a column can be combined with an aggregate.")
+    return rows.expanding().full()
 
 
 def _adopted(result: Any) -> Any:

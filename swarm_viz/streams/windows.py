@@ -65,8 +65,8 @@ class Rolling(_Columns):
         def reduce(rows: Any) -> Any:
             return getattr(rows.rolling(self._extent, self._min_periods), method)(*args, **kwargs)
 
-        return self._rows.accumulate_partitions(
-            aggregates.roll, start=None, returns_state=True, extent=self._extent, reduce=reduce
+        return self._rows._go_on(
+            aggregates.roll, returns_state=True, extent=self._extent, reduce=reduce
         )
 
     sum = partialmethod(_reduce, "sum")
@@ -93,9 +93,7 @@ class Weighted(_Columns):
 
     def mean(self) -> Any:
         """Return a row for each row, as pandas does."""
-        return self._rows.accumulate_partitions(
-            aggregates.smooth, start=None, returns_state=True, decay=self._decay
-        )
+        return self._rows._go_on(aggregates.smooth, returns_state=True, decay=self._decay)
 
 
 class Aggregates:
@@ -247,15 +245,11 @@ def _aggregated(
     if extent is not None or method not in _BY_TOTALS:
         return rows.map_partitions(of_rows, *(_kept(stream, extent) for stream in streams))
     batches = rows.map_partitions(lambda *parts: parts, *streams)
-    return batches.accumulate_partitions(
-        add, start=None, returns_state=True, stream_type="updating"
-    )
+    return batches._go_on(add, returns_state=True, stream_type="updating")
 
 
 def _kept(rows: Any, extent: Extent) -> Any:
-    return rows.accumulate_partitions(
-        aggregates.keep, start=None, stream_type="updating", extent=extent
-    )
+    return rows._go_on(aggregates.keep, stream_type="updating", extent=extent)
 
 
 def _rows_of(part: Any, extent: Extent) -> Any:

@@ -143,7 +143,44 @@ def test_the_spread_of_large_values_and_a_group_that_an_infinity_has_left():
     assert spread[-1][1] == pytest.approx(np.std(range(4), ddof=1))
     assert [means[1] for means in mean] == [np.inf, np.inf, 1e9 + 1.5]
     assert tail[-1].index.tolist() == [1, 2, 3, 4]
-    assert pd.concat(centred).tolist() == [1, 2, 3, 4, 5]
+    assert centred[-1].tolist() == [1, 2, 3, 4, 5]
+
+
+WITH_AN_AGGREGATE = [
+    lambda t: t.a - t.a.mean(),
+    lambda t: t.a.max() / t.a,
+    lambda t: t - t.mean(),
+    lambda t: t[t.a > t.a.mean()].a,
+    lambda t: t.assign(z=(t.a - t.a.min()) / t.a.std()),
+    lambda t: t.query("a > a.mean()"),
+    lambda t: t[2:4],
+    lambda t: (t.a - t.a.mean()).cumsum(),
+    lambda t: (t.a - t.a.mean()).ewm(span=3).mean(),
+    lambda t: (t.a - t.a.mean()).max(),
+    lambda t: t[t.a > t.a.mean()].groupby("k").a.sum(),
+    lambda t: t.groupby(t.a > t.a.mean()).k.mean(),
+]
+
+
+@pytest.mark.parametrize("ends", [(0, 1, 5, 5, 12), (0, 7, 12)])
+@pytest.mark.parametrize("derive", WITH_AN_AGGREGATE)
+def test_rows_with_an_aggregate_do_not_depend_on_where_batches_end(derive, ends):
+    table = pd.DataFrame({"a": np.random.default_rng(0).normal(size=12), "k": [0, 1, 2] * 4})
+    (results,) = emitted([table[start:end] for start, end in pairwise(ends)], [derive])
+    for result, end in zip(results, ends[1:], strict=True):
+        np.testing.assert_allclose(result, derive(table[:end]), atol=1e-12)
+
+
+def test_a_curve_of_centred_rows_is_drawn_anew_and_a_plain_query_keeps_its_batches():
+    stream = row_stream({"a": float})
+    curve = sv.plots.curve(stream.a - stream.a.mean())
+    batches = stream.query("a.abs() > 0.5").stream.sink_to_list()
+    for step, value in enumerate([1.0, 2.0, 6.0]):
+        stream.emit(pd.DataFrame({"a": [value]}, index=[step]))
+    assert curve[()].dimension_values(1).tolist() == [-2, -1, 3]
+    assert list(map(len, batches)) == [1, 1, 1]
+    with pytest.raises(TypeError, match="Use assign"):
+        stream["z"] = stream.a - stream.a.mean()
 
 
 @pytest.mark.parametrize(
