@@ -8,7 +8,7 @@ import numpy as np
 from swarm_viz.core.states import Array, States, StatesEnv, StatesModel, pop_field, unchecked
 from swarm_viz.simulators.base import Simulator, Transition, action_dtype
 from swarm_viz.simulators.batches import detached, start_episode
-from swarm_viz.simulators.field_names import read_other_names
+from swarm_viz.simulators.field_names import read_other_names, refuse_look_alikes
 from swarm_viz.simulators.validation import action_space_of
 
 _TRIAL_WALKERS, _TRIAL_STEPS = 7, 12
@@ -174,6 +174,8 @@ class BatchedSimulator(Simulator):
             )
         if not isinstance(answer, StatesEnv):
             answer = StatesEnv(n).update(**dict(answer.items()))
+        if method == "step":  # A reset need give no reward and no end.
+            refuse_look_alikes(self.name, answer, is_stale)
         fields = _copied(read_other_names(self.name, answer, is_stale))
         if "states" not in fields:
             fields["states"] = fields["observs"]

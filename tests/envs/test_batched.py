@@ -252,6 +252,14 @@ def test_a_second_name_that_agrees_or_holds_a_table_is_the_worlds_own():
     ("fields", "complaint"),
     [
         (lambda pay, over: {"rewads": pay}, "'rewads'. Did you mean 'rewards'"),
+        (lambda pay, over: {"step_reward": pay}, "'step_reward'. Did you mean 'rewards'"),
+        (lambda pay, over: {"rew_buf": pay}, "'rew_buf'. Did you mean 'rewards'"),
+        (lambda pay, over: {"reward": np.c_[pay, pay]}, r"'reward' of shape \(\d+, 2\)"),
+        (lambda pay, over: {"dones": np.c_[over, over]}, r"'dones' of shape \(\d+, 2\)"),
+        (lambda pay, over: {"isOver": over}, "'isOver'. Did you mean 'terminals'"),
+        (lambda pay, over: {"reset_buf": 1 * over}, "'reset_buf'. Did you mean 'terminals'"),
+        (lambda pay, over: {"truncations": over, "finished": over}, "Did you mean 'terminals'"),
+        (lambda pay, over: {"done": over, "time_up": over}, "Did you mean 'truncations'"),
         (lambda pay, over: {"done": 1 * over}, "'done' of int64.*give it as 'terminals'"),
         (lambda pay, over: {"rewards": pay, "reward": 2 * pay}, "both 'rewards' and 'reward'"),
         (lambda pay, over: {"terminals": pay < 0, "dones": over}, "both 'terminals' and 'dones'"),
@@ -260,6 +268,14 @@ def test_a_second_name_that_agrees_or_holds_a_table_is_the_worlds_own():
 def test_a_name_in_doubt_is_refused(fields, complaint):
     with pytest.raises(ValueError, match=complaint):
         plan(Named(fields), max_frames=600)
+
+
+@pytest.mark.parametrize("updates", [False, True])
+def test_a_look_alike_beside_the_real_field_is_the_worlds_own(updates):
+    def fields(pay, over):
+        return {"reward": pay, "total_reward": 9 * pay, "done": over, "finished": ~over}
+
+    assert len(plan(Named(fields, updates), max_frames=600).transitions()) == 10
 
 
 def test_a_world_may_give_only_observations_and_begin_with_integers():
