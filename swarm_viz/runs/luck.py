@@ -17,10 +17,11 @@ from swarm_viz.runs.origin import Origin
 from swarm_viz.runs.replay import moves_of
 from swarm_viz.simulators.atari.game import AtariEnvironment
 from swarm_viz.simulators.base import Simulator, mask_of
-from swarm_viz.simulators.batches import Move, detached, episode_seed
-from swarm_viz.simulators.chance.constructors import other_constructions
-from swarm_viz.simulators.chance.contents import Path, replaced
+from swarm_viz.simulators.batches import Move, detached
+from swarm_viz.simulators.chance.constructors import drawn_once, draws_by_options
+from swarm_viz.simulators.chance.contents import Path, parts_of, replaced
 from swarm_viz.simulators.chance.draws import Draws, other_keys
+from swarm_viz.simulators.chance.generators import restart_anew
 from swarm_viz.simulators.chance.known import declared_chance, has_open_start
 from swarm_viz.simulators.chance.starts import Starts
 from swarm_viz.simulators.validation import SnapshotCheck
@@ -106,8 +107,7 @@ def _is_lucky(simulator: Simulator, plays: list[Play]) -> bool:
             plays = [*plays, *_probes(simulator, first.origin.seed, first.is_reseeded)]
             if any(play.draws for play in plays):
                 return True
-        trials = (_keys_matter, _start_matters, _making_matters)
-        return any(trial(simulator, plays) for trial in trials)
+        return _keys_matter(simulator, plays) or _start_matters(simulator, plays)
     except Exception:  # From another start, the env may refuse an action that was allowed.
         return True
     finally:
@@ -131,6 +131,8 @@ def _start_matters(simulator: Simulator, plays: list[Play]) -> bool:
     from_reset = [play for play in plays if play.origin.state is None]
     for count in _SAMPLES:
         starts.sample(count)
+        if _has_untried_draws(simulator, starts, plays[0].origin):
+            return True
         with suppress(Exception):  # Parts of two starts need not make a possible one.
             if all(_holds_among(simulator, play, starts) for play in plays):
                 return False
@@ -158,21 +160,22 @@ def _holds_among(simulator: Simulator, play: Play, starts: Starts) -> bool:
 
 def _holds(simulator: Simulator, play: Play, origin: Origin, values: Mapping[Path, Any]) -> bool:
     """Whether a play turns out the same from another origin, with some values replaced."""
-    origin.enter(simulator)
-    if origin is not play.origin and simulator.seed is not None:  # That overrules an origin's.
-        simulator.restart(origin.seed)
+    if origin is play.origin:
+        origin.enter(simulator)
+    else:
+        restart_anew(simulator, origin.seed)
     with replaced(simulator, values):
         return _is_repeated(simulator, play)
 
 
-def _making_matters(simulator: Simulator, plays: list[Play]) -> bool:
-    """Whether the plays may turn out otherwise in another object of the same class."""
-    others = other_constructions(simulator, episode_seed(simulator, plays[0].origin.seed) or 0)
-    if others is None:
-        return True
-    return not all(
-        _holds(simulator, play, play.origin, values) for values in others for play in plays
-    )
+def _has_untried_draws(simulator: Simulator, starts: Starts, origin: Origin) -> bool:
+    """Whether the start may hide what was drawn by a constructor, or by a reset with options."""
+    for index, part in enumerate(parts_of(simulator)):
+        if not all(starts.covers(index, name) for name in drawn_once(type(part))):
+            return True
+        if origin.state is not None and draws_by_options(type(part)):
+            return True
+    return False
 
 
 def _is_repeated(simulator: Simulator, play: Play) -> bool:

@@ -11,6 +11,7 @@ from swarm_viz.runs.origin import Origin
 from swarm_viz.runs.replay import moves_of
 from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.chance.draws import can_reseed
+from swarm_viz.simulators.chance.generators import renew, restart_anew
 
 MAX_SEEDS = 1_000_000
 
@@ -29,7 +30,7 @@ def open_loop_score(
 ) -> float:
     """Play a line's actions in the episode that `seed` begins, until they or the episode end."""
     if origin.state is None:
-        simulator.reset(seed)
+        restart_anew(simulator, seed)
     else:
         origin.enter(simulator)
         if not can_reseed(simulator):
@@ -37,6 +38,7 @@ def open_loop_score(
                 f"This run starts at a saved state, whose luck {simulator.name} cannot replace. "
                 "Give the simulator a method reseed(seed)."
             )
+        renew(simulator, seed)
     if origin.state is not None or not simulator.clone_seeds:
         simulator._reseed_fully(seed)
     score = 0.0

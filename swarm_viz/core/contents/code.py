@@ -54,12 +54,12 @@ def open_code(value: Any) -> Opened | None:
         return (listing_of(value.gi_code).steps, place), inspect.getgeneratorlocals(value)
     # A cache or a compiler gives the values of the function inside it.
     is_decorator = callable(value) and "__wrapped__" in getattr(value, "__dict__", ())
-    if is_decorator and _is_installed(type(value).__module__):
+    if is_decorator and is_installed(type(value).__module__):
         return type(value).__name__, {"function": value.__wrapped__}
     return None
 
 
-def _is_installed(module: Any) -> bool:
+def is_installed(module: Any) -> bool:
     """Whether a module is a library's, and not one that the user edits."""
     if module in ("__main__", "__mp_main__"):
         return False
@@ -74,7 +74,7 @@ def _open_function(function: FunctionType) -> Opened:
     if package_of(module) in _KNOWN:
         return tag_of(function), inside
     listing = listing_of(function.__code__)
-    if _is_installed(module):
+    if is_installed(module):
         return listing.steps, inside
     inside = _with_members_of_modules(globals_of(function) | inside, listing.names)
     folders = [value for value in inside.values() if issubclass(type(value), str | PurePath)]
@@ -91,7 +91,7 @@ def _with_members_of_modules(values: dict[str, Any], names: tuple[str, ...]) -> 
     waiting = deque(values.items())
     while waiting:
         key, value = waiting.popleft()
-        if not issubclass(type(value), ModuleType) or _is_installed(value.__name__):
+        if not issubclass(type(value), ModuleType) or is_installed(value.__name__):
             found[key] = value
         elif value not in seen:
             seen.add(value)
@@ -100,7 +100,7 @@ def _with_members_of_modules(values: dict[str, Any], names: tuple[str, ...]) -> 
 
 
 def _open_module(module: ModuleType) -> Opened:
-    if _is_installed(module.__name__):
+    if is_installed(module.__name__):
         return module.__name__, {}
     public = {name: value for name, value in vars(module).items() if not name.startswith("_")}
     constants = {name: value for name, value in sorted(public.items()) if is_plain(value)}
@@ -119,7 +119,7 @@ def _source_of(module: str) -> Mapping[str, Any]:
 def _open_class(kind: type) -> Opened:
     if package_of(kind.__module__) in _KNOWN:
         return tag_of(kind), {}
-    if _is_installed(kind.__module__):
+    if is_installed(kind.__module__):
         return (kind.__name__, _methods_of(kind)), {}
     # A worker's copy has another order. Of two names for one method, the public one comes first.
     in_order = sorted(vars(kind).items(), key=lambda item: (item[0].startswith("_"), item[0]))

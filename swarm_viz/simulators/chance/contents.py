@@ -6,7 +6,7 @@ import random
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
 import gymnasium
@@ -26,6 +26,7 @@ Path = tuple[Any, ...]
 _DEPTH = 6
 _MOST_MEMBERS = 32  # A larger list or dict counts as one value.
 _FIXTURES = (gymnasium.Space, EnvSpec, ModuleType, type)
+_COLLECTIONS = (dict, list, tuple)
 _GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 # The package's own notes on a simulator or a batched world, which are no part of the task.
 _BOOKKEEPING = {"_fixed_starts", "_encoder", "_seed", "random_state"}
@@ -61,17 +62,24 @@ def parts_of(simulator: Any) -> list[Any]:
     return [part for part in parts if type(part) is not GymEnvironment]
 
 
-def generator_states(simulator: Any) -> dict[Path, bytes]:
-    """Return the state of each random generator that a simulator holds."""
-    return {
-        path: _state_of(value) for path, value in contents(simulator).items() if is_generator(value)
-    }
+def members_of(value: Any, is_part: bool) -> dict[Any, Any]:
+    """Return what a value holds that may be a generator or lead to one."""
+    if isinstance(value, gymnasium.Space) or (is_part and not isinstance(value, _COLLECTIONS)):
+        members: Mapping[Any, Any] = _attributes(value)
+    else:
+        members = {} if _is_fixture(value) else _members(value) or {}
+    return {key: member for key, member in members.items() if key not in _BOOKKEEPING}
 
 
-def names_in(code: CodeType) -> set[str]:
-    """Return the names of the globals and attributes that some code uses."""
-    inner = (names_in(each) for each in code.co_consts if isinstance(each, CodeType))
-    return set(code.co_names).union(*inner)
+def is_stock_class(kind: type) -> bool:
+    """Whether a class is Gymnasium's or this package's."""
+    return kind.__module__.startswith(("gymnasium.", "swarm_viz."))
+
+
+def own_members(part: Any) -> dict[str, Any]:
+    """Return what a user's classes add to an object, such as methods."""
+    own = (vars(kind) for kind in type(part).__mro__ if not is_stock_class(kind))
+    return {name: member for each in own for name, member in each.items()}
 
 
 def is_generator(value: Any) -> bool:
@@ -199,11 +207,3 @@ def _is_fixture(value: Any) -> bool:
     is_drawing = is_scenery or holds_drawing_tool(value, depth=0)
     is_code = callable(value) and hasattr(value, "__name__")
     return is_ours or is_drawing or is_code or isinstance(value, _FIXTURES)
-
-
-def _state_of(generator: Any) -> bytes:
-    if isinstance(generator, random.SystemRandom):
-        return generator.randbytes(16)  # It has no state, and never repeats.
-    if isinstance(generator, _GENERATORS):
-        return pickle.dumps(generator)
-    return bytes(generator.get_state().numpy())

@@ -15,16 +15,17 @@ from swarm_viz.simulators.chance.contents import (
     Path,
     as_numbers,
     contents,
-    generator_states,
     like,
     parts_of,
 )
+from swarm_viz.simulators.chance.generators import generators_in, state_of
 from swarm_viz.simulators.chance.known import draws_in_vain
 
-# A key is a large whole number, of which each step flips about half of the bits.
+# A key is a large whole number that leaps about, as each step flips about half of its bits.
 _KEY_SIZE, _KEY_FLIPS = 2**20, 9
+_KEY_LEAP = 2**24  # Or a third of its size, if that is less.
 _KEY_STEPS = 6
-_SEED_NAME = re.compile(r"(^|_)(seed|p?rng)(_|$)")
+_SEED_NAME = re.compile(r"(^|_)(p?rng(_|$)|seed(_|_val|_value|_state)?$)")
 IDLE_SEEDS = ("np_random_seed", "step_seed")  # Each reset changes these anyway.
 _LARGEST_KEY = 64  # In numbers.
 
@@ -61,8 +62,9 @@ class Draws:
         after = self._states()
         moved = {path for path in after if after[path] != self._before.get(path)}
         if moved and draws_in_vain(simulator):
-            own = parts_of(simulator)[-1].np_random
-            moved -= {path for path, value in contents(simulator).items() if value is own}
+            parts = parts_of(simulator)
+            own = parts[-1].np_random
+            moved -= {path for path, value in generators_in(parts).items() if value is own}
         keys = ([numbers.get(path, []) for numbers in self._numbers] for path in self._numbers[0])
         return bool(moved) or any(map(_is_erratic, keys))
 
@@ -75,7 +77,8 @@ class Draws:
         if self._is_reseeded:
             self._simulator.reseed(0)
         shared = pickle.dumps([random.getstate(), np.random.get_state()])  # noqa: NPY002
-        return generator_states(self._simulator) | {("global",): shared}
+        generators = generators_in(parts_of(self._simulator))
+        return {path: state_of(each) for path, each in generators.items()} | {("global",): shared}
 
 
 def other_keys(simulator: Simulator) -> dict[Path, Any]:
@@ -109,6 +112,8 @@ def _few_numbers(value: Any) -> Array | None:
 def _is_erratic(moments: list[list[int]]) -> bool:
     for values in zip(*moments, strict=False):
         flips = [(a ^ b).bit_count() for a, b in pairwise(values) if a != b]
-        if flips and max(values) > _KEY_SIZE and np.mean(flips) >= _KEY_FLIPS:
+        leap = max((abs(a - b) for a, b in pairwise(values)), default=0)
+        leaps = max(values) > _KEY_SIZE and leap > min(_KEY_LEAP, max(values) // 3)
+        if leaps and np.mean(flips) >= _KEY_FLIPS:
             return True
     return False

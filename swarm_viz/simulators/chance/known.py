@@ -1,14 +1,18 @@
 """What is known of the chance in Gymnasium's own tasks and wrappers, and in this package's."""
 
+from types import FunctionType
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium import wrappers
 
+from swarm_viz.core.contents.bytecode import listing_of
 from swarm_viz.core.states import Array
 from swarm_viz.simulators.atari.gym_env import AtariGymEnv
 from swarm_viz.simulators.base import Simulator
-from swarm_viz.simulators.chance.contents import names_in, parts_of
+from swarm_viz.simulators.chance.contents import is_stock_class, own_members, parts_of
+from swarm_viz.simulators.chance.generators import generators_in
 from swarm_viz.simulators.gym.simulator import GymEnvironment
 from swarm_viz.simulators.gym.wrappers import EpsilonRandom
 
@@ -19,7 +23,12 @@ _OPEN_TASKS = (
     "gymnasium.envs.toy_text.frozen_lake",
     "gymnasium.envs.toy_text.taxi",
 )
-_MAY_HIDE = (wrappers.TransformObservation, wrappers.FilterObservation)
+_MAY_HIDE = (
+    "TransformObservation",
+    "FilterObservation",
+    "DelayObservation",
+    "DiscretizeObservation",
+)
 _DRAWING = (EpsilonRandom, wrappers.StickyAction)
 
 
@@ -32,7 +41,7 @@ def open_parts(simulator: Simulator) -> set[int]:
         return set()
     found = {index for index, part in enumerate(parts[:-1]) if _is_stock(part)}
     core = type(parts[-1])
-    if (issubclass(core, AtariGymEnv) and _is_stock_class(core)) or core.__module__.startswith(
+    if (issubclass(core, AtariGymEnv) and is_stock_class(core)) or core.__module__.startswith(
         _OPEN_TASKS
     ):
         found.add(len(parts) - 1)
@@ -86,22 +95,24 @@ def place_on_the_floor(data: Any) -> Array:
 
 
 def _is_stock(part: Any) -> bool:
-    return _is_stock_class(type(part))
-
-
-def _is_stock_class(kind: type) -> bool:
-    return kind.__module__.startswith(("gymnasium.", "swarm_viz."))
+    return is_stock_class(type(part))
 
 
 def _may_draw(wrapper: Any) -> bool:
-    if _is_stock(wrapper):
-        return isinstance(wrapper, _DRAWING)
-    own = (vars(kind) for kind in type(wrapper).__mro__ if not _is_stock_class(kind))
-    codes = (getattr(method, "__code__", None) for each in own for method in each.values())
-    return any("np_random" in names_in(code) for code in codes if code is not None)
+    if isinstance(wrapper, _DRAWING):
+        return True
+    methods = [each for each in own_members(wrapper).values() if isinstance(each, FunctionType)]
+    if any("np_random" in listing_of(method.__code__).names for method in methods):
+        return True
+    if not isinstance(wrapper, gymnasium.Wrapper):
+        return False
+    held = [x for x in vars(wrapper).values() if not isinstance(x, gymnasium.Env | gymnasium.Space)]
+    return bool(generators_in([*held, *methods]))
 
 
 def _may_hide(wrapper: Any) -> bool:
+    """Whether a wrapper may change the first observation, or draw a setting of what it wraps."""
     if _is_stock(wrapper):
-        return type(wrapper) in _MAY_HIDE
-    return hasattr(wrapper, "env") and hasattr(type(wrapper), "observation")
+        return type(wrapper).__name__ in _MAY_HIDE
+    is_wrapper = isinstance(wrapper, gymnasium.Wrapper)
+    return is_wrapper and (hasattr(type(wrapper), "observation") or "reset" in own_members(wrapper))

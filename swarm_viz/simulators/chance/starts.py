@@ -10,6 +10,7 @@ from swarm_viz.simulators.batches import episode_seed, start_episode
 from swarm_viz.simulators.chance import contents as held
 from swarm_viz.simulators.chance.contents import Path
 from swarm_viz.simulators.chance.draws import IDLE_SEEDS
+from swarm_viz.simulators.chance.generators import restart_anew
 from swarm_viz.simulators.chance.known import open_parts, place_on_the_floor
 from swarm_viz.simulators.chance.visible import FirstObservations
 
@@ -33,7 +34,7 @@ class Starts:
         """Grow the sample to this many resets, and judge what they hide."""
         while len(self.seeds) < count:
             self.seeds.append(self.seeds[-1] + 1)
-            self._note(self._simulator.restart(self.seeds[-1]))
+            self._note(restart_anew(self._simulator, self.seeds[-1]))
         self.looks = FirstObservations(np.array(self._observations))
         # For each value that resets draw: its numbers, a row a reset, and which of them show.
         self._drawn: dict[Path, tuple[Array, Array]] = {}
@@ -79,6 +80,18 @@ class Starts:
             for path, (_, shown) in self._drawn.items()
             if not shown.all() and path in self._values[rival]
         }
+
+    def covers(self, index: int, name: str) -> bool:
+        """Whether resets draw a part's attribute anew, or the first observation holds it."""
+        paths = [path for path in self._values[0] if path[:2] == (index, name)]
+        return bool(paths) and all(path in self._drawn or self._is_seen(path) for path in paths)
+
+    def _is_seen(self, path: Path) -> bool:
+        numbers = held.as_numbers(self._values[0][path])
+        if numbers is None or (numbers % 1 == 0).any():  # Whole numbers may agree by chance.
+            return False
+        matches = np.isclose(numbers.reshape(-1, 1), self._observations[0], rtol=1e-6, atol=0)
+        return bool(matches.any(axis=1).all())
 
     def _mixed(self, path: Path, rival: int) -> Any:
         own, shown = self._values[0][path], self._drawn[path][1]
