@@ -71,6 +71,17 @@ class OfAnotherName(Dealt):
         self.cards = dice.binomial(1, 0.5, STEPS)
 
 
+class OfAFallback(Dealt):
+    def __init__(self, given=None):
+        dice = given or np.random.default_rng(0)
+        self.cards = dice.binomial(1, 0.5, STEPS)
+
+
+class OfBits(Dealt):
+    def __init__(self):
+        self.cards = np.random.Generator(np.random.PCG64()).binomial(1, 0.5, STEPS)
+
+
 class OfAPart(Dealt):
     def __init__(self):
         self.cards = Dealer().cards
@@ -154,7 +165,7 @@ class Farm(Game):
 
 
 LUCKY = [OfAFactory, OfAPartial, OfScipy, OfAnImportedName, OfAnArgument, OfAGivenGenerator]
-LUCKY += [OfAnotherName, OfAPart, HalfSeeded, Shuffling, Fumbling]
+LUCKY += [OfAnotherName, OfAFallback, OfBits, OfAPart, HalfSeeded, Shuffling, Fumbling]
 FREE = [OfALiteral, OfAConstant, OfSeededRandom, OnlyMakesAGenerator, DrawnAgain, ShownGoal, Farm]
 
 

@@ -21,12 +21,12 @@ _RESETS = ("reset", "restart")
 
 # These match the text that `_words` gives.
 _MAKER = r"(?:default_rng|RandomState|Random|Generator|PRNGKey)"
-_MADE = re.compile(rf"\b{_MAKER} ([^=]*?)\(\)(?: (?:self )?=(\w+))?")
+_MADE = re.compile(rf"\b{_MAKER} ([^=]*?\(\)(?: \(\)| ;)*)(?: (?:self )?=(\w+))?")
 _SEEDED_GLOBAL = re.compile(r"\b(numpy \.)?random \.seed # \(\)")
-_GENERATOR = rf"random|rng|random_state|{_MAKER} \S+ \(\)|{_MAKER} \(\)"
+_GENERATOR = rf"random|rng|random_state|{_MAKER} [^=]*?\(\)(?: ;)?"
 _DRAWING_NAME = (
-    r"u?rand(?!om )\w*|\w+_rand(?!om \.)\w*|random(?! \.)|rvs|secrets|choices?|integers|normal"
-    r"|permutation|sample|shuffle|uniform|bernoulli|multinomial"
+    r"rand(?!om )\w*|(?!np_)\w+_rand(?!om \.)\w*|random(?! \.)|urandom|rvs|secrets|choices?"
+    r"|integers|normal|permutation|sample|shuffle|uniform|bernoulli|multinomial"
 )
 _OPTIONS = re.compile(r"(?<!\.reset \$seed )\$options ")
 
@@ -56,7 +56,7 @@ def _drawn(text: str) -> Iterator[str]:
     made = _MADE.findall(text)
     # The text before a draw that has a literal seed.
     seeded = [rf"{_MAKER} # \(\)"]
-    if all(arguments == "# " for arguments, _ in made):
+    if all(arguments == "# ()" for arguments, _ in made):
         seeded += [rf"\b{name}" for _, name in made if name and f"<{name}>" not in text]
     seeded += [rf"(?<![.\w]){module}random" for module in _SEEDED_GLOBAL.findall(text)]
     for draw in _draws(text):
