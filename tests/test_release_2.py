@@ -5,6 +5,7 @@ import pickle
 import shutil
 from pathlib import Path
 
+import gymnasium
 import pandas as pd
 import pytest
 
@@ -42,6 +43,11 @@ def test_a_checkpoint_goes_on_as_it_did_in_its_release(name, tmp_path):
     # These two round otherwise on other processors.
     if name not in ("hopper", "rosenbrock"):
         assert outcome(run) == json.loads((FOLDER / "resumed.json").read_text())[name]
+
+
+def test_a_run_on_an_env_of_ale_py_replays():
+    run = sv.load(FOLDER / "ale_env.swarm")
+    assert run.replay() == run.replay(gymnasium.make("ale_py:ALE/MsPacman-v5")) == 80
 
 
 def test_a_sweep_loads_as_its_table():

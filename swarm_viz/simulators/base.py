@@ -13,6 +13,7 @@ from swarm_viz.core.checks import whole_number
 from swarm_viz.core.states import Array, States
 from swarm_viz.simulators.actions import COMPOSITE_SPACES, FlatActions
 from swarm_viz.simulators.encoding import encoder_for
+from swarm_viz.simulators.global_luck import seeded_globals
 
 Transition = tuple[Any, float, bool, bool, dict[str, Any]]
 
@@ -323,6 +324,10 @@ class Simulator(ABC):
     def _own_parts(self) -> list[Any]:
         """Return the objects whose code decides how it plays."""
         return [self]
+
+    def _seeded_globals(self) -> Sequence[bool]:
+        """Return, for `random` and `np.random`, whether a restart seeds it. It may restart."""
+        return (False, False) if self.exact else seeded_globals(lambda: self.restart(0))
 
     def _return_to_given(self) -> bool:
         """Become a new copy of the env that was handed over. Return whether it has."""

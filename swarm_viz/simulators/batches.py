@@ -12,6 +12,7 @@ from swarm_viz.executors.pool import Pool
 from swarm_viz.executors.work_split import WorkSplit, split_of_this_worker
 from swarm_viz.simulators.base import Simulator, Step
 from swarm_viz.simulators.differences import difference
+from swarm_viz.simulators.global_luck import global_luck_kept
 
 
 class Move(NamedTuple):
@@ -33,17 +34,29 @@ def detached(value: Any) -> Any:
 
 @contextmanager
 def borrowed(simulator: Simulator | None) -> Iterator[None]:
-    """Put a user's simulator back to its present state afterwards."""
+    """Afterwards put back a user's simulator, and the global generators that its reset seeds."""
+    if simulator is None:
+        yield
+        return
     saved = []
     with suppress(Exception):  # One that has never been reset may have no state.
-        saved = [] if simulator is None else [detached(simulator.get_state())]
-    try:
-        yield
-    finally:
+        saved = [detached(simulator.get_state())]
+
+    def put_back() -> None:
         with suppress(Exception):  # That must not hide a result, or the error that broke it.
-            if simulator is not None and saved:
-                simulator.set_state(saved[0])
-        if simulator is not None:
+            if saved:
+                simulator.set_state(detached(saved[0]))
+
+    def find_seeded() -> Sequence[bool]:
+        seeded = simulator._seeded_globals()
+        put_back()
+        return seeded
+
+    with global_luck_kept(find_seeded):
+        try:
+            yield
+        finally:
+            put_back()
             vars(simulator).pop("_encoder", None)
             vars(simulator).pop("_flat_actions", None)
 

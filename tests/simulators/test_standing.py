@@ -11,6 +11,7 @@ from gymnasium import wrappers
 from PIL import Image
 
 import swarm_viz as sv
+from swarm_viz.dashboard import server
 from tests.support import toys
 from tests.support.held_envs import (
     Alternating,
@@ -367,6 +368,15 @@ def test_a_controller_reads_an_env_that_draws_nothing():
         controller.act(env)
     env.reset()
     assert env.action_space.contains(controller.act(env))
+
+
+def test_a_visitor_of_a_served_page_begins_where_the_env_stood(monkeypatch):
+    monkeypatch.setattr(server, "Site", lambda new_session, *_: new_session())
+    monkeypatch.setattr(server, "serve", lambda open_site, _: open_site())
+    env = make("Hopper-v5")
+    first = stepped(env, seed=5)
+    session = sv.Dashboard(env, planner="swarm", n_walkers=4, max_frames=40, workers=1).serve()
+    assert_holds(session.feed.planner.run(progress=False), env, first)
 
 
 def test_a_video_begins_where_the_env_stood(tmp_path):

@@ -31,6 +31,7 @@ from swarm_viz.runs.run import Run
 from swarm_viz.search.options import Options
 from swarm_viz.simulators.actions import flat_space
 from swarm_viz.simulators.base import Simulator
+from swarm_viz.simulators.gym.masks import mask_finder, with_mask
 
 LINES = 12  # By default the horizon is as long as lets the budget pay for this many lines.
 MAX_HORIZON = 60  # In moves. More frames then go into more lines.
@@ -137,7 +138,11 @@ class Controller(Planner):
             replanner.begin(self.seed)
             self._episode = Episode(None if mirror is None else mirror.real)
         seen, own_info = replanner.read(env) or (None, None)
-        if info is None and own_info is None and replanner.needs_masks:
+        is_told = info is not None or own_info is not None
+        if mirror is not None and (finder := mask_finder(env)) is not None:
+            info = with_mask(finder, observation, info or {})
+            is_told = "action_mask" in info
+        if not is_told and replanner.needs_masks:
             info = self._episode.last_info() or mask_info(env, self.env.name)
         observation = seen if observation is None else observation
         action = replanner.decide(observation, {**(own_info or {}), **(info or {})})

@@ -40,7 +40,8 @@ def hide_luck(model: Simulator) -> bool:
 def mask_info(env: Any, name: str) -> Mapping[str, Any]:
     """Return an info with the action mask of an env where it stands, or ask its user for one."""
     if isinstance(env, gymnasium.Env):
-        with suppress(TypeError, ValueError), GymEnvironment(without_watchers(env)) as copy:
+        with suppress(TypeError, ValueError):
+            copy = GymEnvironment(without_watchers(env))
             start, seen = copy.given_start, copy.observation_and_info()
             if start is not None and start.refusal is None and seen is not None:
                 return seen[1]

@@ -11,6 +11,7 @@ from swarm_viz.simulators.base import mask_of
 from swarm_viz.simulators.gym.copies import Env, has_method_on_global_env
 from swarm_viz.simulators.gym.given import is_foreign
 from swarm_viz.simulators.gym.layers import layers_of, mujoco_layers
+from swarm_viz.simulators.gym.masks import mask_finder, masked
 from swarm_viz.simulators.gym.retrace import some_actions
 
 
@@ -74,16 +75,34 @@ def check_interface(env: Env) -> None:
         parameters = inspect.signature(layer.reset).parameters.values()
         if not any(each.name == "seed" or each.kind is each.VAR_KEYWORD for each in parameters):
             raise _old(f"The reset of {name} takes no seed", "reset(self, seed=None, options=None)")
-        start = layer.reset(seed=0)
+        try:
+            start = layer.reset(seed=0)
+        except (TypeError, LookupError, AttributeError, AssertionError, ValueError) as error:
+            if _can_reset(env):  # A wrapper gives it what it needs.
+                continue
+            raise TypeError(
+                f"The reset of {name} raises {error!r} when it gets only a seed, as in a search. "
+                "If it needs options, give them defaults, or wrap it in a gymnasium.Wrapper whose "
+                "reset passes them."
+            ) from error
         if not (isinstance(start, tuple) and len(start) == 2 and isinstance(start[1], Mapping)):
             raise _old(f"The reset of {name} returns {start!r:.60}", "return observation, info")
         space = layer.action_space
-        outcome = layer.step(some_actions(space, mask_of(space, start[1]))[0])
+        info = masked(mask_finder(layer), start)[1]
+        outcome = layer.step(some_actions(space, mask_of(space, info))[0])
         if isinstance(outcome, tuple | list) and len(outcome) == 4:
             raise _old(
                 f"The step of {name} returns four values",
                 "return observation, reward, terminated, truncated, info",
             )
+
+
+def _can_reset(env: Env) -> bool:
+    try:
+        env.reset(seed=0)
+    except Exception:
+        return False
+    return True
 
 
 def _old(fault: str, remedy: str) -> TypeError:

@@ -2,13 +2,15 @@
 
 import pickle
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from swarm_viz.simulators.global_luck import luck_of_its_own
 from swarm_viz.simulators.gym.copies import Env
 from swarm_viz.simulators.gym.layers import keepers_for, own_generators
+from swarm_viz.simulators.gym.masks import mask_finder, masked
 
 # A seed and the actions since, pickled so that arrays can be hashed and compared. A seed of
 # -1 is unknown, and a lower one stands for the place at which an env was handed over.
@@ -38,15 +40,18 @@ class CopyingDriver:
     def __init__(self, env: Env) -> None:
         self.env = env
         self._keepers = keepers_for(env)
+        self._masks = mask_finder(env)
         self.exact = all(keeper.exact for keeper in self._keepers)
         self.plain = all(keeper.plain for keeper in self._keepers)
 
     def reset(self, seed: int | None) -> Any:
-        return self.env.reset(seed=seed)
+        return masked(self._masks, self.env.reset(seed=seed))
 
     @property
     def step(self) -> Callable[[Any], Any]:
-        return self.env.step
+        if self._masks is None:
+            return self.env.step
+        return lambda action: masked(self._masks, self.env.step(action))
 
     def reseed(self, seed: int) -> None:
         _reseed(self.env.np_random, seed)
@@ -74,28 +79,37 @@ class ReplayingDriver:
         env: The env.
         make: Makes a new one. Box2D is exact only in an env that has played no other episode.
         given: The number of the place at which the env was handed over, and what makes one there.
+        seeded: Which global generators its reset seeds. These are then part of its state.
     """
 
     exact = plain = False
 
     def __init__(
-        self, env: Env, make: Callable[[], Env] | None, given: Mapping[int, Callable[[], Env]]
+        self,
+        env: Env,
+        make: Callable[[], Env] | None,
+        given: Mapping[int, Callable[[], Env]],
+        seeded: Sequence[bool],
     ) -> None:
         self.env, self._make, self._given = env, make, given
         self._history: History = (-1, ())
-        self._spares: dict[History, Env] = {}
+        self._spares: dict[History, tuple[Env, dict[int, Any]]] = {}
+        self._seeded = seeded
+        self._globals: dict[int, Any] = {}  # As the present env left them.
 
     def reset(self, seed: int | None) -> Any:
         if self._make is not None:
             self._set_aside()
             self.env = self._make()
         self._history = (secrets.randbits(32) if seed is None else seed, ())
-        return self.env.reset(seed=self._history[0])
+        with luck_of_its_own(self._seeded, self._globals):
+            return masked(mask_finder(self.env), self.env.reset(seed=self._history[0]))
 
     def step(self, action: Any) -> Any:
         seed, actions = self._history
         self._history = (seed, (*actions, pickle.dumps(action)))
-        return self.env.step(action)
+        with luck_of_its_own(self._seeded, self._globals):
+            return masked(mask_finder(self.env), self.env.step(action))
 
     def reseed(self, seed: int) -> None:
         _reseed(self.env.np_random, seed)
@@ -110,16 +124,17 @@ class ReplayingDriver:
         if saved in self._spares:
             spare = self._spares.pop(saved)
             self._set_aside()
-            self.env = spare
+            self.env, self._globals = spare
         else:
             self._begin(saved[0])
-            for action in saved[1]:
-                self.env.step(pickle.loads(action))
+            with luck_of_its_own(self._seeded, self._globals):
+                for action in saved[1]:
+                    self.env.step(pickle.loads(action))
         self._history = saved
 
     def close(self) -> None:
         while self._spares:
-            self._spares.popitem()[1].close()
+            self._spares.popitem()[1][0].close()
         self.env.close()
 
     def _begin(self, seed: int) -> None:
@@ -136,6 +151,6 @@ class ReplayingDriver:
 
     def _set_aside(self) -> None:
         if self._history[0] != -1:
-            self._spares[self._history] = self.env
+            self._spares[self._history] = self.env, dict(self._globals)
         if len(self._spares) > _MAX_SPARE_ENVS:
             del self._spares[next(iter(self._spares))]

@@ -4,10 +4,31 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from swarm_viz.core import compat
 from swarm_viz.simulators.atari.gym_env import AtariGymEnv
-from swarm_viz.simulators.gym.copies import copy_of
+from swarm_viz.simulators.gym.copies import Env, copy_of
 from swarm_viz.simulators.gym.given import owner_of
+from swarm_viz.simulators.gym.layers import time_limits
+
+_ENDED_BY_AN_ACTION = ("GoToDoorEnv", "GoToObjectEnv", "PutNearEnv")
+_ROUND_TRIPS = (
+    ("left", "right"),
+    ("toggle", "toggle"),
+    ("drop", "pickup"),
+    ("pickup", "drop"),
+    ("pickup",),
+)
+
+
+def episode_limit(env: Env, frames_per_step: int) -> int | None:
+    """Return the frames after which a time limit, or an Atari game's own cap, ends an episode."""
+    limits = [compat.step_limit(limit) * frames_per_step for limit in time_limits(env)]
+    core = env.unwrapped
+    if isinstance(core, AtariGymEnv) and core.game.episode_limit:
+        limits.append(core.game.episode_limit)
+    return min(limits, default=None)
 
 
 def has_ended(core: Any) -> bool:
@@ -26,11 +47,36 @@ def has_ended(core: Any) -> bool:
     return owner.__name__ in _RULES and bool(_RULES[owner.__name__](core))
 
 
+def may_have_ended(core: Any) -> bool:
+    """Whether a MiniGrid env stands where a step may have ended its episode without a trace."""
+    owner = owner_of(core, "step")
+    if not owner.__module__.startswith("minigrid.") or not core.step_count:
+        return False
+    if owner.__name__ == "DynamicObstaclesEnv":  # It ends by a bump, after which obstacles move.
+        gaps = [np.abs(np.subtract(ball.cur_pos, core.agent_pos)).max() for ball in core.obstacles]
+        return core.grid.get(*core.front_pos) is not None or 1 in gaps
+    return owner.__name__ in _ENDED_BY_AN_ACTION or _ends_on_a_round_trip(core)
+
+
 def _has_left_the_grid(env: Any) -> bool:
     cell = env.grid.get(*env.agent_pos)
     if env.step_count >= env.max_steps or (cell is not None and cell.type in ("goal", "lava")):
         return True
-    return bool(copy_of(env).step(env.actions.left)[2])  # A turn fulfils no mission by itself.
+    has_stages = hasattr(getattr(env, "instrs", None), "instr_a")  # A trip may fulfil the last.
+    name = owner_of(env, "step").__name__
+    if has_stages or name in (*_ENDED_BY_AN_ACTION, "DynamicObstaclesEnv"):
+        return False
+    return _ends_on_a_round_trip(env)
+
+
+def _ends_on_a_round_trip(env: Any) -> bool:
+    """Whether a mission is fulfilled by coming back to what already is."""
+    for trip in _ROUND_TRIPS:
+        copy: Any = copy_of(env)
+        ends = [copy.step(env.actions[name])[2] for name in trip]
+        if ends[-1] and copy.grid == env.grid:
+            return True
+    return False
 
 
 def _is_on_the_hill(env: Any) -> bool:

@@ -11,13 +11,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from swarm_viz.core import compat
 from swarm_viz.simulators.atari.gym_env import AtariGymEnv
 from swarm_viz.simulators.base import mask_of
 from swarm_viz.simulators.batches import detached
 from swarm_viz.simulators.differences import difference
-from swarm_viz.simulators.gym.copies import Env, copier_of
+from swarm_viz.simulators.gym.copies import Env, copier_of, copy_of
+from swarm_viz.simulators.gym.endings import may_have_ended
 from swarm_viz.simulators.gym.given import is_foreign, outline_of
-from swarm_viz.simulators.gym.layers import layers_of
+from swarm_viz.simulators.gym.layers import layers_of, time_limits
+from swarm_viz.simulators.gym.masks import mask_finder, masked, observed_mask
 from swarm_viz.simulators.gym.readers import (
     end_readers,
     mask_readers,
@@ -25,7 +28,7 @@ from swarm_viz.simulators.gym.readers import (
     read,
     through_wrappers,
 )
-from swarm_viz.simulators.gym.retrace import some_actions, steps_to
+from swarm_viz.simulators.gym.retrace import Approach, some_actions, steps_to
 
 _TRIAL_STEPS = 20
 _STEPS_PER_RETRACE = 3
@@ -74,6 +77,7 @@ class LastStep:
         self._masked_from = set(self._seen_from)
         self._known_steps: list[tuple[Callable[[], Env], Seen]] = []
         self._has_long_episodes = False
+        self._observes_masks = True
         self.gives_masks = False
         self._play_a_trial()
 
@@ -94,29 +98,76 @@ class LastStep:
         if not self.gives_masks:
             return None
         found = _agreed([read(reader, self._here) for reader in self._maskers])
+        if found is None and self._observes_masks:
+            found = observed_mask(self.observation())
         if found is not None:
             return detached(found)
         masks = (seen.mask for _, seen in self._from_within(self._masked_from))
         return next((mask for mask in masks if mask is not None), None)
 
     def is_over(self) -> bool | None:
-        """Whether a layer of the user's own has ended the episode; None if that cannot be told."""
-        if not self._can_probe or self._first is not None:
+        """Whether the last step ended the episode, where no rule says; None if nothing shows it."""
+        if self._first is not None:
             return False
-        if any(_is_true(read(reader, self._here)) for reader in self._enders):
+        if self._can_probe and any(_is_true(read(r, self._here)) for r in self._enders):
             return True
-        if self._retraced.is_over is not None:
-            return self._retraced.is_over and self._has_long_episodes
-        can_step = False
+        verdict = self._infer_the_end() if self._can_probe else False
+        if verdict is None or (not verdict and may_have_ended(self._here.unwrapped)):
+            return False if self._says_that_it_goes_on() else None
+        return verdict
+
+    def _infer_the_end(self) -> bool | None:
+        """Judge by the steps that lead here, and by those that lead on."""
+        ends = [is_over for _, is_over in self._next_steps]
+        steps = self._steps_here
+        arrive = bool(steps) and steps[0].arrives
+        if not (ends or arrive):  # Many envs refuse a step after their end.
+            return True
+        if not self._has_long_episodes:
+            return False
+        if steps and not any(step.ends for step in steps):
+            return False
+        if _all_end(steps) and not self._has_false_ends():
+            if arrive:
+                return True
+            # They miss, so their end counts only if it comes of what they have put back.
+            earlier = steps_to(partial(copy_of, steps[0].origin))
+            return True if earlier and not any(step.ends for step in earlier) else None
+        # An action like "stop" ends the episode in a place where others do not.
+        return None if all(ends) or (arrive and any(ends)) else False
+
+    def _has_false_ends(self) -> bool:
+        """Whether only steps that end lead to a place at which the trial went on."""
+        return any(_all_end(steps) and not truth.is_over for steps, truth in self._trial_steps)
+
+    def _says_that_it_goes_on(self) -> bool:
+        """Whether a flag is False, which each step that ends the episode from here would set."""
+        ended = [env for env, is_over in self._next_steps if is_over]
+        flags = [r for r in self._enders if isinstance(read(r, self._here), bool | np.bool_)]
+        return any(all(_is_true(read(flag, env)) for env in ended) for flag in flags)
+
+    @cached_property
+    def _next_steps(self) -> list[tuple[Env, bool]]:
+        """Copies after an allowed step each, and whether the user's layers ended the episode."""
+        steps = []
         space = self._here.action_space
         for action in some_actions(space, mask_of(space, {"action_mask": self.mask})):
-            with suppress(Exception):  # Many envs refuse a step after their end.
-                if not any(self._make().step(action)[2:4]):
-                    return False
-                can_step = True
-        if not can_step:
-            return True
-        return None if self._has_long_episodes else False
+            env = self._make()
+            for limit in time_limits(env):  # It has been read, and must not hide the env's own end.
+                setattr(limit, compat.ELAPSED_STEPS, 0)
+            with suppress(Exception):
+                steps.append((env, any(env.step(action)[2:4])))
+        return steps
+
+    @cached_property
+    def _steps_here(self) -> list[Approach]:
+        if not self._can_probe or outline_of(self._here).unread:
+            return []
+        return steps_to(lambda: layers_of(self._make())[self._own_depth])
+
+    @cached_property
+    def _trial_steps(self) -> list[tuple[list[Approach], Seen]]:
+        return [(steps_to(make), truth) for make, truth in self._known_steps]
 
     def _from_within(self, depths: set[int]) -> Iterator[tuple[int, Seen]]:
         """Yield what is known of the layers at these depths, the cheapest first."""
@@ -128,14 +179,11 @@ class LastStep:
     @cached_property
     def _retraced(self) -> Seen:
         """What the steps that lead here returned, as far as the trial shows the place to fix it."""
-        if not self._can_probe or outline_of(self._here).unread:
-            return Seen()
-        steps = map(Seen.of, steps_to(lambda: layers_of(self._make())[self._own_depth]))
-        found = Seen(*map(_agreed, zip(*steps, strict=True)))
-        for make, truth in self._known_steps:
-            if all(fact is None for fact in found):
-                break
-            for step in map(Seen.of, steps_to(make)):
+        found = Seen(*map(_agreed, zip(*_exact(self._steps_here), strict=True)))
+        if found.observation is None and found.mask is None:
+            return found
+        for steps, truth in self._trial_steps:
+            for step in _exact(steps):
                 facts = zip(Seen._fields, step, truth, strict=True)
                 found = found._replace(
                     **{k: None for k, fact, true in facts if not _same(fact, true)}
@@ -166,6 +214,7 @@ class LastStep:
                 self._seen_from.remove(depth)
         if mask is not None:
             self.gives_masks = True
+            self._observes_masks &= _same(observed_mask(observation), mask)
             self._maskers = [r for r in self._maskers if _same(read(r, env), mask)]
             self._masked_from = {d for d in self._masked_from if _same(seen[d].mask, mask)}
 
@@ -173,14 +222,15 @@ class LastStep:
 def random_play(env: Env) -> Iterator[bool]:
     """Play a little. After each step yield True, and after each reset False."""
     space = env.action_space
+    masks = mask_finder(env)
     info: dict[str, Any] = {}
     is_over = True
     for count in range(_TRIAL_STEPS):
         if is_over:
-            info = env.reset(seed=count)[1]
+            info = masked(masks, env.reset(seed=count))[1]
             yield False
         action = some_actions(space, mask_of(space, info), count)[0]
-        _, _, terminated, truncated, info = env.step(action)
+        _, _, terminated, truncated, info = masked(masks, env.step(action))
         is_over = terminated or truncated
         yield True
 
@@ -190,7 +240,7 @@ def _watched_play(env: Env, seen: dict[int, Seen]) -> Iterator[bool]:
 
     def noting(depth: int, method: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         outcome = method(*arguments, **keywords)
-        seen[depth] = Seen.of(outcome)
+        seen[depth] = Seen.of(masked(mask_finder(layers_of(env)[depth]), outcome))
         return outcome
 
     play = random_play(env)
@@ -213,6 +263,14 @@ def _overridden(layer: Any, name: str, method: Callable[..., Any]) -> Iterator[N
     yield
     delattr(layer, name)
     vars(layer).update(own)
+
+
+def _exact(steps: list[Approach]) -> list[Seen]:
+    return [Seen.of(step.outcome) for step in steps if not step.miss]
+
+
+def _all_end(steps: list[Approach]) -> bool:
+    return bool(steps) and all(step.ends for step in steps)
 
 
 def _outermost(observation: Any, depth: int, env: Env) -> Any:

@@ -195,6 +195,8 @@ class PickleKeeper(Keeper):
     def save_beside(self, other: "Keeper") -> Any:
         assert isinstance(other, PickleKeeper)
         paths = constant_paths(self._variables(), other._variables())
+        for name in [name for path in paths.values() for name in path]:
+            paths.pop(id(name), None)  # A text that is also a name would be its own path.
         return self._dump(paths | self._places)
 
     def _variables(self) -> list[dict[str, Any]]:

@@ -1,14 +1,16 @@
 """Finding a step that leads to where an env stands, to learn what that step returned.
 
 Most steps change an env's numbers by about as much as the step before did. So a guess at the
-earlier state is stepped, and corrected by how far it misses. Only an exact hit counts.
+earlier state is stepped, and corrected by how far it misses. Only an exact hit tells the
+observation. Whether the episode ended shows in a step that comes close, too.
 """
 
 import copy
+import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -31,6 +33,31 @@ _CORRECTIONS = 16
 _PATIENCE = 2  # So many tries may use up their corrections in vain.
 _STALLED = 3  # The steps that it takes to see that an action was not the one.
 _DEPTH = 8
+_ROUNDING = 1e-4
+
+
+class Approach(NamedTuple):
+    """A step that leads to a place, or near it.
+
+    Attributes:
+        miss: The sum of the relative errors of all numbers.
+        outcome: What the step returned.
+        origin: An env that stands where the step began.
+    """
+
+    miss: float
+    outcome: Transition
+    origin: Env
+
+    @property
+    def arrives(self) -> bool:
+        """Whether it misses only by rounding."""
+        return self.miss < _ROUNDING
+
+    @property
+    def ends(self) -> bool:
+        """Whether it ended the episode."""
+        return any(self.outcome[2:4])
 
 
 def some_actions(space: spaces.Space[Any], mask: Array | None = None, seed: int = 0) -> list[Any]:
@@ -48,42 +75,56 @@ def some_actions(space: spaces.Space[Any], mask: Array | None = None, seed: int 
     return list(actions)
 
 
-def steps_to(make: Callable[[], Env]) -> list[Transition]:
-    """Return what a few steps gave that each end exactly where the envs of `make` stand."""
+def steps_to(make: Callable[[], Env]) -> list[Approach]:
+    """Return a few steps that arrive where the envs of `make` stand, or else the closest."""
     wanted = make()
     actions = some_actions(wanted.action_space)
-    goal = outline_of(wanted, with_luck=False).data
-    hits: list[Transition] = []
+    closest: list[Approach] = []
+    hits: list[Approach] = []
     steps = 0
     for attempt in range(max(len(actions), _LEAST_TRIES)):
+        tries: list[Approach] = []
         with suppress(Exception):  # A guess need not be a state that the env can step from.
-            action = actions[attempt % len(actions)]
-            for reached, outcome in _guesses(wanted, make(), action, attempt):
-                steps += 1
-                if difference("", reached, goal) is None:
-                    hits.append(outcome)
-                    break
+            tries.extend(_guesses(wanted, make(), actions[attempt % len(actions)], attempt))
+        steps += len(tries)
+        closest += sorted(tries, key=lambda step: step.miss)[:1]
+        hits = [step for step in closest if step.arrives]
         has_tried_all = attempt + 1 >= len(actions)
         is_hopeless = not hits and steps > _CORRECTIONS * _PATIENCE + _STALLED * attempt
         if is_hopeless or (has_tried_all and len(hits) >= _ENOUGH_HITS):
             break
-    return hits
+    return hits or closest
 
 
-def _guesses(wanted: Env, guess: Env, action: Any, luck: int) -> Iterator[tuple[Any, Any]]:
-    """Yield where each better guess leads, and what its step returns."""
+def _guesses(wanted: Env, guess: Env, action: Any, luck: int) -> Iterator[Approach]:
+    """Yield the step from each better guess."""
     if compat.has_generator(guess.unwrapped):
         guess.np_random = np.random.default_rng(luck)
+    goal = outline_of(wanted, with_luck=False).data
     before = None
     for _ in range(_CORRECTIONS):
         got = copy_of(guess)
-        outcome = got.step(detached(action))
+        outcome: Any = got.step(detached(action))
         reached = outline_of(got, with_luck=False).data
         if difference("", reached, before) is None:  # The corrections change nothing.
             return
-        yield reached, outcome
+        miss = _miss(reached, goal)
+        yield Approach(miss, outcome, guess)
+        if not miss:
+            return
         before = reached
-        guess = _corrected(guess, got, wanted, _DEPTH)
+        guess = _corrected(copy_of(guess), got, wanted, _DEPTH)
+
+
+def _miss(reached: Any, goal: Any) -> float:
+    """Return how far two outlines are apart. Each value adds up to 1."""
+    if isinstance(reached, dict) and isinstance(goal, dict):
+        return sum(_miss(reached.get(key), goal.get(key)) for key in {**reached, **goal})
+    if difference("", reached, goal) is None:
+        return 0.0
+    if isinstance(reached, float) and isinstance(goal, float) and math.isfinite(reached - goal):
+        return abs(reached - goal) / (abs(reached) + abs(goal) + _ROUNDING)
+    return 1.0
 
 
 def _corrected(guess: Any, got: Any, wanted: Any, depth: int) -> Any:

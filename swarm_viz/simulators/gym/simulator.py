@@ -3,44 +3,31 @@
 import copy
 import secrets
 import struct
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from gymnasium import spaces
-from gymnasium.wrappers import PassiveEnvChecker
 
-from swarm_viz.core import compat
 from swarm_viz.core.checks import choice, flag, whole_number
 from swarm_viz.core.states import Array
-from swarm_viz.core.stored import tag_of
 from swarm_viz.simulators.atari.gym_env import AtariGymEnv
 from swarm_viz.simulators.base import GivenStart, Simulator, Step, Transition
 from swarm_viz.simulators.batches import detached
+from swarm_viz.simulators.global_luck import global_luck_kept, luck_of_its_own
 from swarm_viz.simulators.gym.actions import checked_action
 from swarm_viz.simulators.gym.atari import spec_of
-from swarm_viz.simulators.gym.copies import (
-    Env,
-    copier_of,
-    plays_alike,
-    portable_copier_of,
-)
+from swarm_viz.simulators.gym.copies import Env, portable_copier_of
 from swarm_viz.simulators.gym.drivers import CopyingDriver, ReplayingDriver, reseed_own_generators
-from swarm_viz.simulators.gym.given import IDLE_WRAPPERS, without_recorders
-from swarm_viz.simulators.gym.ids import (
-    BOX2D,
-    is_safe_to_share,
-)
+from swarm_viz.simulators.gym.endings import episode_limit
+from swarm_viz.simulators.gym.given import is_foreign
+from swarm_viz.simulators.gym.ids import BOX2D, is_safe_to_share
 from swarm_viz.simulators.gym.known import observation_names
-from swarm_viz.simulators.gym.layers import (
-    has_own_snapshots,
-    has_unknown_wrapper,
-    layers_of,
-    time_limits,
-)
+from swarm_viz.simulators.gym.layers import has_own_snapshots, has_unknown_wrapper, layers_of
+from swarm_viz.simulators.gym.masks import mask_finder, masked
 from swarm_viz.simulators.gym.render import Artist
 from swarm_viz.simulators.gym.source import obtain
+from swarm_viz.simulators.gym.tags import full_tag, misfit, shared_tag
 from swarm_viz.simulators.validation import SnapshotCheck
 
 SETTINGS = ("snapshots", "clone_seeds", "autoreset", "seed")
@@ -83,26 +70,23 @@ class GymEnvironment(Simulator):
         self._artist, self._is_lent, self._may_replay = Artist(), False, wish == "auto"
         self._starts_afresh = False
         self._episode_seed: int | None = 0  # None in the episode in which the env was handed over.
-        env, self._source = obtain(name, env_options, _factory)
+        with global_luck_kept(self._seeded_globals):
+            env, self._source = obtain(name, env_options, _factory)
+            self._set_up(env, wish)
+
+    def _set_up(self, env: Env, wish: str) -> None:
         self.name = self._source.name
         self._copies_an_env = self._source.factory is None and self._source.options is None
         self.action_space, self.observation_space = env.action_space, env.observation_space
         self.observation_names = observation_names(env)
         self.frames_per_second = float(env.unwrapped.metadata.get("render_fps") or 30)
         self._seen: tuple[Any, Any, bool] | None = None  # Observation, action mask, episode over.
-        self._tag = self._full_tag = self._tag_without(env, ())
+        self._tag = self._full_tag = full_tag(self.name, env)
         self._choose_snapshots(env, wish)
-        # An env from an id or a spec lacks the wrappers that only check, but takes these states.
-        if self._atari is not None:
-            self._tag = self._tag_without(env, IDLE_WRAPPERS)
-        elif self._driver.plain:
-            self._tag = self._tag_without(env, (PassiveEnvChecker,))
+        self._tag = shared_tag(self.name, env, self._driver.plain)
         if self._atari is not None:
             self._measure_atari(self._atari)
-        steps = map(compat.step_limit, time_limits(env))
-        own = self._atari and self._atari.game.episode_limit
-        limits = [*(count * self.frames_per_step for count in steps), *([own] if own else [])]
-        self.episode_limit = min(limits, default=None)
+        self.episode_limit = episode_limit(env, self.frames_per_step)
         self._begin()
 
     @property
@@ -125,12 +109,8 @@ class GymEnvironment(Simulator):
         """Begin an episode and return its first observation."""
         # Without a seed, an env that ends episodes at lost lives would play on.
         self._episode_seed = secrets.randbits(32) if seed is None else seed
-        if self._starts_afresh and self.snapshots == "copy" and not self._is_lent:
-            env = self._source.make()
-            observation, self.start_info = env.reset(seed=self._episode_seed)
-            self._drive(env, "copy")
-        else:
-            observation, self.start_info = self._driver.reset(self._episode_seed)
+        with luck_of_its_own(self._source.seeded_globals, {}):
+            observation, self.start_info = self._reset(self._episode_seed)
         self._seen = observation, self.start_info.get("action_mask"), False
         if self._atari is not None:
             self.frames_at_start = self._atari.game.frames_at_start + self._atari.frames
@@ -193,11 +173,7 @@ class GymEnvironment(Simulator):
                         raise
             case (int(self._tag), "replay", *_) if self._restore_more_carefully():
                 return GymEnvironment.set_state(self, state)  # This is a copy from before that.
-            case (int(), str(), _, _, str(name)) if name != self.name:
-                raise ValueError(f"This is not a state of {self.name}, but of {name}.")
-            case (int(tag), str(), _, _, str()) if tag not in (self._tag, self._full_tag):
-                raise ValueError(f"This is a state of {self.name} with other wrappers than here.")
-        raise ValueError(f"This is not a state of {self.name}; pass one from its get_state().")
+        raise misfit(state, self.name, (self._tag, self._full_tag))
 
     def reseed(self, seed: int) -> None:
         """Seed the env's `np_random`, and an Atari game's dice."""
@@ -252,8 +228,9 @@ class GymEnvironment(Simulator):
         return {"kind": "gymnasium", "id": self.name, "env_options": given, "options": options}
 
     def close(self) -> None:
-        """Close the env."""
-        self._driver.close()
+        """Close the env, but not a copy of a user's own, whose files and folders it shares."""
+        if not (self._copies_an_env and any(map(is_foreign, layers_of(self._driver.env)))):
+            self._driver.close()
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy gets an env with the present settings, and then the present state.
@@ -268,13 +245,14 @@ class GymEnvironment(Simulator):
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
-        if self._episode_seed is None:
-            env = self._source.make_standing()
-        else:
-            env = self._source.make()
-            env.reset(seed=self._episode_seed)  # What a reset draws may lie outside the snapshots.
-        self._drive(env, self.snapshots)
-        GymEnvironment.set_state(self, saved["_driver"])
+        with global_luck_kept(self._seeded_globals):
+            if self._episode_seed is None:
+                env = self._source.make_standing()
+            else:
+                env = self._source.make()
+                env.reset(seed=self._episode_seed)  # What it draws may lie outside the snapshots.
+            self._drive(env, self.snapshots)
+            GymEnvironment.set_state(self, saved["_driver"])
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
@@ -282,9 +260,16 @@ class GymEnvironment(Simulator):
     def _is_ours(self) -> bool:
         return type(self) in (GymEnvironment, ClassicControl)
 
-    def _tag_without(self, env: Env, kinds: tuple[type, ...]) -> int:
-        layers = " ".join(tag_of(layer) for layer in layers_of(env) if type(layer) not in kinds)
-        return zlib.crc32(f"{self.name} {layers}".encode())
+    def _reset(self, seed: int) -> Any:
+        if not (self._starts_afresh and self.snapshots == "copy" and not self._is_lent):
+            return self._driver.reset(seed)
+        env = self._source.make()
+        start = env.reset(seed=seed)
+        self._drive(env, "copy")
+        return masked(mask_finder(env), start)
+
+    def _seeded_globals(self) -> Sequence[bool]:
+        return self._source.seeded_globals if "_source" in vars(self) else (False, False)
 
     def _begin(self) -> None:
         """Go to where the env stood when it was handed over, or else to a reset."""
@@ -302,11 +287,8 @@ class GymEnvironment(Simulator):
 
     def _is_changed(self) -> bool:
         """Whether the env has been given other settings than those that it was made with."""
-        factory = self._source.factory
-        if not (self._is_lent and self.snapshots == "copy" and factory):
-            return False
-        copier = copier_of(self._driver.env)
-        return copier is None or not plays_alike(copier(), without_recorders(factory()))
+        may_be = self._is_lent and self.snapshots == "copy" and self._source.factory is not None
+        return may_be and not self._source.makes_envs_like(self._driver.env)
 
     def _drive(self, env: Env, snapshots: str) -> None:
         self.snapshots = snapshots
@@ -317,7 +299,7 @@ class GymEnvironment(Simulator):
         source = self._source
         make = None if self._atari else source.make  # A game resets exactly, and loads slowly.
         given = {source.standing.number: source.make_standing} if source.standing else {}
-        self._driver = ReplayingDriver(env, make, given)
+        self._driver = ReplayingDriver(env, make, given, source.seeded_globals)
 
     def _note_given_start(self) -> None:
         """Set `given_start`, in the kind of snapshot that is in use."""

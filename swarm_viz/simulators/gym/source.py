@@ -1,7 +1,7 @@
 """Getting envs to play on from an id, a function or a user's own env, which is never moved."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,9 +11,10 @@ from swarm_viz.core.checks import did_you_mean
 from swarm_viz.simulators.atari.game import AtariEnvironment
 from swarm_viz.simulators.atari.gym_env import AtariGymEnv
 from swarm_viz.simulators.differences import difference
+from swarm_viz.simulators.global_luck import seeded_globals
 from swarm_viz.simulators.gym.atari import with_exact_atari
 from swarm_viz.simulators.gym.contract import check_interface, check_settings, refuse_other_kinds
-from swarm_viz.simulators.gym.copies import Env, copier_of, copy_of, rebuilt_parts
+from swarm_viz.simulators.gym.copies import Env, copier_of, copy_of, plays_alike, rebuilt_parts
 from swarm_viz.simulators.gym.drivers import CopyingDriver
 from swarm_viz.simulators.gym.given import is_foreign, stand_alike, without_recorders
 from swarm_viz.simulators.gym.ids import (
@@ -45,6 +46,7 @@ class Source:
         factory: The function that made it, if one did.
         options: With an id, the keywords that it was made with.
         standing: Where in its episode it stood; None if it was in none.
+        seeded_globals: For `random` and for `np.random`, whether its reset seeds that.
     """
 
     name: str
@@ -52,6 +54,7 @@ class Source:
     factory: Callable[[], Any] | None
     options: dict[str, Any] | None = None
     standing: Standing | None = None
+    seeded_globals: Sequence[bool] = (False, False)
 
     def make(self) -> Env:
         """Return a new env, which is ready for a reset."""
@@ -64,6 +67,12 @@ class Source:
         """Return a new env that stands where the first did."""
         assert self.standing is not None
         return copy_there(self.make, self.standing.core_seed)
+
+    def makes_envs_like(self, env: Env) -> bool:
+        """Whether `env` still has the settings that the factory gives."""
+        assert self.factory is not None
+        copier = copier_of(env)
+        return copier is not None and plays_alike(copier(), without_recorders(self.factory()))
 
     def snapshot(self, kind: str) -> Any:
         """Return where the first env stood, as the driver of "copy" or "replay" takes it."""
@@ -93,7 +102,7 @@ def obtain(
     name = _name_of(env)
     check_settings(name, env)
     source = _with_copier(Source(name, None, factory), env)
-    _check_interface(source, env)
+    source = _checked(source, env)
     if is_in_an_episode(env, source.make):
         source = _with_standing(source, env)
     return source.make(), source
@@ -110,8 +119,7 @@ def _from_id(name: str, options: dict[str, Any]) -> tuple[Env, Source]:
     env = _playable(factory())
     source = Source(_name_of(env), copier_of(env), factory, options)
     check_settings(source.name, env)
-    _check_interface(source, env)
-    return env, source
+    return env, _checked(source, env)
 
 
 def _playable(env: Any) -> Env:
@@ -128,9 +136,13 @@ def _name_of(env: Env) -> str:
     return core.spec.id if core.spec else type(core).__name__
 
 
-def _check_interface(source: Source, env: Env) -> None:
-    if any(map(is_foreign, layers_of(env))):
-        check_interface(source.make())
+def _checked(source: Source, env: Env) -> Source:
+    """Try a user's own layers on a copy, and note which global generators they seed."""
+    if not any(map(is_foreign, layers_of(env))):
+        return source
+    copy = source.make()
+    check_interface(copy)
+    return replace(source, seeded_globals=seeded_globals(lambda: copy.reset(seed=0)))
 
 
 def _with_copier(source: Source, env: Env) -> Source:

@@ -87,13 +87,17 @@ def find_standing(
     seed = compat.seed_of(core)
     with warnings.catch_warnings(action="ignore"):  # Copies are stepped in odd places.
         is_whole = not (are_copies and any(map(rebuilt_parts, all_layers(env))))
-        if are_copies and is_whole and (found := _difference_of_copies(env, make)):
+        is_at_reset = _reset_to(env, make, seed, only_core=False) is not None
+        # A reset may seed np.random too, which copies share.
+        start = partial(_reset_copy, make, seed) if is_at_reset else make
+        if are_copies and is_whole and (found := _difference_of_copies(env, start)):
             return Standing(
                 refusal=f"Two copies of this {name} play differently ({found}), so it has no seed "
-                "yet, or keeps state outside itself, in a global, a class or np.random. Call "
-                "env.reset(seed=...), and keep all state in its attributes and self.np_random."
+                "yet, or keeps state outside itself, in a global, a class or np.random. Keep all "
+                "state in its attributes and self.np_random, or plan right after a "
+                "reset(seed=...) that seeds all of it."
             )
-        if _reset_to(env, make, seed, only_core=False) is not None:
+        if is_at_reset:
             return Standing(seed, is_at_reset=True)
         # Wrappers with running statistics are never where a second reset would put them.
         first = _reset_to(env, make, seed, only_core=True)
@@ -106,6 +110,12 @@ def find_standing(
         "its physics cannot be copied. Call env.reset(seed=...) first, or pass a function that "
         "makes one and plays it to the place where the search should begin."
     )
+
+
+def _reset_copy(make: Callable[[], Env], seed: int | None) -> Env:
+    copy = make()
+    copy.reset(seed=seed)
+    return copy
 
 
 def _difference_of_copies(env: Env, make: Callable[[], Env]) -> str | None:
@@ -129,7 +139,7 @@ def _reset_to(env: Env, make: Callable[[], Env], seed: int | None, only_core: bo
     layer = copy.unwrapped if only_core else copy
     try:
         first = layer.reset(seed=seed)
-    except (ValueError, OverflowError, TypeError):  # Not every env takes a seed of 128 bits.
+    except Exception:  # It takes no seed of 128 bits, or needs the options that a wrapper gives.
         return None
     return first if stand_alike(env, copy) else None
 
@@ -142,13 +152,15 @@ def _look_around(
     name: str, env: Env, make: Callable[[], Env], core_seed: int | None, first: Any
 ) -> Standing | None:
     last = LastStep(partial(copy_there, make, core_seed), first)
-    is_over = last.is_over()
+    is_at_a_start = bool(time_limits(env)) and not _has_counted_steps(env)
+    is_over = False if is_at_a_start else last.is_over()
     if is_over:
         return None
     if is_over is None:
         return Standing(
-            refusal=f"Every step of this {name} ends its episode, which may be over already. Call "
-            "env.reset() first, or have it keep its end in an attribute `done`."
+            refusal=f"Nothing in this {name} shows whether its last step ended the episode. Call "
+            "env.reset(seed=...) first. To plan in mid-episode, have it, or a wrapper, keep "
+            "`terminated or truncated` in an attribute `done`."
         )
     if last.gives_masks and last.mask is None:
         return Standing(
