@@ -29,6 +29,7 @@ class Drag(gymnasium.Env):
         self.place = np.array([3.0, 3.0])
         self.speed = np.zeros(2)
         self.count = 0
+        self.distances = []
         return self._get_obs(), {}
 
     def step(self, action):
@@ -38,6 +39,7 @@ class Drag(gymnasium.Env):
         if self.remembers:  # Then no step that is tried leads exactly here.
             self.last_action = np.array(action)
         distance = float(np.linalg.norm(self.place))
+        self.distances.append(distance)
         ends = {"goal": distance < 0.6, "==": self.count == 25, ">=": self.count >= 25}
         return self._get_obs(), -distance, ends[self.rule], False, {}
 

@@ -64,7 +64,7 @@ def _has_left_the_grid(env: Any) -> bool:
         return True
     has_stages = hasattr(getattr(env, "instrs", None), "instr_a")  # A trip may fulfil the last.
     name = owner_of(env, "step").__name__
-    if has_stages or name in (*_ENDED_BY_AN_ACTION, "DynamicObstaclesEnv"):
+    if has_stages or not env.step_count or name in (*_ENDED_BY_AN_ACTION, "DynamicObstaclesEnv"):
         return False
     return _ends_on_a_round_trip(env)
 

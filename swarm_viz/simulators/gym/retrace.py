@@ -120,11 +120,11 @@ def _miss(reached: Any, goal: Any) -> float:
     """Return how far two outlines are apart. Each value adds up to 1."""
     if isinstance(reached, dict) and isinstance(goal, dict):
         return sum(_miss(reached.get(key), goal.get(key)) for key in {**reached, **goal})
-    if difference("", reached, goal) is None:
+    if type(reached) is type(goal) and difference("", reached, goal) is None:
         return 0.0
     if isinstance(reached, float) and isinstance(goal, float) and math.isfinite(reached - goal):
         return abs(reached - goal) / (abs(reached) + abs(goal) + _ROUNDING)
-    return 1.0
+    return float(reached != goal)
 
 
 def _corrected(guess: Any, got: Any, wanted: Any, depth: int) -> Any:
