@@ -84,20 +84,18 @@ class Search(Standings):
         knows_first_observation: False if the first walkers' observation only stands in for theirs.
         last_line: The moves of the best line before `start_again_at`, as the tree has them.
         has_started: Set by `start`, which tells a planner that can always begin a new line.
-        sample: A function's first points that have a value, and those values.
         tree: Every move that leads to a walker in use, or that the recorder keeps.
         recorder: Keeps the search itself, for its run.
     """
 
     _not_saved = frozenset(
-        {"rationed", "branched_off", "has_started", "sample", "_refused_moves", "_random_model"}
+        {"rationed", "branched_off", "has_started", "_refused_moves", "_random_model"}
     ) | {"recorder", "earlier_walkers", "serves_a_controller", "_seed"}
     rationed = branched_off = has_started = False
     knows_first_observation, serves_a_controller = True, False
     last_line: dict[str, Array]
     _root: StatesEnv | None = None
     earlier_walkers: tuple[Population, ...] = ()
-    sample: tuple[Array, Array] | None = None
     _refused_moves = 0
 
     def __init__(
@@ -262,8 +260,6 @@ class Search(Standings):
                     self.sign * (run.trajectory["score"] - states.rewards[0]) < 0
                 ]
                 self._best_points = list(zip(worse["action"], worse["score"], strict=True))
-        if self.sample is None and isinstance(self.env, Function) and not self.env.exact:
-            self.sample = states.states[~states.oobs], states.rewards[~states.oobs]
         self.quantities.check_keys(states)
         walkers = self._first_walkers(states)
         self.consider(walkers, self._kill_invalid(states, walkers.model_states))

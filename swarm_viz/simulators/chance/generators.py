@@ -14,6 +14,7 @@ from swarm_viz.core import compat
 from swarm_viz.core.contents.bytecode import closure_of, globals_of
 from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.chance.contents import is_generator, members_of, own_members, parts_of
+from swarm_viz.simulators.gym.masks import mask_finder, masked
 from swarm_viz.simulators.gym.simulator import GymEnvironment
 
 _DEPTH = 8
@@ -61,7 +62,8 @@ def restart_anew(simulator: Simulator, seed: int) -> Any:
         return simulator.restart(seed)
     simulator._drive(simulator._source.make(), simulator.snapshots)
     renew(simulator, seed)
-    observation, simulator.start_info = simulator._driver.env.reset(seed=seed)
+    env = simulator._driver.env
+    observation, simulator.start_info = masked(mask_finder(env), env.reset(seed=seed))
     return observation
 
 
