@@ -108,6 +108,16 @@ def is_on_a_page(component: Any) -> bool:
     return bool(getattr(component, "_models", True))
 
 
+# streamz
+
+
+def brings_new_rows(stream: Any) -> bool:
+    """Whether each batch of a streaming collection adds to the last, and does not replace it."""
+    if not hasattr(stream, "_stream_type"):
+        raise _renamed("streamz", stream, "_stream_type")
+    return bool(stream._stream_type == "streaming")
+
+
 def _renamed(library: str, owner: Any, name: str) -> RuntimeError:
     return RuntimeError(
         f"{type(owner).__name__} has no attribute {name} in this version of {library}, and "

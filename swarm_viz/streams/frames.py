@@ -8,6 +8,7 @@ import pandas as pd
 from streamz.collection import Streaming, map_partitions
 from streamz.dataframe import core
 
+from swarm_viz.core import compat
 from swarm_viz.streams.aggregates import cumulate, number_on
 from swarm_viz.streams.windows import Aggregates, Groups, Rolling, Weighted, Window, as_extent
 
@@ -161,7 +162,7 @@ _OWN_KINDS = {
 
 
 def _brings_new_rows(value: Any) -> bool:
-    return isinstance(value, Streaming) and value._stream_type == "streaming"
+    return isinstance(value, Streaming) and compat.brings_new_rows(value)
 
 
 def _so_far(rows: Any) -> Any:

@@ -98,6 +98,12 @@ def test_a_loaded_extension_is_told_from_a_fresh_one(monkeypatch):
     assert compat.is_loaded(notebook_extension)
 
 
+def test_streamz_says_whether_a_batch_adds_rows():
+    rows = sv.streams.row_stream({"v": float}, index="step")
+    assert compat.brings_new_rows(rows.v)
+    assert not compat.brings_new_rows(rows.v.mean())
+
+
 def test_no_other_module_uses_these_names():
     names = r"\b_(elapsed_steps|max_episode_steps|saved_kwargs|cached_spec|ezpickle|np_random"
     pattern = re.compile(names + r"|viewers\b|stream_type)")
