@@ -11,13 +11,13 @@ from swarm_viz.checkpoints.resume import check_layout, rebuild_states
 from swarm_viz.checkpoints.texts import Texts
 from swarm_viz.core.codec import Decoder
 from swarm_viz.core.digests import digest
-from swarm_viz.core.settings import shareable
+from swarm_viz.core.reports import BUDGETS
 from swarm_viz.core.version import __version__
 from swarm_viz.envs.batched import as_playable
 from swarm_viz.envs.simulated import SimulatorEnv
 from swarm_viz.runs.archive import RunFileError, open_archive
 from swarm_viz.runs.file_format import members_of, read_fields
-from swarm_viz.runs.fingerprint import BUDGETS, PLANNER, RULES, TASK, Fingerprint, summary_of
+from swarm_viz.runs.fingerprint import PLANNER, RULES, TASK, Fingerprint, is_same, summary_of
 from swarm_viz.runs.paths import SEARCH_FOLDER
 from swarm_viz.runs.record import Record, recording_of
 from swarm_viz.runs.tables import seconds_of
@@ -178,5 +178,5 @@ def _outlasts_a_release(key: str) -> bool:
 
 def _with_users_texts(stored: dict[str, Any], present: dict[str, Any]) -> dict[str, Any]:
     """Return the settings that a search began with, as objects that know a user's text."""
-    same = {k: v for k, v in present.items() if k in stored and stored[k] in (v, shareable(v))}
+    same = {k: v for k, v in present.items() if k in stored and is_same(stored[k], v)}
     return stored | same

@@ -41,6 +41,10 @@ def quantities_in(columns: Iterable[str]) -> list[str]:
     return [name.removeprefix("best_") for name in own if name.startswith("best_")]
 
 
+# The options that end a search when they are spent.
+BUDGETS = ("max_frames", "max_epochs", "max_seconds")
+
+
 class StopReason(StrEnum):
     """Why a search ended. Each member equals its name in lower case."""
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from swarm_viz.core.contents.reading import contents_of
 from swarm_viz.core.digests import digest
+from swarm_viz.core.reports import BUDGETS
 from swarm_viz.core.settings import shareable
 from swarm_viz.envs.batched import as_playable
 from swarm_viz.experiments.labels import label_of, shared
@@ -23,7 +24,6 @@ from swarm_viz.runs.paths import PathLike, as_path
 from swarm_viz.runs.row import COLUMNS
 from swarm_viz.runs.run import Run
 from swarm_viz.search.identity import fingerprint_of
-from swarm_viz.search.options import BUDGETS
 from swarm_viz.search.stored_scores import OtherTaskError, check_result
 
 LABELS = "comparison.json"

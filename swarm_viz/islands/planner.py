@@ -12,7 +12,7 @@ import pandas as pd
 from swarm_viz.checkpoints.store import rescue
 from swarm_viz.core.checks import whole_number
 from swarm_viz.core.population import Population
-from swarm_viz.core.reports import Phase, Report, StopReason
+from swarm_viz.core.reports import BUDGETS, Phase, Report, StopReason
 from swarm_viz.core.states import Array
 from swarm_viz.core.stored import stored
 from swarm_viz.envs.base import Environment
@@ -34,7 +34,7 @@ from swarm_viz.islands.task import (
 from swarm_viz.planners.base import Planner
 from swarm_viz.runs.paths import spare_file
 from swarm_viz.runs.record import portable
-from swarm_viz.search.options import BUDGETS, GIVEN_ONLY, Options, PlannerOptions
+from swarm_viz.search.options import GIVEN_ONLY, Options, PlannerOptions
 from swarm_viz.simulators.validation import findings_of
 
 MAX_SWARMS = 10_000

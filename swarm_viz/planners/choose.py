@@ -8,13 +8,13 @@ from typing import Any
 from gymnasium import spaces
 
 from swarm_viz.core.checks import choice, spelling
+from swarm_viz.core.reports import BUDGETS
 from swarm_viz.envs.base import Environment
 from swarm_viz.envs.batched import as_playable
 from swarm_viz.envs.function import Function
 from swarm_viz.envs.registry import as_environment, is_factory
 from swarm_viz.planners.base import Planner
 from swarm_viz.planners.control.suitability import has_sparse_rewards
-from swarm_viz.search.options import BUDGETS
 
 DEFAULT_FRAMES = 300_000
 

@@ -1,6 +1,5 @@
 """The checks that every planner must pass, for users to run on their own."""
 
-import random
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -19,6 +18,7 @@ from swarm_viz.runs.replay import ReplayError
 from swarm_viz.runs.run import Run
 from swarm_viz.simulators.base import Simulator, Transition
 from swarm_viz.simulators.differences import difference
+from swarm_viz.simulators.global_luck import global_states
 
 _CAP = 12
 
@@ -85,7 +85,7 @@ def check_planner(
         found = difference("result", _outcome(run), _outcome(other))
         require(found is None, f"gives another result {when}: {found}. {remedy}")
 
-    first, dice = make(), _global_dice()
+    first, dice = make(), global_states()
     # Checking the simulator and replaying a line play steps too, but not during the epochs.
     try:
         uncounted = {getattr(env, "steps_played", 0) - report.frames for report in first}
@@ -102,7 +102,7 @@ def check_planner(
     )
     require(run.frames > 0, "spends no frame. Move walkers with self.search.move.")
     require(
-        difference("", dice, _global_dice()) is None,
+        global_states() == dice,
         "draws from global randomness. Draw only from self.random_state.",
     )
     if not world.scoring.path_matters:
@@ -143,7 +143,3 @@ def _outcome(run: Run) -> dict[str, Any]:
         **{name: history[name].to_numpy() for name in history.columns},
         "actions": np.array(run.trajectory["action"].tolist()),
     }
-
-
-def _global_dice() -> tuple[Any, Any]:
-    return random.getstate(), np.random.get_state()  # noqa: NPY002

@@ -7,12 +7,12 @@ from typing import Any
 from swarm_viz.core.contents.files import NamedFile
 from swarm_viz.core.contents.reading import Contents
 from swarm_viz.core.digests import digest
+from swarm_viz.core.reports import BUDGETS
 from swarm_viz.core.settings import shareable
 
 TASK, PLANNER = "task", "planner"
 # The prefixes of stated names. The rest are the planner's settings.
 SPEC, RULES = "env.", "rules."
-BUDGETS = ("max_frames", "max_epochs", "max_seconds")
 
 _STORED = ("stated", "found", "later", "unread", "maker")
 _MOST_NAMED = 4
@@ -87,7 +87,7 @@ class Fingerprint:
         found = {k: v for k, v in self.found.items() if not (k in moved and is_task(k))}
         later: dict[str, Any] = {key: value for key, value in moved.items() if not is_task(key)}
         for name in {**self.stated, **afterwards.stated}:
-            if not _same(self.stated.get(name), afterwards.stated.get(name)):
+            if not is_same(self.stated.get(name), afterwards.stated.get(name)):
                 later[name] = afterwards.stated.get(name)
         unread = [key for key in self.unread if key in found]
         return replace(self, found=found, later=later, unread=unread)
@@ -103,15 +103,14 @@ class Fingerprint:
         found = {}
         for name in {**present.stated, **self.stated}:
             there, here = self.stated.get(name), present.stated.get(name)
-            if not (_same(there, here) or (name in later and _same(later[name], here))):
+            if not (is_same(there, here) or (name in later and is_same(later[name], here))):
                 found[name] = _stated_difference(name, there, here)
         for key, here in present.found.items():
-            name = _short(present.names.get(key, key))
             # A key that one side lacks shows in the digest of whatever holds it.
             if key in self.found and (key in self.unread or key in present.unread):
-                found[key] = f"{name} cannot be read, so it may have changed"
+                found[key] = f"{present._name_of(key)} cannot be read, so it may have changed"
             elif here not in (self.found.get(key, here), later.get(key)):
-                found[key] = f"{name} has changed"
+                found[key] = f"{present._name_of(key)} has changed"
         return found
 
     def without_outputs(self) -> "Fingerprint":
@@ -135,6 +134,13 @@ class Fingerprint:
         maker = data["maker"] and str(data["maker"])
         return cls(dict(data["stated"]), found, dict(data["later"]), unread, maker)
 
+    def _name_of(self, key: str) -> str:
+        """Return the name behind a key. Of a long one, keep the start and the end."""
+        first, *rest = self.names.get(key, key).replace(".(inner)", "").split(".")
+        if len(rest) > 3:
+            return f"{first}...{'.'.join(rest[-2:])}"
+        return ".".join([first, *rest])
+
     def _digest(self, is_wanted: Callable[[str], bool]) -> str:
         entries = shareable(self.stated) | self.found
         return digest(sorted(item for item in entries.items() if is_wanted(item[0])))
@@ -152,7 +158,8 @@ def is_task(key: str) -> bool:
     return key.startswith(f"{TASK}:")
 
 
-def _same(stored: Any, present: Any) -> bool:
+def is_same(stored: Any, present: Any) -> bool:
+    """Whether a stored value is the present one, or what a file keeps of it."""
     return bool(stored == present or stored == shareable(present))
 
 
@@ -160,11 +167,3 @@ def _stated_difference(name: str, there: Any, here: Any) -> str:
     if name.startswith(RULES):
         return f"the rules of {name.removeprefix(RULES)} differ"
     return f"{name} is {there!r:.80} there and {here!r:.80} here"
-
-
-def _short(name: str) -> str:
-    """Keep the start and the end of a long dotted name."""
-    first, *rest = name.replace(".(inner)", "").split(".")
-    if len(rest) > 3:
-        return f"{first}...{'.'.join(rest[-2:])}"
-    return ".".join([first, *rest])

@@ -4,6 +4,7 @@ import math
 
 from swarm_viz.core.reports import StopReason
 from swarm_viz.runs.record import Record
+from swarm_viz.runs.row import is_minimised
 
 
 def is_success(run: Record) -> bool:
@@ -18,7 +19,7 @@ def is_success(run: Record) -> bool:
     if not error:
         return tol is None or reason in (StopReason.CONVERGED, StopReason.REWARD_LIMIT)
     # Luck may have ended the search of a noisy function, so the mean has to bear that out.
-    sign = -1 if run.settings.get("minimize") else 1
+    sign = -1 if is_minimised(run) else 1
     if limit is not None and sign * run.best_reward >= sign * limit:
         return True
     if tol is None:

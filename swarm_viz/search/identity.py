@@ -25,6 +25,7 @@ from swarm_viz.runs.fingerprint import PLANNER, RULES, TASK, Fingerprint
 from swarm_viz.search.options import PER_RUN, Options
 from swarm_viz.simulators.base import Simulator, mask_of
 from swarm_viz.simulators.batches import borrowed, start_episode
+from swarm_viz.simulators.gym.parts import is_box2d
 from swarm_viz.simulators.validation import SnapshotCheck
 
 _SEED = 20_180_313  # Any will do but 0, which some envs take for none.
@@ -234,7 +235,7 @@ def _open(value: Any) -> Opened | None:
         return value.id, {}  # What its arguments have set is in the env.
     if kind.__name__ == "MjData":  # Each reset fills it from the model, and it holds timers.
         return "MjData", {}
-    if any(base.__module__.startswith("Box2D") for base in kind.__mro__):
+    if is_box2d(value):
         return _open_box2d(value)
     return None
 

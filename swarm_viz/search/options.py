@@ -5,9 +5,8 @@ from dataclasses import dataclass, fields
 from typing import Any, TypedDict
 
 from swarm_viz.core.checks import number, whole_number
-from swarm_viz.core.reports import StopReason
+from swarm_viz.core.reports import BUDGETS, StopReason
 from swarm_viz.executors.process import worker_count
-from swarm_viz.runs.fingerprint import BUDGETS as BUDGETS
 from swarm_viz.runs.paths import PathLike, as_path
 from swarm_viz.search.quantities import Shaping, Source, Track, checked_track
 from swarm_viz.search.start import Start, as_start

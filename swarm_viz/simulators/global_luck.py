@@ -21,28 +21,28 @@ _GLOBALS = (
 )
 
 
-def _states() -> list[bytes]:
+def global_states() -> list[bytes]:
     """Return the states of the generators of `random` and `np.random`."""
     return [pickle.dumps(each.get()) for each in _GLOBALS]
 
 
-def _set_states(states: list[bytes]) -> None:
-    """Put these generators back to what `_states` gave."""
+def _set_global_states(states: list[bytes]) -> None:
+    """Put these generators back to what `global_states` gave."""
     for each, state in zip(_GLOBALS, states, strict=True):
         each.put(pickle.loads(state))
 
 
 def seeded_globals(reset: Callable[[], Any]) -> list[bool]:
     """Return, for each of these generators, whether `reset` seeds it. They stay as they are."""
-    before = _states()
+    before = global_states()
     ends = []
     with suppress(Exception):  # The search's own check explains a broken simulator better.
         for _ in range(2):
             for each in _GLOBALS:
                 each.draw()
             reset()
-            ends.append(_states())
-    _set_states(before)
+            ends.append(global_states())
+    _set_global_states(before)
     if len(ends) < 2:
         return [False] * len(_GLOBALS)
     return [first == second for first, second in zip(*ends, strict=True)]
@@ -65,11 +65,11 @@ def luck_of_its_own(seeded: Sequence[bool], own: dict[int, Any]) -> Iterator[Non
 @contextmanager
 def global_luck_kept(find_seeded: Callable[[], Sequence[bool]]) -> Iterator[None]:
     """Afterwards put back the generators that were seeded. What only drew from one has drawn."""
-    before = _states()
+    before = global_states()
     try:
         yield
     finally:
-        after = _states()
+        after = global_states()
         if after != before:
             choices = zip(find_seeded(), before, after, strict=True)
-            _set_states([old if is_seeded else new for is_seeded, old, new in choices])
+            _set_global_states([old if is_seeded else new for is_seeded, old, new in choices])

@@ -50,7 +50,7 @@ _BYSTANDERS = {
 }
 _WIDGETS = ("ipywidgets", "panel", "bokeh")
 # Whatever else a process draws moves these, and no seed of ours fixes them.
-_GLOBAL_DICE = [getattr(draw, "__self__", None) for draw in (random.random, np.random.rand)]
+GLOBAL_DICE = [getattr(draw, "__self__", None) for draw in (random.random, np.random.rand)]
 
 
 def open_data(value: Any, is_named: bool) -> Opened:
@@ -144,7 +144,7 @@ def _open_of_a_library(value: Any, is_named: bool) -> Opened | None:
     kind = type(value)
     bases = {(package_of(base.__module__), base.__name__) for base in kind.__mro__}
     is_bystander = any(name in _BYSTANDERS.get(package, ()) for package, name in bases)
-    if is_bystander or any(value is dice for dice in _GLOBAL_DICE):
+    if is_bystander or any(value is dice for dice in GLOBAL_DICE):
         return kind.__name__, {}
     if package_of(kind.__module__) in _WIDGETS:
         return kind.__name__, {"value": getattr(value, "value", None)}

@@ -1,7 +1,5 @@
 """Noticing that a simulator draws on chance as it steps."""
 
-import pickle
-import random
 import re
 from itertools import pairwise
 from typing import Any
@@ -20,6 +18,7 @@ from swarm_viz.simulators.chance.contents import (
 )
 from swarm_viz.simulators.chance.generators import generators_in, state_of
 from swarm_viz.simulators.chance.known import draws_in_vain
+from swarm_viz.simulators.global_luck import global_states
 
 # A key is a large whole number that leaps about, as each step flips about half of its bits.
 _KEY_SIZE, _KEY_FLIPS = 2**20, 9
@@ -76,7 +75,7 @@ class Draws:
     def _states(self) -> dict[Path, bytes]:
         if self._is_reseeded:
             self._simulator.reseed(0)
-        shared = pickle.dumps([random.getstate(), np.random.get_state()])  # noqa: NPY002
+        shared = b"".join(global_states())
         generators = generators_in(parts_of(self._simulator))
         return {path: state_of(each) for path, each in generators.items()} | {("global",): shared}
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from swarm_viz.core import compat
 from swarm_viz.core.contents.bytecode import closure_of, globals_of
+from swarm_viz.core.contents.data import GLOBAL_DICE
 from swarm_viz.simulators.base import Simulator
 from swarm_viz.simulators.chance.contents import is_generator, members_of, own_members, parts_of
 from swarm_viz.simulators.gym.masks import mask_finder, masked
@@ -83,9 +84,8 @@ def renew(simulator: Simulator, seed: int) -> None:
 def _own(parts: list[Any]) -> list[Any]:
     layers = [part for part in parts if isinstance(part, gymnasium.Env)]
     usual = [layer.np_random for layer in layers[-1:] if compat.has_generator(layer)]
-    shared = (random.random.__self__, np.random.random.__self__)  # type: ignore[attr-defined]
     found = generators_in(layers, with_shared=False).values()
-    return [each for each in found if each not in (*usual, *shared)]
+    return [each for each in found if each not in (*usual, *GLOBAL_DICE)]
 
 
 def _reached_from(value: Any, is_part: bool, with_shared: bool) -> Iterator[tuple[Any, Any]]:

@@ -77,7 +77,7 @@ def members_of(value: Any, with_contents: bool = True) -> dict[Any, Any] | None:
         return dict(value)
     if isinstance(value, list | tuple | deque):
         return dict(enumerate(value))
-    if not _is_box2d(value):
+    if not is_box2d(value):
         return dict(vars(value)) if hasattr(value, "__dict__") else None
     names = _BOX2D_SETTINGS + _BOX2D_CONTENTS if with_contents else _BOX2D_SETTINGS
     members = {name: getattr(value, name) for name in names if hasattr(type(value), name)}
@@ -112,7 +112,7 @@ def apply_settings(part: Any, settings: dict[Any, Any]) -> None:
         if not isinstance(setting, Value):
             if present is not None:
                 apply_settings(present, setting)
-        elif _is_box2d(part):
+        elif is_box2d(part):
             if difference("", setting.value, present) is not None:
                 setattr(part, name, setting.value)
         elif isinstance(part, dict) or (isinstance(part, list) and name < len(part)):
@@ -216,7 +216,8 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
-def _is_box2d(value: Any) -> bool:
+def is_box2d(value: Any) -> bool:
+    """Whether an object's class, or a base of it, is Box2D's."""
     return any(kind.__module__.startswith("Box2D") for kind in type(value).__mro__[:-1])
 
 
@@ -225,4 +226,4 @@ def _is_vector(value: Any) -> bool:
 
 
 def _lives_in_a_world(value: Any) -> bool:
-    return _is_box2d(value) and type(value).__name__.endswith(("Body", "Joint", "Fixture"))
+    return is_box2d(value) and type(value).__name__.endswith(("Body", "Joint", "Fixture"))
