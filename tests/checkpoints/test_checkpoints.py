@@ -9,6 +9,7 @@ import sys
 import time
 from collections import Counter, defaultdict, deque
 from contextlib import closing
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -17,6 +18,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import swarm_viz as sv
+from swarm_viz.checkpoints import lock
 from swarm_viz.checkpoints import store as checkpoint
 from swarm_viz.core.codec import Decoder, Encoder
 from swarm_viz.planners.choose import PLANNERS, as_planner
@@ -357,3 +359,20 @@ def test_a_forged_search_state_is_refused_or_taken_as_data(path, data):
         assert make().run().planner == "Swarm"
     except sv.RunFileError:
         assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOSYS, 524])
+def test_a_checkpoint_works_on_a_file_system_without_locks(code, path, monkeypatch):
+    def refuse(*_):
+        raise OSError(code, "No locks")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    monkeypatch.setattr(lock, "LEASE_SECONDS", 1.0)
+    search = partial(sv.Swarm, Corridor(), n_walkers=4, seed=0, workers=1)
+    first = iter(search(max_epochs=9, checkpoint=path))
+    next(first)
+    with pytest.raises(sv.RunFileError, match="in use by another search"):
+        search(max_epochs=9, checkpoint=path).run()
+    first.close()
+    assert_same_run(search(max_epochs=9, checkpoint=path).run(), search(max_epochs=9).run())
+    assert names_in(path.parent) == [path.name]

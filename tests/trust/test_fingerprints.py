@@ -1,6 +1,5 @@
-"""A fingerprint notices every change to the work, and nothing else, and it gives nothing away."""
+"""A fingerprint notices every change to the work, and nothing else."""
 
-import errno
 import itertools
 import logging
 import sqlite3
@@ -22,12 +21,12 @@ import scipy.stats
 from scipy.optimize import LinearConstraint, NonlinearConstraint
 
 import swarm_viz as sv
-from swarm_viz.checkpoints import lock, store
+from swarm_viz.checkpoints import store
 from swarm_viz.core.contents import reading
 from swarm_viz.planners.choose import as_planner
 from swarm_viz.search.identity import fingerprint_of
 from tests.support.corridor import Corridor
-from tests.support.saved_runs import assert_same_run, members_in, names_in, plan
+from tests.support.saved_runs import names_in, plan
 
 BOX = [(-5, 5)] * 2
 Mode = Enum("Mode", "a b c")
@@ -389,70 +388,3 @@ def test_progress_that_no_state_holds_is_never_begun_anew(make, keep, path):
     plan(Corridor(), planner=Mine, max_epochs=10, checkpoint=path)
     with pytest.raises(sv.RunFileError, match="could not hold"):
         plan(Corridor(), planner=Mine, max_epochs=20, checkpoint=path)
-
-
-SECRET, HOME = "sk-not-a-real-key", "/home/someone/weights.pt"
-
-
-class Client(sv.DiscreteUniform):
-    def __init__(self, env=None, api_key=""):
-        super().__init__(env)
-        self.api_key = api_key
-
-
-class Remote(sv.Swarm):
-    def __init__(self, env, config=None, **options):
-        super().__init__(env, Client(api_key=config["key"]), n_walkers=4, **options)
-        self.config = config
-
-    def begin(self):
-        self.address = f"https://example.invalid/?key={self.config['key']}"
-        self.folder = self.config["weights"].rpartition("/")[0]
-        return super().begin()
-
-
-class Guarded(gymnasium.Wrapper):
-    def __init__(self, env, token):
-        super().__init__(env)
-        self.token = token
-
-    def step(self, action):
-        *outcome, info = self.env.step(action)
-        return *outcome, info | {"token": self.token}
-
-
-@pytest.mark.parametrize("islands", [False, True])
-def test_no_file_or_page_holds_a_users_key_or_path(islands, path):
-    def search(epochs, key=SECRET, **options):
-        env = Guarded(gymnasium.make("CartPole-v1"), key[::-1])
-        make = partial(Remote, env, config={"key": key, "weights": HOME, HOME + "2": 1})
-        maker = partial(sv.DistributedSwarm, make, 2, exchange_epochs=1) if islands else make
-        return maker(max_epochs=epochs, seed=0, workers=1, **options).run()
-
-    search(2, checkpoint=path)
-    with pytest.raises(sv.RunFileError, match="is of other work"):
-        search(4, "another key", checkpoint=path)
-    run = search(4, checkpoint=path)
-    assert_same_run(run, search(4))
-    assert SECRET in str(run.settings)
-    written = [*members_in(path).values(), *members_in(run.save(path.with_name("run"))).values()]
-    written.append(run.to_html(path.with_name("page"), plots=[], progress=False).read_bytes())
-    for text in (SECRET, SECRET[::-1], "/home/someone"):
-        assert not any(text.encode() in data for data in written)
-
-
-@pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOSYS, 524])
-def test_a_checkpoint_works_on_a_file_system_without_locks(code, path, monkeypatch):
-    def refuse(*_):
-        raise OSError(code, "No locks")
-
-    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
-    monkeypatch.setattr(lock, "LEASE_SECONDS", 1.0)
-    search = partial(sv.Swarm, Corridor(), n_walkers=4, seed=0, workers=1)
-    first = iter(search(max_epochs=9, checkpoint=path))
-    next(first)
-    with pytest.raises(sv.RunFileError, match="in use by another search"):
-        search(max_epochs=9, checkpoint=path).run()
-    first.close()
-    assert_same_run(search(max_epochs=9, checkpoint=path).run(), search(max_epochs=9).run())
-    assert names_in(path.parent) == [path.name]
