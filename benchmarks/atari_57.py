@@ -15,7 +15,7 @@ from scipy.stats import trim_mean
 
 from benchmarks.report import PAGE, Figure, markdown, record, write_table
 from benchmarks.scores import means, measure
-from swarm_viz.stats.atari_scores import RANDOM_AND_HUMAN
+from swarm_viz.experiments.stats.atari_scores import RANDOM_AND_HUMAN
 
 PUBLISHED = pd.read_csv(Path(__file__).parent / "data" / "atari_57.csv", index_col="game")
 PUBLISHED = PUBLISHED.join(pd.DataFrame(RANDOM_AND_HUMAN, index=["random", "human"]).T)

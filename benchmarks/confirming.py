@@ -7,7 +7,7 @@ import numpy as np
 
 import swarm_viz as sv
 from benchmarks.report import Figure, record
-from swarm_viz.planners import ending
+from swarm_viz.runs.observers import ending
 
 GAMES = ("MsPacman", "Pong", "Breakout", "Seaquest", "MontezumaRevenge", "Enduro")
 FRAMES = 100_000

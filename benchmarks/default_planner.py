@@ -16,7 +16,7 @@ import swarm_viz as sv
 from benchmarks.atari_57 import PUBLISHED
 from benchmarks.report import Figure, markdown, record, write_table
 from benchmarks.scores import means, measure
-from swarm_viz.envs import simulated
+from swarm_viz.tasks import simulated
 
 PEERS = {
     "wave": "Classic wave",

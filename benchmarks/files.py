@@ -9,7 +9,7 @@ from pathlib import Path
 
 import swarm_viz as sv
 from benchmarks.report import Figure, record
-from swarm_viz.checkpoints.store import Checkpoint
+from swarm_viz.runs.checkpoints.store import Checkpoint
 
 FRAMES = 300_000
 EXPORTS = {"GIF": "to_gif", "MP4": "to_mp4", "HTML": "to_html", "Parquet": "to_parquet"}

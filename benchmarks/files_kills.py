@@ -16,7 +16,7 @@ SETTINGS = {"max_frames": 90_000, "seed": 0, "workers": 1, "progress": False}
 # It saves almost all the time, so that many kills land in the middle of a save.
 SEARCH = """
 import json, sys, swarm_viz as sv
-from swarm_viz.checkpoints import store as checkpoint
+from swarm_viz.runs.checkpoints import store as checkpoint
 checkpoint.MIN_SECONDS, checkpoint.SAVE_PAUSE = 0, 1
 sv.plan("MsPacman", checkpoint=sys.argv[1], **json.loads(sys.argv[2]))
 """

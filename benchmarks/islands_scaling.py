@@ -11,7 +11,7 @@ import cloudpickle
 import swarm_viz as sv
 from benchmarks.report import Figure, record
 from benchmarks.scores import classic_wave
-from swarm_viz.islands.planner import EXCHANGE_FRAMES
+from swarm_viz.planners.islands.planner import EXCHANGE_FRAMES
 from tests.support.cluster import local_client
 
 SIZES = (2, 8, 32)

@@ -10,8 +10,8 @@ from unittest import mock
 
 import swarm_viz as sv
 from benchmarks.report import Figure, record
-from swarm_viz.runs.record import recording_of
-from swarm_viz.search.recorder import Recorder
+from swarm_viz.runs.observers.recorder import Recorder
+from swarm_viz.runs.run_data import recording_of
 from tests.support.browser import chromium, offline_page
 
 FRAMES, SEEDS = 300_000, range(5)
@@ -49,7 +49,7 @@ def cost_of_recording(task, frames, seed):
     """Let a search that records and one that does not take turns, an epoch at a time."""
     pair = [sv.FrugalSwarm(task, max_frames=frames, seed=seed, workers=1) for _ in range(2)]
     searches, seconds = [iter(planner) for planner in pair], [0.0, 0.0]
-    with mock.patch("swarm_viz.search.search.Recorder", NoRecorder):
+    with mock.patch("swarm_viz.swarm.search.Recorder", NoRecorder):
         next(searches[0])
     is_running, order = next(searches[1]), [0, 1]
     while is_running:

@@ -6,6 +6,6 @@ Start with `watch` or `plan`. Names load on first use, so scripts and workers st
 
 import lazy_loader
 
-from swarm_viz.core.version import __version__ as __version__
+from swarm_viz.version import __version__ as __version__
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from swarm_viz.planners.interrupts import gentle_interrupts
+from swarm_viz.runs.observers.interrupts import gentle_interrupts
 
 if TYPE_CHECKING:
     from swarm_viz.planners.base import Planner
@@ -63,7 +63,7 @@ def watch(
     if planner is not None:
         options["planner"] = planner
     with gentle_interrupts():
-        from swarm_viz.dashboard.dashboard import Dashboard
+        from swarm_viz.view.dashboard.dashboard import Dashboard
 
         dashboard = Dashboard(task, plots, title=title, mode=mode, pace=pace, **options)
         return dashboard.run(progress=progress)

@@ -12,16 +12,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from swarm_viz.core.checks import flag
-from swarm_viz.core.reports import StopReason
-from swarm_viz.core.states import Array
-from swarm_viz.envs.box import as_bounds, stored_bounds
-from swarm_viz.envs.measured import Measured
-from swarm_viz.envs.objective import Objective
 from swarm_viz.optimize import task_and_options
 from swarm_viz.planners.choose import as_planner
-from swarm_viz.runs.record import portable
 from swarm_viz.runs.run import Run
+from swarm_viz.runs.run_data import portable
+from swarm_viz.swarm.checks import flag
+from swarm_viz.swarm.reports import StopReason
+from swarm_viz.swarm.states import Array
+from swarm_viz.tasks.functions.box import as_bounds, stored_bounds
+from swarm_viz.tasks.functions.measured import Measured
+from swarm_viz.tasks.functions.objective import Objective
 
 _Batch = tuple[Array, Array]  # Points, and their values.
 

@@ -7,10 +7,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from swarm_viz import api
-from swarm_viz.core.checks import flag
-from swarm_viz.core.states import Array
-from swarm_viz.envs.function import Function
 from swarm_viz.runs.run import Run
+from swarm_viz.swarm.checks import flag
+from swarm_viz.swarm.states import Array
+from swarm_viz.tasks.functions.function import Function
 
 # SciPy's options that have another name here, or no use.
 _SCIPY_ONLY = {

@@ -3,11 +3,11 @@ import signal
 
 import pytest
 
-from swarm_viz.executors.pool import Pool
+from swarm_viz.tasks.workers.pool import Pool
 from tests.support.browser import Lab, Notebook, chromium, find_chromium
 
 WARM_UP = """
-import time, psutil, holoviews as hv, swarm_viz as sv, swarm_viz.dashboard.dashboard
+import time, psutil, holoviews as hv, swarm_viz as sv, swarm_viz.view.dashboard.dashboard
 """
 
 
@@ -59,6 +59,6 @@ def notebook(shared_notebook):
     shared_notebook.page.errors.clear()
     yield shared_notebook
     shared_notebook.command("kernelmenu:interrupt", wait=True)
-    stop_all = "for d in list(swarm_viz.dashboard.session.running.values()): d.abort()"
+    stop_all = "for d in list(swarm_viz.view.dashboard.session.running.values()): d.abort()"
     shared_notebook.evaluate("0", f"import swarm_viz\n{stop_all}")
     assert shared_notebook.page.errors == []

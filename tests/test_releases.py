@@ -11,8 +11,8 @@ import typer
 
 import swarm_viz as sv
 from swarm_viz.cli.app import app
-from swarm_viz.plots.sources import scene_of
-from swarm_viz.runs.record import recording_of
+from swarm_viz.runs.run_data import recording_of
+from swarm_viz.view.plots.sources import scene_of
 from tests.support.seeded import OTHERS, SAVED, outcome
 
 RELEASE_1 = Path(__file__).parent / "fixtures" / "release_1"

@@ -10,7 +10,7 @@ import typer
 
 from swarm_viz.cli import doctor, files, lab, searches
 from swarm_viz.cli.output import INTERRUPTED, complain
-from swarm_viz.core.version import __version__
+from swarm_viz.version import __version__
 
 app = typer.Typer(
     add_completion=False,

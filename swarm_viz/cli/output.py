@@ -54,7 +54,7 @@ def summary(run: "Run", replayed: float) -> dict[str, Any]:
 
 def print_score(run: "Run", replayed: float) -> None:
     """Print the result of a run whose replay gave `replayed`."""
-    from swarm_viz.runs.record import caveats
+    from swarm_viz.runs.run_data import caveats
 
     facts = summary(run, replayed)
     typer.echo(one_line(f"{run.name}: score {replayed:.10g}, confirmed by replay"))
@@ -74,8 +74,8 @@ def check_outputs(outputs: Mapping[str, str | None], *inputs: str | None) -> dic
         outputs: The value of each option that names an output.
         *inputs: The arguments that may name a file which the command reads.
     """
-    from swarm_viz.core.checks import import_extra
     from swarm_viz.runs import paths
+    from swarm_viz.swarm.checks import import_extra
 
     kinds = {"save": paths.RUN, "checkpoint": paths.CHECKPOINT}
     read = [paths.as_path(name) for name in inputs if name and name.strip()]

@@ -175,7 +175,7 @@ def games(
 ) -> None:
     """List the Atari games."""
     from swarm_viz import list_games
-    from swarm_viz.core.checks import did_you_mean, spelling
+    from swarm_viz.swarm.checks import did_you_mean, spelling
 
     found = [game for game in list_games() if spelling(text) in spelling(game)]
     if not found:
@@ -261,7 +261,7 @@ def _planner(
 
 def _check_pictures(search: "Planner") -> None:
     from swarm_viz.runs.export.footage import picture_of
-    from swarm_viz.simulators.batches import start_episode
+    from swarm_viz.tasks.simulators.batches import start_episode
 
     if (simulator := search.env.simulator) is not None:
         start_episode(simulator, 0)

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from swarm_viz.core.states import Array
 from swarm_viz.course.mistakes import Answer, MistakeError, call, expect, numbers
+from swarm_viz.swarm.states import Array
 
 _WEIGHTS = [
     [2.5, 0.6, 6.9, 1.2, 3.7, 0.9],

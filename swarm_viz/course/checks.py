@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from swarm_viz.core.checks import choice
 from swarm_viz.course import chance_checks, formula_checks, search_checks
 from swarm_viz.course.mistakes import MistakeError, failure
+from swarm_viz.swarm.checks import choice
 
 CHECKS: dict[str, Callable[[Any], str]] = {
     "opening": search_checks.check_opening,

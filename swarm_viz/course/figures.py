@@ -8,17 +8,17 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from swarm_viz.api import plan
-from swarm_viz.core.balance import draw_companions, draw_sources, relativize
-from swarm_viz.core.checks import choice
-from swarm_viz.core.reports import Phase
-from swarm_viz.core.states import Array
 from swarm_viz.course import worlds
 from swarm_viz.course.slider import Slider
 from swarm_viz.course.worlds import CELLS, COIN, COLOURS, ROCK, WALLS, Cave
-from swarm_viz.display.style import BLUE, GREEN, INK, ORANGE, RED
-from swarm_viz.envs.function import Function
-from swarm_viz.models.continuous import NormalContinuous
+from swarm_viz.planners.models.continuous import NormalContinuous
 from swarm_viz.planners.swarm import Swarm
+from swarm_viz.swarm.balance import draw_companions, draw_sources, relativize
+from swarm_viz.swarm.checks import choice
+from swarm_viz.swarm.reports import Phase
+from swarm_viz.swarm.states import Array
+from swarm_viz.tasks.functions.function import Function
+from swarm_viz.view.display.style import BLUE, GREEN, INK, ORANGE, RED
 
 Frames = Iterator[tuple[str, Figure]]
 

@@ -6,9 +6,9 @@ The first input of each check is one on which all the usual slips give different
 import numpy as np
 import pandas as pd
 
-from swarm_viz.core.states import Array
 from swarm_viz.course.mistakes import Answer, call, expect, expect_close, numbers
 from swarm_viz.optimize import minimize
+from swarm_viz.swarm.states import Array
 
 _INDICES = "These are the neighbours' indices, from argmin. Return the distances, with min."
 _ALONG_AXES = "That adds up the gaps in x and y. A distance is the length of the straight line."

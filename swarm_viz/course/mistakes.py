@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from swarm_viz.core.states import Array
+from swarm_viz.swarm.states import Array
 
 Answer = Callable[..., Any]
 

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from swarm_viz.api import plan
-from swarm_viz.core.checks import spelling
-from swarm_viz.core.population import Population
-from swarm_viz.core.states import Array
 from swarm_viz.course.mistakes import Answer, MistakeError, call, expect, numbers
 from swarm_viz.course.worlds import CELLS, COIN, HEIGHT, ROCK, Cave, swarm_on_the_low_hill
-from swarm_viz.models.policy import PolicyModel
+from swarm_viz.planners.models.policy import PolicyModel
 from swarm_viz.planners.swarm import Swarm
 from swarm_viz.runs.run import Run
+from swarm_viz.swarm.checks import spelling
+from swarm_viz.swarm.population import Population
+from swarm_viz.swarm.states import Array
 
 
 def check_opening(opening: Answer) -> str:

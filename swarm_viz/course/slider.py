@@ -9,8 +9,8 @@ from typing import Any
 from matplotlib.figure import Figure
 from PIL import Image
 
-from swarm_viz.display.film import png_url
-from swarm_viz.display.style import FONT
+from swarm_viz.view.display.film import png_url
+from swarm_viz.view.display.style import FONT
 
 _SHOW_ONE = (
     "for (const [i, frame] of this.closest('figure').querySelectorAll('.sv-frame').entries()) "

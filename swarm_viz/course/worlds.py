@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from swarm_viz.core.states import Array
-from swarm_viz.envs.function import Function
-from swarm_viz.models.continuous import NormalContinuous
+from swarm_viz.planners.models.continuous import NormalContinuous
 from swarm_viz.planners.swarm import Swarm
-from swarm_viz.simulators.base import Simulator
+from swarm_viz.swarm.states import Array
+from swarm_viz.tasks.functions.function import Function
+from swarm_viz.tasks.simulators.base import Simulator
 
 HEIGHT, LENGTH = 12, 240
 AIR, ROCK, COIN = range(3)

@@ -11,17 +11,17 @@ from typing import Any
 
 import pandas as pd
 
-from swarm_viz.core.checks import flag, whole_number
-from swarm_viz.executors.base import check_client, make_executor
 from swarm_viz.experiments.comparison import Comparison
 from swarm_viz.experiments.folder import Case, Folder, as_folder
 from swarm_viz.experiments.labels import labelled
 from swarm_viz.experiments.table import Entry, dtypes_of, row_of, table_of
 from swarm_viz.runs.grouping import with_task_of
+from swarm_viz.runs.options import MAX_SEED, Options
 from swarm_viz.runs.progress import progress_bar
 from swarm_viz.runs.run import Run
-from swarm_viz.search.options import MAX_SEED, Options
-from swarm_viz.search.start import as_start
+from swarm_viz.runs.start import as_start
+from swarm_viz.swarm.checks import flag, whole_number
+from swarm_viz.tasks.workers.base import check_client, make_executor
 
 MAX_RUNS = 1_000_000
 # None cannot be the default, as it may be meant for a planner's own option `grid`.

@@ -8,28 +8,28 @@ from functools import partial
 from itertools import product
 from typing import Any
 
-from swarm_viz.core.settings import keywords_of
-from swarm_viz.envs.base import Environment
-from swarm_viz.envs.batched import as_playable
-from swarm_viz.envs.registry import as_environment, as_portable, copy_environment, is_factory
-from swarm_viz.executors.heartbeat import heartbeat
 from swarm_viz.experiments.folder import Case
 from swarm_viz.experiments.grid import Grid, checked_grid, fixes, refused_option
 from swarm_viz.experiments.obedience import check_obeys, check_one_task
 from swarm_viz.experiments.table import Entry
 from swarm_viz.planners.base import Planner
 from swarm_viz.planners.choose import as_planner
-from swarm_viz.runs.record import portable
+from swarm_viz.runs.identity import fingerprint_of
 from swarm_viz.runs.run import Run
-from swarm_viz.search.identity import fingerprint_of
-from swarm_viz.simulators.base import Simulator
-from swarm_viz.simulators.batches import borrowed
-from swarm_viz.simulators.validation import (
+from swarm_viz.runs.run_data import portable
+from swarm_viz.tasks.batched import as_playable
+from swarm_viz.tasks.environment import Environment
+from swarm_viz.tasks.objects.settings import keywords_of
+from swarm_viz.tasks.registry import as_environment, as_portable, copy_environment, is_factory
+from swarm_viz.tasks.simulators.base import Simulator
+from swarm_viz.tasks.simulators.batches import borrowed
+from swarm_viz.tasks.simulators.validation import (
     LEAST_STEPS,
     adopt_findings,
     check_snapshots,
     findings_of,
 )
+from swarm_viz.tasks.workers.heartbeat import heartbeat
 
 
 class Comparison:

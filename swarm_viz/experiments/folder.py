@@ -9,22 +9,22 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from swarm_viz.core.contents.reading import contents_of
-from swarm_viz.core.digests import digest
-from swarm_viz.core.reports import BUDGETS
-from swarm_viz.core.settings import shareable
-from swarm_viz.envs.batched import as_playable
 from swarm_viz.experiments.labels import label_of, shared
 from swarm_viz.experiments.table import Entry, Label
 from swarm_viz.planners.base import Planner
 from swarm_viz.runs.archive import Archive, open_archive, write_archive
 from swarm_viz.runs.file_format import members_of, read_fields
 from swarm_viz.runs.fingerprint import Fingerprint
+from swarm_viz.runs.identity import fingerprint_of
 from swarm_viz.runs.paths import PathLike, as_path
 from swarm_viz.runs.row import COLUMNS
 from swarm_viz.runs.run import Run
-from swarm_viz.search.identity import fingerprint_of
-from swarm_viz.search.stored_scores import OtherTaskError, check_result
+from swarm_viz.runs.stored_scores import OtherTaskError, check_result
+from swarm_viz.swarm.reports import BUDGETS
+from swarm_viz.tasks.batched import as_playable
+from swarm_viz.tasks.objects.digests import digest
+from swarm_viz.tasks.objects.reading import contents_of
+from swarm_viz.tasks.objects.settings import shareable
 
 LABELS = "comparison.json"
 _OLD_DIGESTS = "task.json"

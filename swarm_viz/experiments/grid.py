@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from swarm_viz.core.checks import spelling
 from swarm_viz.experiments.labels import label_of, made_label
 from swarm_viz.experiments.table import Label
 from swarm_viz.runs.row import COLUMNS, NORMALIZED
-from swarm_viz.search.start import as_start
+from swarm_viz.runs.start import as_start
+from swarm_viz.swarm.checks import spelling
 
 # By option, its values under their labels.
 Grid = dict[str, dict[Label, Any]]

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from swarm_viz.core.checks import describe
-from swarm_viz.core.settings import UsersText, keywords_of, plain_setting, shareable
-from swarm_viz.core.stored import is_built_in
 from swarm_viz.experiments.table import Label
 from swarm_viz.planners.base import Planner
+from swarm_viz.swarm.checks import describe
+from swarm_viz.swarm.stored import is_built_in
+from swarm_viz.tasks.objects.settings import UsersText, keywords_of, plain_setting, shareable
 
 AnyLabel = TypeVar("AnyLabel", bound=Label)
 

@@ -9,19 +9,19 @@ from typing import Any
 
 import pandas as pd
 
-from swarm_viz.core.digests import digest
-from swarm_viz.core.settings import shareable
 from swarm_viz.experiments.folder import Saved, read_saved, run_files
 from swarm_viz.experiments.grid import in_order
 from swarm_viz.experiments.labels import label_of
 from swarm_viz.experiments.table import Entry, Label, dtypes_of, row_of, table_of
 from swarm_viz.planners.swarm import Swarm
 from swarm_viz.runs.grouping import code_versions, spec_of, tasks_of
+from swarm_viz.runs.identity import fingerprint_of
+from swarm_viz.runs.options import LIMITS, PER_RUN
 from swarm_viz.runs.paths import as_path
 from swarm_viz.runs.row import COLUMNS, is_minimised
 from swarm_viz.runs.run import Run
-from swarm_viz.search.identity import fingerprint_of
-from swarm_viz.search.options import LIMITS, PER_RUN
+from swarm_viz.tasks.objects.digests import digest
+from swarm_viz.tasks.objects.settings import shareable
 
 
 @dataclass

@@ -5,12 +5,12 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from swarm_viz.core.reports import BUDGETS
-from swarm_viz.core.settings import plain_setting
 from swarm_viz.experiments.table import Entry
 from swarm_viz.planners.base import Planner
 from swarm_viz.planners.choose import DEFAULT_FRAMES
-from swarm_viz.search.options import Options
+from swarm_viz.runs.options import Options
+from swarm_viz.swarm.reports import BUDGETS
+from swarm_viz.tasks.objects.settings import plain_setting
 
 # A planner that differs from its rivals in one of these is given another task.
 _OF_THE_TASK = ("start", "max_episode_frames")

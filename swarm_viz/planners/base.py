@@ -9,30 +9,17 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self, Unpack
 
-from swarm_viz.checkpoints.store import Checkpoint, checkpointing
-from swarm_viz.core.checks import flag, known_keywords
-from swarm_viz.core.population import Population, walkers_in
-from swarm_viz.core.reports import Phase, Report, StopReason
-from swarm_viz.core.settings import derived_attributes, keywords_of, own_arguments, plain_setting
-from swarm_viz.core.stateful import Stateful
-from swarm_viz.core.states import Array
-from swarm_viz.core.stored import stored
-from swarm_viz.core.tree import Tree
-from swarm_viz.envs.registry import as_environment, is_factory
 from swarm_viz.planners.earlier_names import give_both_names
-from swarm_viz.planners.ending import attach_run, confirming
-from swarm_viz.planners.final_value import FinalValue
 from swarm_viz.planners.guards import checked_phases, checked_walkers, keeping_its_books
-from swarm_viz.planners.interrupts import gentle_interrupts
 from swarm_viz.planners.luck import has_foreseen_luck
 from swarm_viz.planners.results import best_so_far, run_of, stored_run
 from swarm_viz.planners.warm_start import first_action, play_rest_of_last_line
-from swarm_viz.runs.record import Record
-from swarm_viz.runs.run import Run
-from swarm_viz.runs.tables import History, seconds_of
-from swarm_viz.search.identity import fingerprint_of
-from swarm_viz.search.options import Options, PlannerOptions, Stopwatch
-from swarm_viz.search.reporting import (
+from swarm_viz.runs.checkpoints.store import Checkpoint, checkpointing
+from swarm_viz.runs.identity import fingerprint_of
+from swarm_viz.runs.observers.ending import attach_run, confirming
+from swarm_viz.runs.observers.final_value import FinalValue
+from swarm_viz.runs.observers.interrupts import gentle_interrupts
+from swarm_viz.runs.observers.reporting import (
     SearchBar,
     check_env,
     ends_well,
@@ -40,9 +27,27 @@ from swarm_viz.search.reporting import (
     showing_checks,
     warn_of_the_start,
 )
-from swarm_viz.search.search import OutOfFramesError, Search
-from swarm_viz.search.start import Start, generator_for
-from swarm_viz.simulators.batches import borrowed
+from swarm_viz.runs.options import Options, PlannerOptions, Stopwatch
+from swarm_viz.runs.run import Run
+from swarm_viz.runs.run_data import RunData
+from swarm_viz.runs.start import Start, generator_for
+from swarm_viz.runs.tables import History, seconds_of
+from swarm_viz.swarm.checks import flag, known_keywords
+from swarm_viz.swarm.population import Population, walkers_in
+from swarm_viz.swarm.reports import Phase, Report, StopReason
+from swarm_viz.swarm.search import OutOfFramesError, Search
+from swarm_viz.swarm.stateful import Stateful
+from swarm_viz.swarm.states import Array
+from swarm_viz.swarm.stored import stored
+from swarm_viz.swarm.tree import Tree
+from swarm_viz.tasks.objects.settings import (
+    derived_attributes,
+    keywords_of,
+    own_arguments,
+    plain_setting,
+)
+from swarm_viz.tasks.registry import as_environment, is_factory
+from swarm_viz.tasks.simulators.batches import borrowed
 
 # Moves of the dead, or out of a function's domain, cost nothing, so `max_frames` would never come.
 _MAX_FUTILE_MOVES = 1_000
@@ -316,7 +321,7 @@ class Planner(Stateful, ABC):
         *,
         stream: int = 1,
         first_node: int = 1,
-        earlier: Record | None = None,
+        earlier: RunData | None = None,
         for_a_controller: bool = False,
     ) -> None:
         """Make a new search ready for its first epoch.
@@ -401,7 +406,7 @@ class Planner(Stateful, ABC):
         self.population = checked_walkers(self, "play_epoch", played)
         return iter([Phase.MOVE])
 
-    def _choose_seed(self, run: Record | None) -> int:
+    def _choose_seed(self, run: RunData | None) -> int:
         if self.options.seed is not None:
             return self.options.seed
         return run.seed if run else secrets.randbits(32)

@@ -7,30 +7,30 @@ from typing import Any
 
 from gymnasium import spaces
 
-from swarm_viz.core.checks import choice, spelling
-from swarm_viz.core.reports import BUDGETS
-from swarm_viz.envs.base import Environment
-from swarm_viz.envs.batched import as_playable
-from swarm_viz.envs.function import Function
-from swarm_viz.envs.registry import as_environment, is_factory
 from swarm_viz.planners.base import Planner
 from swarm_viz.planners.control.suitability import has_sparse_rewards
+from swarm_viz.swarm.checks import choice, spelling
+from swarm_viz.swarm.reports import BUDGETS
+from swarm_viz.tasks.batched import as_playable
+from swarm_viz.tasks.environment import Environment
+from swarm_viz.tasks.functions.function import Function
+from swarm_viz.tasks.registry import as_environment, is_factory
 
 DEFAULT_FRAMES = 300_000
 
 # Short name: module and class. They load on demand.
 PLANNERS = {
-    "default": ("frugal.planner", "FrugalSwarm"),
+    "default": ("default.planner", "FrugalSwarm"),
     "control": ("control.planner", "ControlSwarm"),
     "swarm": ("swarm", "Swarm"),
-    "minimizer": ("minimizer", "Minimizer"),
-    "step": ("step", "StepSwarm"),
-    "step_to_best": ("step", "StepToBest"),
-    "random_shooting": ("baselines.shooting", "RandomShooting"),
-    "uct": ("baselines.uct", "UCT"),
-    "rollout_iw": ("baselines.rollout_iw", "RolloutIW"),
-    "mppi": ("baselines.mppi", "MPPI"),
-    "cem": ("baselines.cem", "CEM"),
+    "minimizer": ("minimizer.planner", "Minimizer"),
+    "step": ("online.step", "StepSwarm"),
+    "step_to_best": ("online.step", "StepToBest"),
+    "random_shooting": ("online.shooting", "RandomShooting"),
+    "uct": ("online.uct", "UCT"),
+    "rollout_iw": ("online.rollout_iw", "RolloutIW"),
+    "mppi": ("online.mppi", "MPPI"),
+    "cem": ("online.cem", "CEM"),
 }
 
 

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from swarm_viz.core.checks import describe, whole_number
-from swarm_viz.core.states import Array
 from swarm_viz.planners.base import Planner
 from swarm_viz.planners.choose import as_planner
 from swarm_viz.runs.archive import RunFileError
-from swarm_viz.runs.replay import ReplayError
+from swarm_viz.runs.replays.replay import ReplayError
 from swarm_viz.runs.run import Run
-from swarm_viz.simulators.base import Simulator, Transition
-from swarm_viz.simulators.differences import difference
-from swarm_viz.simulators.global_luck import global_states
+from swarm_viz.swarm.checks import describe, whole_number
+from swarm_viz.swarm.states import Array
+from swarm_viz.tasks.simulators.base import Simulator, Transition
+from swarm_viz.tasks.simulators.differences import difference
+from swarm_viz.tasks.simulators.global_luck import global_states
 
 _CAP = 12
 

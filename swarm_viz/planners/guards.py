@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from swarm_viz.core.population import Population
-from swarm_viz.core.reports import Phase
+from swarm_viz.swarm.population import Population
+from swarm_viz.swarm.reports import Phase
 
 _RESERVED = ("history", "options", "clock", "search")
 

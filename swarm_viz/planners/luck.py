@@ -1,7 +1,7 @@
 """Whether the result of a search rests on luck that it could foresee."""
 
-from swarm_viz.runs.luck import rests_on_luck
-from swarm_viz.search.search import Search
+from swarm_viz.runs.replays.luck import rests_on_luck
+from swarm_viz.swarm.search import Search
 
 
 def has_foreseen_luck(search: Search, plays_online: bool) -> bool:

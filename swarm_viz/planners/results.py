@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from swarm_viz.core.reports import StopReason
-from swarm_viz.core.stored import tag_of
-from swarm_viz.envs.registry import copy_environment
-from swarm_viz.runs.record import portable
 from swarm_viz.runs.run import Run, load
+from swarm_viz.runs.run_data import portable
 from swarm_viz.runs.tables import changes_table
-from swarm_viz.simulators.chance.known import declared_chance
+from swarm_viz.swarm.reports import StopReason
+from swarm_viz.swarm.stored import tag_of
+from swarm_viz.tasks.chance.known import declared_chance
+from swarm_viz.tasks.registry import copy_environment
 
 if TYPE_CHECKING:
     from swarm_viz.planners.base import Planner

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from swarm_viz.core.population import Population
-from swarm_viz.core.reports import Phase
-from swarm_viz.core.states import Array
-from swarm_viz.core.stored import stored
 from swarm_viz.planners.swarm_base import SwarmBase
+from swarm_viz.swarm.population import Population
+from swarm_viz.swarm.reports import Phase
+from swarm_viz.swarm.states import Array
+from swarm_viz.swarm.stored import stored
 
 
 @stored("Swarm")

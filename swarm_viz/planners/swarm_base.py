@@ -6,15 +6,15 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from swarm_viz.core.checks import known_keywords, number, whole_number
-from swarm_viz.core.population import Population
-from swarm_viz.core.reports import Phase, Report
-from swarm_viz.core.stored import stored
-from swarm_viz.core.walkers import MAX_SCALE, MAX_WALKERS, DistanceFunction, Walkers
-from swarm_viz.models.base import Critic, Model, Seeded
-from swarm_viz.models.choose import as_model
 from swarm_viz.planners.base import Planner
-from swarm_viz.search.options import PlannerOptions
+from swarm_viz.planners.models.base import Critic, Model, Seeded
+from swarm_viz.planners.models.choose import as_model
+from swarm_viz.runs.options import PlannerOptions
+from swarm_viz.swarm.checks import known_keywords, number, whole_number
+from swarm_viz.swarm.population import Population
+from swarm_viz.swarm.reports import Phase, Report
+from swarm_viz.swarm.stored import stored
+from swarm_viz.swarm.walkers import MAX_SCALE, MAX_WALKERS, DistanceFunction, Walkers
 
 
 class SwarmOptions(PlannerOptions, total=False):

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from swarm_viz.core.population import Population
-from swarm_viz.search.search import Search
+from swarm_viz.swarm.population import Population
+from swarm_viz.swarm.search import Search
 
-Line = Sequence[tuple[Any, int]]  # Actions, each with the steps for which it is held.
+Plan = Sequence[tuple[Any, int]]  # Actions, each with the steps for which it is held.
 
 
-def rest_of_last_line(search: Search) -> Line:
+def rest_of_last_line(search: Search) -> Plan:
     """Return the last best line without its first step."""
     line = search.last_line
     if "action" not in line:

@@ -13,9 +13,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from swarm_viz.core.codec import MAX_NESTING
-from swarm_viz.core.states import Array
 from swarm_viz.runs.paths import HEADER, SEARCH_FOLDER, replacing
+from swarm_viz.swarm.states import Array
+from swarm_viz.tasks.objects.codec import MAX_NESTING
 
 FORMAT, VERSION = "swarm_viz run", 4
 CHECKSUMS = "SHA256SUMS"

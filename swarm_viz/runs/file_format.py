@@ -9,10 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from swarm_viz.core.reports import HISTORY_COLUMNS, StopReason
-from swarm_viz.core.scoring import ALONG_PATH, AT_POINT, SCORINGS
-from swarm_viz.core.settings import shareable
-from swarm_viz.core.states import Array, object_array
 from swarm_viz.runs import recording_file
 from swarm_viz.runs.archive import (
     FORMAT,
@@ -26,8 +22,12 @@ from swarm_viz.runs.archive import (
 from swarm_viz.runs.fingerprint import Fingerprint
 from swarm_viz.runs.origin import DATA, PICKLE, STATE, Origin, SavedState
 from swarm_viz.runs.paths import CHECKPOINT, HEADER, RUN, PathLike, as_path, kind_of, writable_file
-from swarm_viz.runs.record import Record, recording_of
+from swarm_viz.runs.run_data import RunData, recording_of
 from swarm_viz.runs.tables import changes_table
+from swarm_viz.swarm.reports import HISTORY_COLUMNS, StopReason
+from swarm_viz.swarm.scoring import ALONG_PATH, AT_POINT, SCORINGS
+from swarm_viz.swarm.states import Array, object_array
+from swarm_viz.tasks.objects.settings import shareable
 
 MAX_MOVES = 5_000_000
 MAX_STEPS = 100_000_000
@@ -69,7 +69,7 @@ _POSITION = "best_position.npy"
 _FINGERPRINT = "fingerprint.json"
 
 
-def save(run: Record, path: PathLike) -> Path:
+def save(run: RunData, path: PathLike) -> Path:
     """Write a run to exactly `path`, atomically."""
     if _is_in_checkpoint(run, as_path(path)):
         return as_path(path)
@@ -78,17 +78,17 @@ def save(run: Record, path: PathLike) -> Path:
     return file
 
 
-def _is_in_checkpoint(run: Record, file: Path) -> bool:
+def _is_in_checkpoint(run: RunData, file: Path) -> bool:
     """Whether a file is this very run's checkpoint, which `load` opens as the run already."""
     if not file.is_file() or kind_of(file) != CHECKPOINT:
         return False
     with open_archive(file) as archive:
-        held = Record(**read_fields(archive))
+        held = RunData(**read_fields(archive))
     is_same_search = (held.name, held.seed, held.frames) == (run.name, run.seed, run.frames)
     return is_same_search and held.history.equals(run.history)
 
 
-def members_of(run: Record) -> dict[str, bytes]:
+def members_of(run: RunData) -> dict[str, bytes]:
     """Return the members of a run's file."""
     if problem := _too_long(len(run.trajectory), run.trajectory["dt"].to_numpy()):
         raise RunFileError(f"This run is too large to save: {problem}.")

@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from swarm_viz.core.contents.files import NamedFile
-from swarm_viz.core.contents.reading import Contents
-from swarm_viz.core.digests import digest
-from swarm_viz.core.reports import BUDGETS
-from swarm_viz.core.settings import shareable
+from swarm_viz.swarm.reports import BUDGETS
+from swarm_viz.tasks.objects.digests import digest
+from swarm_viz.tasks.objects.files import NamedFile
+from swarm_viz.tasks.objects.reading import Contents
+from swarm_viz.tasks.objects.settings import shareable
 
 TASK, PLANNER = "task", "planner"
 # The prefixes of stated names. The rest are the planner's settings.

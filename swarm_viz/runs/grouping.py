@@ -5,17 +5,17 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
-from swarm_viz.core.settings import flattened
 from swarm_viz.runs.fingerprint import PLANNER, RULES, SPEC, TASK, Fingerprint, is_task
-from swarm_viz.runs.record import Record
+from swarm_viz.runs.run_data import RunData
+from swarm_viz.tasks.objects.settings import flattened
 
 
-def spec_of(run: Record) -> dict[str, Any]:
+def spec_of(run: RunData) -> dict[str, Any]:
     """Return what a run states of a built-in task, by dotted names."""
     return {k: v for k, v in flattened(run.task.spec or {}).items() if v is not None}
 
 
-def tasks_of(runs: Sequence[Record]) -> list[Hashable]:
+def tasks_of(runs: Sequence[RunData]) -> list[Hashable]:
     """Return what is equal for runs on one task; None for an older run on a user's own."""
     numbers = _numbers(runs, attrgetter("task"), (SPEC, f"{TASK}:"))
     tasks: list[Hashable] = []
@@ -29,7 +29,7 @@ def tasks_of(runs: Sequence[Record]) -> list[Hashable]:
 
 
 def code_versions(
-    runs: Sequence[Record], games: Sequence[Hashable], older: Sequence[Hashable] | None = None
+    runs: Sequence[RunData], games: Sequence[Hashable], older: Sequence[Hashable] | None = None
 ) -> list[int | None]:
     """Number the versions of one planner's rules and code, if some game has several.
 
@@ -51,7 +51,7 @@ def code_versions(
 
 
 def _one_for_each_maker(
-    runs: Sequence[Record], games: Sequence[Hashable], codes: Sequence[Any]
+    runs: Sequence[RunData], games: Sequence[Hashable], codes: Sequence[Any]
 ) -> list[Any]:
     """A function may give each seed its own policy. It has changed only if one seed has two."""
     makers = [run.fingerprint and run.fingerprint.maker for run in runs]
@@ -80,7 +80,7 @@ def with_task_of(first: Fingerprint, own: Fingerprint) -> Fingerprint:
 
 
 def _numbers(
-    runs: Sequence[Record], digest_of: Callable[[Fingerprint], str], prefixes: tuple[str, ...]
+    runs: Sequence[RunData], digest_of: Callable[[Fingerprint], str], prefixes: tuple[str, ...]
 ) -> list[int | None]:
     """Number the kinds of work from 1. Digests cannot, as each run forgets what it saw change."""
     kinds: dict[int, list[Fingerprint]] = {}

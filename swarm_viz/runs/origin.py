@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from swarm_viz.core.codec import Decoder, Encoder
-from swarm_viz.core.population import members_of
 from swarm_viz.runs.archive import RunFileError
-from swarm_viz.simulators.base import Simulator
-from swarm_viz.simulators.batches import start_at, start_episode
+from swarm_viz.swarm.population import members_of
+from swarm_viz.tasks.objects.codec import Decoder, Encoder
+from swarm_viz.tasks.simulators.base import Simulator
+from swarm_viz.tasks.simulators.batches import start_at, start_episode
 
 STATE, DATA, PICKLE = "start/state.json", "start/data.bin", "start/state.pickle"
 

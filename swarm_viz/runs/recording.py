@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from swarm_viz.core.states import Array
-from swarm_viz.core.tree import ROOT, Tree
+from swarm_viz.swarm.states import Array
+from swarm_viz.swarm.tree import ROOT, Tree
 
 Table: TypeAlias = dict[str, Array]
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from swarm_viz.core.states import Array
-from swarm_viz.core.tree import Tree
 from swarm_viz.runs.archive import Archive, array_bytes
 from swarm_viz.runs.recording import MAX_MOMENTS, PLACES, Moment, Recording, Table, stacked
+from swarm_viz.swarm.states import Array
+from swarm_viz.swarm.tree import Tree
 
 MAX_STEPS = 1_000_000_000
 # For each table, the columns that it must have, with their kinds of dtype.

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from swarm_viz.runs.record import Record
+from swarm_viz.runs.run_data import RunData
 from swarm_viz.runs.tables import seconds_of
 
 COLUMNS = {
@@ -26,7 +26,7 @@ COLUMNS = {
 NORMALIZED = ("normalized", "normalized_from")
 
 
-def results_of(run: Record) -> dict[str, Any]:
+def results_of(run: RunData) -> dict[str, Any]:
     """Return the cells of a run's row that follow its labels."""
     history = run.history
     return {
@@ -43,12 +43,12 @@ def results_of(run: Record) -> dict[str, Any]:
     }
 
 
-def is_minimised(run: Record) -> bool:
+def is_minimised(run: RunData) -> bool:
     """Whether a run sought low scores."""
     return bool(run.settings.get("minimize"))
 
 
-def _points_lost(run: Record) -> float:
+def _points_lost(run: RunData) -> float:
     """Return how far a line's score has fallen from the best that it had on the way."""
     if not run.task.scoring.path_matters:
         return 0.0

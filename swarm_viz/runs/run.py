@@ -10,27 +10,27 @@ from typing import TYPE_CHECKING, Any, overload
 
 import pandas as pd
 
-from swarm_viz.core.checks import flag
-from swarm_viz.core.states import Array
-from swarm_viz.envs.registry import (
-    copy_environment,
-    is_factory,
-)
 from swarm_viz.runs import file_format
 from swarm_viz.runs.archive import open_archive
 from swarm_viz.runs.export import datasets, video
 from swarm_viz.runs.export.transitions import transitions
 from swarm_viz.runs.paths import PathLike, as_path
 from swarm_viz.runs.progress import in_notebook
-from swarm_viz.runs.record import Record
+from swarm_viz.runs.run_data import RunData
 from swarm_viz.runs.success import is_success
 from swarm_viz.runs.task import environment_for
+from swarm_viz.swarm.checks import flag
+from swarm_viz.swarm.states import Array
+from swarm_viz.tasks.registry import (
+    copy_environment,
+    is_factory,
+)
 
 if TYPE_CHECKING:
-    from swarm_viz.dashboard.replay_viewer import ReplayViewer
+    from swarm_viz.view.dashboard.replay_viewer import ReplayViewer
 
 
-class Run(Record):
+class Run(RunData):
     """The result of a search: its history, and the best trajectory that it found.
 
     Attributes:
@@ -224,7 +224,7 @@ class Run(Record):
 
 def _display(module: str) -> ModuleType:
     """Load a view on first use, as pandas loads its plotting: results must not depend on it."""
-    return importlib.import_module(f"swarm_viz.dashboard.{module}")
+    return importlib.import_module(f"swarm_viz.view.dashboard.{module}")
 
 
 def load(path: PathLike, env: Any = None, *, trust: bool = False) -> Run:

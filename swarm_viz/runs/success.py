@@ -2,12 +2,12 @@
 
 import math
 
-from swarm_viz.core.reports import StopReason
-from swarm_viz.runs.record import Record
 from swarm_viz.runs.row import is_minimised
+from swarm_viz.runs.run_data import RunData
+from swarm_viz.swarm.reports import StopReason
 
 
-def is_success(run: Record) -> bool:
+def is_success(run: RunData) -> bool:
     """Whether the run has a point whose value was confirmed, and met what it was asked for."""
     reason, error = run.stop_reason, run.standard_error
     if run.best_position is None or math.isinf(error):

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from swarm_viz.core.reports import history_columns
-from swarm_viz.core.stateful import Stateful
-from swarm_viz.core.states import Array, object_array
-from swarm_viz.core.stored import stored
+from swarm_viz.swarm.reports import history_columns
+from swarm_viz.swarm.stateful import Stateful
+from swarm_viz.swarm.states import Array, object_array
+from swarm_viz.swarm.stored import stored
 
 
 @stored("History", state="_rows _size")

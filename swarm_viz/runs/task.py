@@ -6,15 +6,15 @@ from typing import Any
 
 import gymnasium
 
-from swarm_viz.core.scoring import Scoring
-from swarm_viz.envs.base import Environment
-from swarm_viz.envs.batched import as_playable
-from swarm_viz.envs.registry import as_environment, environment_from_spec, is_factory
 from swarm_viz.runs.origin import Origin
-from swarm_viz.simulators.atari.ale_env import early_stand_in
-from swarm_viz.simulators.base import Simulator
-from swarm_viz.simulators.gym.atari import with_exact_atari
-from swarm_viz.simulators.gym.simulator import GymEnvironment
+from swarm_viz.swarm.scoring import Scoring
+from swarm_viz.tasks.atari.ale_env import early_stand_in
+from swarm_viz.tasks.batched import as_playable
+from swarm_viz.tasks.environment import Environment
+from swarm_viz.tasks.gym.atari import with_exact_atari
+from swarm_viz.tasks.gym.simulator import GymEnvironment
+from swarm_viz.tasks.registry import as_environment, environment_from_spec, is_factory
+from swarm_viz.tasks.simulators.base import Simulator
 
 _BEFORE_TWINS = "0.1.0"
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache
 from importlib import metadata
 
-from swarm_viz.core.version import __version__
+from swarm_viz.version import __version__
 
 _LIBRARIES = ("numpy", "ale-py", "gymnasium", "minigrid", "mujoco", "box2d", "griddly")
 

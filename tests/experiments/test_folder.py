@@ -11,9 +11,9 @@ import pytest
 from scipy.optimize import LinearConstraint
 
 import swarm_viz as sv
-from swarm_viz.planners.frugal import planner as frugal
+from swarm_viz.planners.default import planner as frugal
+from swarm_viz.runs import identity
 from swarm_viz.runs.fingerprint import RULES
-from swarm_viz.search import identity
 from tests.experiments.test_compare import GAMES, compare, new_runs, scores
 from tests.support.corridor import Corridor
 

@@ -8,10 +8,10 @@ import pytest
 from gymnasium import spaces
 
 import swarm_viz as sv
-from swarm_viz.planners.baselines.cem import coloured_noise
 from swarm_viz.planners.control.network import Network
 from swarm_viz.planners.control.temper import CAREFUL
-from swarm_viz.planners.frugal.route import time_of
+from swarm_viz.planners.default.route import time_of
+from swarm_viz.planners.online.cem import coloured_noise
 
 QUIET = {"seed": 0, "workers": 1, "progress": False}
 

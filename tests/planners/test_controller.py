@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 import swarm_viz as sv
 from swarm_viz.planners.choose import PLANNERS
-from swarm_viz.runs.record import recording_of
+from swarm_viz.runs.run_data import recording_of
 from tests.support.corridor import Corridor
 
 QUIET = {"seed": 0, "workers": 1, "progress": False}

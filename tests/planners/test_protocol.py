@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import swarm_viz as sv
-from swarm_viz.core.tree import Tree
+from swarm_viz.swarm.tree import Tree
 from tests.planners.test_planners import NAMES
 from tests.support.atari import plain_ale_score
 from tests.support.corridor import Corridor
@@ -27,7 +27,7 @@ def test_a_users_planner_keeps_the_contract_on_every_kind_of_task(task):
 def test_kept_walkers_outlive_pruning_and_the_rest_is_dropped(monkeypatch):
     monkeypatch.setattr(Tree, "is_overgrown", True)
     # The recording keeps dead branches too, and has its own tests.
-    monkeypatch.setattr("swarm_viz.search.recorder.Recorder.nodes", lambda *_: [])
+    monkeypatch.setattr("swarm_viz.runs.observers.recorder.Recorder.nodes", lambda *_: [])
     planner = Keeper(Corridor(), max_frames=8000, seed=0)
     run = planner.run()
     assert run.replay() == run.best_reward > 0

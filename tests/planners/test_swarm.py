@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import swarm_viz as sv
-from swarm_viz.planners import interrupts
-from swarm_viz.planners.baselines.rollout_iw import score_level
-from swarm_viz.planners.step import majority
+from swarm_viz.planners.online.rollout_iw import score_level
+from swarm_viz.planners.online.step import majority
+from swarm_viz.runs.observers import interrupts
 from tests.support.atari import design_swarm
 from tests.support.corridor import Corridor
 
@@ -47,7 +47,7 @@ def test_selection_beats_drifting():
 
 
 def test_the_tree_stays_small(monkeypatch):
-    monkeypatch.setattr("swarm_viz.search.recorder.MAX_MOMENTS", 4)
+    monkeypatch.setattr("swarm_viz.runs.observers.recorder.MAX_MOMENTS", 4)
     gc.collect()  # Walkers that earlier tests left behind would keep nodes with the same ids.
     swarm = sv.Swarm(Corridor(), max_epochs=300, seed=0)
     swarm.run()

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import swarm_viz as sv
-from swarm_viz.plots.sources import scene_of
-from swarm_viz.runs.record import recording_of
 from swarm_viz.runs.recording import MAX_MOMENTS
+from swarm_viz.runs.run_data import recording_of
+from swarm_viz.view.plots.sources import scene_of
 from tests.support.corridor import Corridor
 from tests.support.saved_runs import Lit, members_in, plan, repack
 

@@ -2,7 +2,7 @@
 
 import json
 
-from swarm_viz.display.transport import Transport
+from swarm_viz.view.display.transport import Transport
 
 
 class Recording(Transport):

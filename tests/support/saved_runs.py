@@ -11,7 +11,8 @@ import pandas as pd
 import swarm_viz as sv
 from tests.support.corridor import Corridor
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "release_1" / "ms_pacman.swarm"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+FIXTURE = FIXTURES / "release_1" / "ms_pacman.swarm"
 CHECKPOINT_FIXTURE = FIXTURE.with_name("pendulum.checkpoint.swarm")
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from swarm_viz.core.population import Population
-from swarm_viz.core.stateful import Stateful
-from swarm_viz.core.stored import stored
 from swarm_viz.planners.control.temper import Temper
-from swarm_viz.planners.frugal.route import MAX_WALKERS, MIN_WALKERS, time_of
-from swarm_viz.search.search import Search
+from swarm_viz.planners.default.route import MAX_WALKERS, MIN_WALKERS, time_of
+from swarm_viz.swarm.population import Population
+from swarm_viz.swarm.search import Search
+from swarm_viz.swarm.stateful import Stateful
+from swarm_viz.swarm.stored import stored
 
 USUAL_WALKERS = 24
 DARING_WALKERS = 48  # A budget that affords fewer cannot pay for the falls of the full noise.

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from swarm_viz.core.population import Population
-from swarm_viz.core.stateful import Stateful
-from swarm_viz.core.states import Array, States
-from swarm_viz.core.stored import stored
 from swarm_viz.planners.control.network import Network, on_one_thread
-from swarm_viz.planners.frugal.memory import features_of
+from swarm_viz.planners.default.memory import features_of
+from swarm_viz.swarm.population import Population
+from swarm_viz.swarm.stateful import Stateful
+from swarm_viz.swarm.states import Array, States
+from swarm_viz.swarm.stored import stored
 
 KEPT_MOVES, IMITATED_MOVES = 6_000, 4_000
 # A lesson is due when the new moves are this share of all so far, within these limits.

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from swarm_viz.core.population import Population
-from swarm_viz.core.states import States, StatesEnv, StatesModel
-from swarm_viz.core.stored import stored
-from swarm_viz.models.efforts import EffortScale
-from swarm_viz.models.vectors import VectorModel
 from swarm_viz.planners.control.foresight import Foresight
 from swarm_viz.planners.control.temper import BOLD
+from swarm_viz.planners.models.efforts import EffortScale
+from swarm_viz.planners.models.vectors import VectorModel
+from swarm_viz.swarm.population import Population
+from swarm_viz.swarm.states import States, StatesEnv, StatesModel
+from swarm_viz.swarm.stored import stored
 
 SMOOTHNESS = 0.7  # The correlation between a smooth walker's noise in one move and the next.
 SHORTEST_HOLD, LONGEST_HOLD, MOVES_A_SECOND = 2, 8, 40

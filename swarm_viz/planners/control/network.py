@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from swarm_viz.core.stateful import Stateful
-from swarm_viz.core.states import Array
-from swarm_viz.core.stored import stored
+from swarm_viz.swarm.stateful import Stateful
+from swarm_viz.swarm.states import Array
+from swarm_viz.swarm.stored import stored
 
 HIDDEN = 64
 MOMENTUM, SQUARES_MOMENTUM = 0.9, 0.99

@@ -6,17 +6,17 @@ from typing import Any, Unpack
 import numpy as np
 from gymnasium import spaces
 
-from swarm_viz.core.population import Population
-from swarm_viz.core.reports import Phase
-from swarm_viz.core.states import Array
-from swarm_viz.core.stored import stored
 from swarm_viz.planners.control.attempts import USUAL_WALKERS, Attempts
 from swarm_viz.planners.control.foresight import Foresight
 from swarm_viz.planners.control.model import GuidedNoise
 from swarm_viz.planners.control.temper import BOLD, CAREFUL, Temper
 from swarm_viz.planners.control.walkers import ControlWalkers
-from swarm_viz.planners.frugal.route import Route, time_of
+from swarm_viz.planners.default.route import Route, time_of
 from swarm_viz.planners.swarm_base import SwarmBase, SwarmOptions
+from swarm_viz.swarm.population import Population
+from swarm_viz.swarm.reports import Phase
+from swarm_viz.swarm.states import Array
+from swarm_viz.swarm.stored import stored
 
 DEEPEST_REWIND = 160  # In moves.
 # A fall costs this many horizons of the usual reward. Each time that all fall, the cost rises.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from swarm_viz.simulators.actions import flat_space
-from swarm_viz.simulators.base import Simulator
-from swarm_viz.simulators.batches import borrowed, detached, start_episode
+from swarm_viz.tasks.simulators.actions import flat_space
+from swarm_viz.tasks.simulators.base import Simulator
+from swarm_viz.tasks.simulators.batches import borrowed, detached, start_episode
 
 _STEPS = 24
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from swarm_viz.core.population import Population
-from swarm_viz.core.states import Array
-from swarm_viz.core.stored import stored
-from swarm_viz.core.walkers import ask_critic
 from swarm_viz.planners.control.temper import BOLD
-from swarm_viz.planners.frugal.walkers import FrugalWalkers
+from swarm_viz.planners.default.walkers import FrugalWalkers
+from swarm_viz.swarm.population import Population
+from swarm_viz.swarm.states import Array
+from swarm_viz.swarm.stored import stored
+from swarm_viz.swarm.walkers import ask_critic
 
 ELITE_SHARE = 0.1
 SLOWEST_RATE = 0.02  # The chance that the last walker clones in an epoch.

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from swarm_viz.core.checks import import_extra
-from swarm_viz.core.states import Array
 from swarm_viz.runs.export.transitions import Episode, Row, batches
 from swarm_viz.runs.paths import PathLike, replacing, writable_file
-from swarm_viz.runs.record import Record
-from swarm_viz.simulators.actions import map_parts
+from swarm_viz.runs.run_data import RunData
+from swarm_viz.swarm.checks import import_extra
+from swarm_viz.swarm.states import Array
+from swarm_viz.tasks.simulators.actions import map_parts
 
 _NUMBERS_PER_BATCH = 2**18
 _MAX_ROWS_PER_BATCH = 2048
 
 
 def to_parquet(
-    runs: Record | Iterable[Record],
+    runs: RunData | Iterable[RunData],
     path: PathLike,
     *,
     preprocessor: Any = None,
@@ -55,7 +55,7 @@ def to_parquet(
 
 
 def to_minari(
-    runs: Record | Iterable[Record],
+    runs: RunData | Iterable[RunData],
     dataset_id: str,
     *,
     preprocessor: Any = None,
@@ -105,7 +105,7 @@ def to_minari(
 
 def _episodes(runs: Any, preprocessor: Any, deepmind: Any) -> Iterator[Episode]:
     listed = list(runs) if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
-    if not listed or not all(isinstance(run, Record) for run in listed):
+    if not listed or not all(isinstance(run, RunData) for run in listed):
         raise TypeError(f"runs must be a Run or a list of at least one, got {runs!r:.80}.")
     form = None
     for run in listed:
@@ -159,7 +159,7 @@ def _as_arrow(arrow: Any, values: Any) -> Any:
     return arrow.ExtensionArray.from_storage(tensor, rows)
 
 
-def _seed_of(run: Record) -> int | None:
+def _seed_of(run: RunData) -> int | None:
     """Return the seed with which a reset leads to a run's start, if Minari can hold one."""
     origin = run.task.origin
     return origin.seed if origin.state is None and origin.seed < 2**63 else None

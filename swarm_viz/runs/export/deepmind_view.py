@@ -7,11 +7,11 @@ import gymnasium
 import numpy as np
 import pandas as pd
 
-from swarm_viz.core.checks import known_keywords
-from swarm_viz.core.states import Array
 from swarm_viz.runs.export.footage import picture_of
-from swarm_viz.simulators.base import Simulator, Transition
-from swarm_viz.simulators.gym.deepmind import wrap_deepmind
+from swarm_viz.swarm.checks import known_keywords
+from swarm_viz.swarm.states import Array
+from swarm_viz.tasks.gym.deepmind import wrap_deepmind
+from swarm_viz.tasks.simulators.base import Simulator, Transition
 
 Outcome = tuple[Any, Any, float, bool, int]  # Action, observation, reward, terminated, frames.
 

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from swarm_viz.core.checks import flag, number, whole_number
-from swarm_viz.core.states import Array
 from swarm_viz.runs.progress import progress_bar
-from swarm_viz.runs.record import Record
-from swarm_viz.runs.replay import confirm, moves_of, play_steps
-from swarm_viz.simulators.base import Simulator, Transition
-from swarm_viz.simulators.pictures import to_rgb
+from swarm_viz.runs.replays.replay import confirm, moves_of, play_steps
+from swarm_viz.runs.run_data import RunData
+from swarm_viz.swarm.checks import flag, number, whole_number
+from swarm_viz.swarm.states import Array
+from swarm_viz.tasks.simulators.base import Simulator, Transition
+from swarm_viz.tasks.simulators.pictures import to_rgb
 
 MAX_SCALE = 16
 _COMFORTABLE_PIXELS = 512
 
 
 def checked_steps(
-    run: Record, simulator: Simulator, label: str, progress: bool
+    run: RunData, simulator: Simulator, label: str, progress: bool
 ) -> Iterator[tuple[Any, Transition]]:
     """Yield the action and the outcome of each step of a run, on a simulator that has begun.
 
@@ -80,7 +80,7 @@ class Footage:
         TypeError: If the run has no pictures.
     """
 
-    def __init__(self, run: Record, scale: int | None) -> None:
+    def __init__(self, run: RunData, scale: int | None) -> None:
         self._run, self._simulator = run, run.task.new_simulator()
         self.frames = int(run.trajectory["frames"].sum())
         self.frames_per_second = float(self._simulator.frames_per_second)

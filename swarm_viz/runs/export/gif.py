@@ -7,8 +7,8 @@ from typing import IO
 import numpy as np
 from PIL import GifImagePlugin, Image
 
-from swarm_viz.core.states import Array
 from swarm_viz.runs.export.footage import enlarged, packed
+from swarm_viz.swarm.states import Array
 
 MAX_FPS = 50  # Browsers slow anything faster down to 10.
 _LOOP_FOR_EVER = b"!\xff\x0bNETSCAPE2.0\x03\x01\x00\x00\x00"

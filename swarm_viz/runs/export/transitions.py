@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from swarm_viz.core.checks import flag, whole_number
-from swarm_viz.core.states import object_array
 from swarm_viz.runs.export.deepmind_view import DeepMindView, Outcome
 from swarm_viz.runs.export.footage import checked_steps
-from swarm_viz.runs.record import Record
-from swarm_viz.simulators.actions import map_parts
-from swarm_viz.simulators.batches import detached
-from swarm_viz.simulators.preprocessors import get_preprocessor
+from swarm_viz.runs.run_data import RunData
+from swarm_viz.swarm.checks import flag, whole_number
+from swarm_viz.swarm.states import object_array
+from swarm_viz.tasks.simulators.actions import map_parts
+from swarm_viz.tasks.simulators.batches import detached
+from swarm_viz.tasks.simulators.preprocessors import get_preprocessor
 
 
 class Row(NamedTuple):
@@ -51,7 +51,7 @@ class Episode:
         action_space: The space of the actions.
     """
 
-    def __init__(self, run: Record, preprocessor: Any, deepmind: Any, as_numbers: bool) -> None:
+    def __init__(self, run: RunData, preprocessor: Any, deepmind: Any, as_numbers: bool) -> None:
         self.run, self._simulator = run, run.task.new_simulator()
         self.action_space = self._simulator.action_space
         self.observation_space = self._simulator.observation_space
@@ -163,7 +163,7 @@ def as_table(rows: list[Row]) -> pd.DataFrame:
 
 
 def transitions(
-    run: Record, batch_size: int | None, preprocessor: Any, deepmind: Any, episode_id: int
+    run: RunData, batch_size: int | None, preprocessor: Any, deepmind: Any, episode_id: int
 ) -> pd.DataFrame | Iterator[pd.DataFrame]:
     """See `Run.transitions`."""
     size = None if batch_size is None else whole_number("batch_size", batch_size, 1, 2**31)

@@ -9,19 +9,19 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from swarm_viz.core.checks import import_extra, number, whole_number
-from swarm_viz.core.states import Array
 from swarm_viz.runs.export.footage import Footage, enlarged
 from swarm_viz.runs.export.gif import MAX_FPS, write_gif
 from swarm_viz.runs.paths import PathLike, filling, replacing, writable_file, writable_folder
-from swarm_viz.runs.record import Record
+from swarm_viz.runs.run_data import RunData
+from swarm_viz.swarm.checks import import_extra, number, whole_number
+from swarm_viz.swarm.states import Array
 
 GIF_SECONDS = 60
 MAX_MP4_FPS = 240
 
 
 def to_gif(
-    run: Record, path: PathLike, speed: float | None, fps: float, scale: int | None, progress: bool
+    run: RunData, path: PathLike, speed: float | None, fps: float, scale: int | None, progress: bool
 ) -> Path:
     """See `Run.to_gif`."""
     file, fps = writable_file(path), number("fps", fps, 1, MAX_FPS)
@@ -33,7 +33,7 @@ def to_gif(
 
 
 def to_mp4(
-    run: Record, path: PathLike, speed: float, fps: float, scale: int | None, progress: bool
+    run: RunData, path: PathLike, speed: float, fps: float, scale: int | None, progress: bool
 ) -> Path:
     """See `Run.to_mp4`."""
     file, fps = writable_file(path), number("fps", fps, 1, MAX_MP4_FPS)
@@ -76,7 +76,7 @@ def _is_finished_mp4(path: Path) -> bool:
         return b"moov" in file.read(64)
 
 
-def to_frames(run: Record, path: PathLike, every: int, scale: int, progress: bool) -> Path:
+def to_frames(run: RunData, path: PathLike, every: int, scale: int, progress: bool) -> Path:
     """See `Run.to_frames`."""
     folder, every = writable_folder(path), whole_number("every", every, 1)
     footage = Footage(run, scale)

@@ -1,1 +1,0 @@
-"""Per-walker arrays, the maths of balancing and the history tree. Needs NumPy alone."""

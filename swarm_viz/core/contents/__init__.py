@@ -1,1 +1,0 @@
-"""Reading all that users' functions and objects are made of: their code, data and files."""

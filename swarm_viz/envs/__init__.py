@@ -1,1 +1,0 @@
-"""Environments: simulators and functions, stepped for a whole swarm at once."""

@@ -1,1 +1,0 @@
-"""Standard planners to compare swarms with: same interface, same budget, same live view."""

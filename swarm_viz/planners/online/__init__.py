@@ -1,0 +1,1 @@
+"""Planners that look ahead from a root, play, and look again."""

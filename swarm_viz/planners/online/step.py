@@ -1,0 +1,145 @@
+"""Swarms that play online: look ahead from a root, move the root, and look again."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Unpack
+
+import numpy as np
+
+from swarm_viz.planners.models.base import Model
+from swarm_viz.planners.swarm import Swarm
+from swarm_viz.planners.swarm_base import SwarmOptions
+from swarm_viz.swarm.checks import choice, flag, whole_number
+from swarm_viz.swarm.population import Population
+from swarm_viz.swarm.reports import Phase
+from swarm_viz.swarm.states import Array
+from swarm_viz.swarm.stored import stored
+
+
+def majority(actions: Array, merits: Array) -> int:
+    """Return the best of the walkers whose action most walkers share. Merit breaks a tie.
+
+    Examples:
+        >>> majority(np.array([0, 2, 2, 1]), merits=np.array([9.0, 1.0, 3.0, 5.0]))
+        2
+    """
+    _, groups, counts = np.unique(actions, axis=0, return_inverse=True, return_counts=True)
+    return int(np.lexsort((merits, counts[groups.ravel()]))[-1])
+
+
+class _SteppedSwarm(Swarm):
+    """A swarm whose every epoch is `step_epochs` epochs of the wave, and then a decision."""
+
+    step_epochs: int
+
+    def _look_ahead(self, epochs: int) -> Iterator[Phase]:
+        for _ in range(epochs):
+            if not self.population.alive.any() or not self.search.frames_left:
+                return
+            yield from super().play_epoch()
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"step_epochs": self.step_epochs}
+
+
+@stored("StepSwarm", state="step_epochs root_policy")
+class StepSwarm(_SteppedSwarm):
+    """Online play: search from the root, play one first move, and search again.
+
+    One epoch of this planner, and so one report, is one move of the root.
+
+    Args:
+        env: An environment, a simulator or a name, or a function that makes one.
+        model: Chooses the moves, as for `Swarm`.
+        step_epochs: For how many epochs of the wave each search runs.
+        root_policy: `"majority"` plays the first action that most living walkers share;
+            `"best"` plays the best walker's.
+        **options: The options of `Swarm`.
+    """
+
+    _plays_online = True
+
+    def __init__(
+        self,
+        env: Any,
+        model: Model | Callable[[Any], Model] | None = None,
+        *,
+        step_epochs: int = 10,
+        root_policy: str = "majority",
+        **options: Unpack[SwarmOptions],
+    ) -> None:
+        self.step_epochs = whole_number("step_epochs", step_epochs, 1)
+        self.root_policy = choice("root_policy", root_policy, ["majority", "best"])
+        super().__init__(env, model, **options)
+
+    def play_epoch(self) -> Iterator[Phase]:
+        roots = self.population = self._resized(self.population, self.n_walkers)
+        # Clones inherit `origin`, which says whose first move they go on from.
+        roots.walkers_states.update(origin=np.arange(roots.n))
+        with self.search.looking_ahead():
+            for phase in super().play_epoch():
+                first_moves = self.population.model_states
+                yield phase
+            yield from self._look_ahead(self.step_epochs - 1)
+        if not self.env.scoring.path_matters:  # The way to a point does not matter.
+            root = self.search.best
+        else:
+            origins = self.population.walkers_states.origin
+            origin = origins[self._elect(first_moves.actions[origins])]
+            root = self.search.move(roots.take([origin]), first_moves.take([origin]))
+        self.population = root.repeat(0, roots.n)
+
+    def _elect(self, first_actions: Array) -> int:
+        # Cloning has left only living walkers, unless there are none.
+        merits = np.nan_to_num(self.walkers.merits(self.population), nan=-np.inf)
+        return (
+            int(merits.argmax()) if self.root_policy == "best" else majority(first_actions, merits)
+        )
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"root_policy": self.root_policy}
+
+
+@stored("StepToBest", state="step_epochs step_after_improvement _root_merit")
+class StepToBest(_SteppedSwarm):
+    """Online play in strides: search from the root, then jump to the best living walker.
+
+    One epoch of this planner, and so one report, is `step_epochs` epochs of the wave.
+
+    Args:
+        env: An environment, a simulator or a name, or a function that makes one.
+        model: Chooses the moves, as for `Swarm`.
+        step_epochs: For how many epochs of the wave each search runs.
+        step_after_improvement: Jump only to a better score. Until there is one the swarm goes
+            on, so a long intro does not stall it.
+        **options: The options of `Swarm`.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        model: Model | Callable[[Any], Model] | None = None,
+        *,
+        step_epochs: int = 10,
+        step_after_improvement: bool = False,
+        **options: Unpack[SwarmOptions],
+    ) -> None:
+        self.step_epochs = whole_number("step_epochs", step_epochs, 1)
+        self.step_after_improvement = flag("step_after_improvement", step_after_improvement)
+        super().__init__(env, model, **options)
+
+    def begin(self) -> Population:
+        population = super().begin()
+        self._root_merit = float(self.walkers.merits(population)[self.walkers.leader(population)])
+        return population
+
+    def play_epoch(self) -> Iterator[Phase]:
+        yield from self._look_ahead(self.step_epochs)
+        swarm = self.population
+        leader = self.walkers.leader(swarm)
+        merit = float(self.walkers.merits(swarm)[leader])
+        improved = not merit <= self._root_merit  # A function may start at NaN.
+        if swarm.alive[leader] and (improved or not self.step_after_improvement):
+            self.population, self._root_merit = swarm.repeat(leader, swarm.n), merit
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"step_after_improvement": self.step_after_improvement}

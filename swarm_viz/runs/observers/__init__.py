@@ -1,0 +1,1 @@
+"""What follows a search from outside its loop."""

@@ -1,0 +1,78 @@
+"""Whether a stored run's score holds on the task at hand.
+
+A fingerprint sees code and data. This also sees what lies outside them, such as a server's answers.
+"""
+
+import numpy as np
+
+from swarm_viz.runs.replays.replay import replay_line, same_score
+from swarm_viz.runs.run_data import RunData
+from swarm_viz.swarm.states import Array
+from swarm_viz.tasks.environment import Environment
+from swarm_viz.tasks.functions.function import Function
+from swarm_viz.tasks.functions.objective import is_close
+from swarm_viz.tasks.simulators.batches import borrowed
+
+_POINTS = 5
+_LEAST_DRAWS, _MOST_DRAWS = 4, 9
+_NOISE_WIDTHS = 6  # A run's best values are lucky ones, so they lie far out.
+
+
+class OtherTaskError(ValueError):
+    """A run or a checkpoint was made on another task than the one at hand."""
+
+
+def check_result(run: RunData, env: Environment) -> None:
+    """Raise an OtherTaskError unless a run's line, or its points, score the same in `env`."""
+    if isinstance(env, Function):
+        point = run.best_position
+        if point is not None and point.shape == env.bounds.shape and not env.allows(point[None])[0]:
+            raise OtherTaskError("this domain_check, or a constraint, forbids its best point")
+        if not env.exact:
+            check_values(run, env)
+        return
+    simulator, origin = env.simulator, run.task.origin
+    # A built-in task is all in its spec. A state in a file may be a pickle, which stays shut.
+    if simulator is None or env.spec() is not None or origin.state is not None:
+        return
+    with borrowed(simulator):
+        score, is_over = replay_line(simulator, run.trajectory, origin)
+    if not same_score(score, run.best_reward) or (is_over != run.terminated and not run.truncated):
+        raise OtherTaskError(f"its moves play out differently in this {env.name}")
+
+
+def check_values(run: RunData, function: Function) -> None:
+    """Raise an OtherTaskError unless `function` has a run's values."""
+    if run.best_position is not None and run.best_position.shape != function.bounds.shape:
+        raise OtherTaskError(
+            f"the run's best point has the shape {run.best_position.shape}, and the points of "
+            f"this {function.name} have {function.bounds.shape}"
+        )
+    rows = np.unique(np.linspace(len(run.trajectory) - 1, 0, _POINTS).astype(int))
+    line = run.trajectory.iloc[rows[::-1] if len(run.trajectory) else []]
+    points = np.array(line["action"].tolist(), function.bounds.dtype)
+    points = points.reshape(-1, *function.bounds.shape)
+    stored = line["score"].to_numpy(float)
+    is_usable = function.bounds.contains(points) & function.allows(points)
+    points, stored = points[is_usable], stored[is_usable]
+
+    def evaluate() -> Array:
+        return np.array([function.value_at(point) for point in points])
+
+    values = evaluate()
+    others = [i for i in range(len(points)) if not is_close(values[i], stored[i], stored)]
+    if not others:
+        return
+    draws, is_noisy = [values], False
+    while len(draws) < (_LEAST_DRAWS if is_noisy else _MOST_DRAWS):  # Noise may be rare.
+        draws.append(evaluate())
+        is_noisy = is_noisy or not np.array_equal(values, draws[-1], equal_nan=True)
+    if is_noisy:
+        table = np.ma.masked_invalid(draws)
+        is_far = np.abs(table - stored).min(axis=0) > _NOISE_WIDTHS * table.std(axis=0)
+        if np.ma.filled(is_far, False).mean() <= 0.5:
+            return
+    raise OtherTaskError(
+        f"the point {points[others[0]].tolist()!r:.80} gave {stored[others[0]]:.15g}, and now "
+        f"gives {values[others[0]]:.15g}, so this {function.name} is another function"
+    )

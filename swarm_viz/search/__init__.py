@@ -1,1 +1,0 @@
-"""What every planner is given: limits, moves, the history tree and the best line."""

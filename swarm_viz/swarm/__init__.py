@@ -1,0 +1,1 @@
+"""The algorithm: walkers, their tree, the loop and the wave."""

@@ -1,0 +1,88 @@
+"""Everything that is known of a group of walkers."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from swarm_viz.swarm.states import Array, StatesEnv, StatesModel, StatesWalkers
+
+
+@dataclass(frozen=True)
+class Population:
+    """A group of walkers: three sets of States with the same rows.
+
+    Moving and cloning make new populations, so one can be kept and returned to later.
+
+    Attributes:
+        env_states: Each walker's snapshot, observation and last reward.
+        model_states: Its last move.
+        walkers_states: Its score, the length of its line and its tracked quantities.
+    """
+
+    env_states: StatesEnv
+    model_states: StatesModel
+    walkers_states: StatesWalkers
+
+    @property
+    def n(self) -> int:
+        """The number of walkers."""
+        return self.env_states.n
+
+    @property
+    def alive(self) -> Array:
+        """`(n,)` true for the walkers that can go on."""
+        return ~self.env_states.oobs
+
+    def take(self, rows: Array | Sequence[int]) -> "Population":
+        """Return copies of the walkers at the given indices, which may repeat, or in a mask."""
+        return Population(
+            self.env_states.take(rows), self.model_states.take(rows), self.walkers_states.take(rows)
+        )
+
+    def repeat(self, row: int, n: int) -> "Population":
+        """Return `n` copies of one walker."""
+        return self.take(np.full(n, row))
+
+    def put(self, row: int, single: "Population") -> None:
+        """Overwrite one walker in place. Only for a population that nobody else holds yet."""
+        self.env_states.put(row, single.env_states)
+        self.model_states.put(row, single.model_states)
+        self.walkers_states.put(row, single.walkers_states)
+
+    @staticmethod
+    def concat(parts: Sequence["Population"]) -> "Population":
+        """Return the walkers of all parts, in order."""
+        return Population(
+            StatesEnv.concat([part.env_states for part in parts]),
+            StatesModel.concat([part.model_states for part in parts]),
+            StatesWalkers.concat([part.walkers_states for part in parts]),
+        )
+
+
+def members_of(value: Any) -> Iterable[Any]:
+    """Return what a container holds; nothing if `value` is not one."""
+    if isinstance(value, dict):
+        return value.values()
+    if isinstance(value, np.ndarray):
+        return value.flat if value.dtype == object else ()
+    return value if isinstance(value, list | tuple | deque) else ()
+
+
+def walkers_in(value: Any, skip: Iterable[Any] = ()) -> Iterator[Population]:
+    """Yield the walkers in a value's containers and attributes, without looking into `skip`."""
+    seen, pending = set(map(id, skip)), [value]
+    while pending:
+        item = pending.pop()
+        if id(item) in seen or callable(item) or isinstance(item, ModuleType):
+            continue
+        seen.add(id(item))
+        if isinstance(item, Population):
+            yield item
+        else:
+            pending += members_of(item)
+            pending += getattr(item, "__dict__", {}).values()
+            pending += [getattr(item, name, None) for name in getattr(type(item), "__slots__", ())]

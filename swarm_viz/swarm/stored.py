@@ -1,0 +1,68 @@
+"""The fixed names under which files know the built-in parts, whatever the code calls them."""
+
+from collections.abc import Callable, Mapping
+from types import FunctionType
+from typing import Any, NamedTuple, TypeVar
+
+from swarm_viz.swarm.checks import describe
+
+Part = TypeVar("Part")
+
+
+class Declaration(NamedTuple):
+    """What files say of one class, without its bases. `stored` explains the fields."""
+
+    tag: str
+    version: int
+    state: Mapping[str, str]
+    constants: Callable[[], tuple[float, ...]]
+    uses: tuple[type, ...]
+
+
+DECLARATIONS: dict[Any, Declaration] = {}
+
+
+def stored(
+    tag: str,
+    *,
+    version: int = 1,
+    state: str = "",
+    renamed: Mapping[str, str] | None = None,
+    constants: Callable[[], tuple[float, ...]] = tuple,
+    uses: tuple[type, ...] = (),
+) -> Callable[[Part], Part]:
+    """Declare how a built-in class or function is stored.
+
+    Args:
+        tag: Its name in files, which never changes.
+        version: Raise it whenever the part's rules or the meaning of its state change. A search
+            that was saved under another version goes on from its best line.
+        state: The keys of its state, separated by spaces. Each is an attribute of that name.
+        renamed: More of its state, as `{attribute: key}`, where the two differ.
+        constants: Gives the constants that its rules depend on. A change counts as a new version.
+        uses: The classes of the parts that it makes when a search begins.
+    """
+
+    def declare(part: Part) -> Part:
+        keys = {key: key for key in state.split()} | dict(renamed or {})
+        DECLARATIONS[part] = Declaration(tag, version, keys, constants, uses)
+        return part
+
+    return declare
+
+
+def tag_of(value: Any) -> str:
+    """Return the tag of a built-in class, function or object; the plain name of a user's."""
+    part = value if isinstance(value, type | FunctionType) else type(value)
+    return DECLARATIONS[part].tag if part in DECLARATIONS else describe(value)
+
+
+def is_built_in(kind: type) -> bool:
+    """Whether a class is this package's own, and not a user's."""
+    return kind.__module__.partition(".")[0] == "swarm_viz"
+
+
+def declared_state(kind: type) -> dict[str, str]:
+    """Return the key of each attribute that a class or one of its bases declares."""
+    declarations = [DECLARATIONS[base] for base in reversed(kind.__mro__) if base in DECLARATIONS]
+    return {name: key for declared in declarations for name, key in declared.state.items()}

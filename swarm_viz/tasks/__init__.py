@@ -1,0 +1,1 @@
+"""What is searched: games, Gymnasium envs, batched worlds and functions."""

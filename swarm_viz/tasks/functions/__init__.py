@@ -1,0 +1,1 @@
+"""Objective functions as tasks."""

@@ -1,0 +1,1 @@
+"""Reading, describing and copying users' own objects."""

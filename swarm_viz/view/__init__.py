@@ -1,0 +1,1 @@
+"""Showing a search: streams, plots and pages."""

@@ -1,0 +1,1 @@
+"""Streams of rows and pictures: the only package that imports streamz."""
