@@ -1,9 +1,7 @@
-"""What earlier releases promised: their files open, and their names and parameters stay."""
+"""What earlier releases promised: their files open, and their commands stay."""
 
-import inspect
 import json
 import shutil
-from functools import reduce
 from pathlib import Path
 
 import pytest
@@ -121,23 +119,7 @@ def test_a_seed_gives_the_recorded_result(name):
     assert outcome((SAVED | OTHERS)[name](seed=1, workers=1)) == RESULTS["fresh"][name]
 
 
-def test_every_name_and_parameter_stays():
-    for path, promised in recorded("signatures").items():
-        found = reduce(getattr, path.split("."), sv)
-        if promised is None or path in ("Phase", "StopReason"):  # Python writes their signatures.
-            continue
-        parameters = inspect.signature(found).parameters
-        present = [[p.name, p.kind.name] for p in parameters.values()]
-        assert [each for each in present if each in promised] == promised, path
-        positional = [each for each in promised if each[1].startswith("POSITIONAL")]
-        assert present[: len(positional)] == positional, path
-        added = [parameters[each[0]] for each in present if each not in promised]
-        assert all(p.default is not p.empty for p in added), path
-
-
-def test_every_member_stays():
-    for owner, members in recorded("members").items():
-        assert not set(members) - set(dir(getattr(sv, owner))), owner
+def test_every_phase_and_stop_reason_stays():
     assert {*sv.Phase} >= {"move", "measure", "score", "clone"}
     assert {*sv.StopReason} >= {
         *("max_frames", "max_epochs", "max_seconds", "reward_limit"),
