@@ -23,7 +23,7 @@ from swarm_viz.tasks.gym.parts import is_box2d
 from swarm_viz.tasks.objects.bytecode import listing_of
 from swarm_viz.tasks.objects.code import Opened
 from swarm_viz.tasks.objects.reading import Contents, contents_of
-from swarm_viz.tasks.objects.settings import flattened, keywords_of
+from swarm_viz.tasks.objects.settings import flattened, keywords_of, plain_setting
 from swarm_viz.tasks.simulators.base import Simulator, mask_of
 from swarm_viz.tasks.simulators.batches import borrowed, start_episode
 from swarm_viz.tasks.simulators.validation import SnapshotCheck
@@ -87,27 +87,35 @@ def _read(roots: dict[str, Any]) -> Contents:
 # The planner.
 
 
-def _rules_of(planner: object) -> dict[str, list[float]]:
-    """Return the version and the constants of each built-in part."""
-    declared = (DECLARATIONS.get(kind) for kind in _classes_of(planner, set()))
-    return {RULES + each.tag: [each.version, *each.constants()] for each in declared if each}
+def _rules_of(planner: object) -> dict[str, list[Any]]:
+    """Return the version and the tuning of each built-in part."""
+    rules: dict[str, list[Any]] = {}
+    for kind, part in _classes_of(planner, set()):
+        if kind in DECLARATIONS:
+            declared = DECLARATIONS[kind]
+            stated = [plain_setting(value) for value in declared.rules_of(part)]
+            rules.setdefault(RULES + declared.tag, stated)
+    return rules
 
 
-def _classes_of(part: object, seen: set[int]) -> Iterator[type]:
-    """Yield the classes of a part, of the parts that it was given, and of those it will make."""
+def _classes_of(part: object, seen: set[int]) -> Iterator[tuple[type, object]]:
+    """Yield the classes of a part, of the parts that it was given, and of those it will make.
+
+    Each comes with its object. For a part that is not made yet, its class stands in.
+    """
     seen.add(id(part))
-    yield from _with_used(type(part))
+    yield from _with_used(type(part), part)
     given = [*_arguments(part).values(), *_inner_planners(part).values()]
     for value in given:
         if isinstance(value, Stateful) and id(value) not in seen:
             yield from _classes_of(value, seen)
 
 
-def _with_used(kind: type) -> Iterator[type]:
+def _with_used(kind: type, part: object) -> Iterator[tuple[type, object]]:
     for base in kind.__mro__:
-        yield base
+        yield base, part
         for used in DECLARATIONS[base].uses if base in DECLARATIONS else ():
-            yield from _with_used(used)
+            yield from _with_used(used, used)
 
 
 def _inner_planners(part: object) -> dict[str, Any]:

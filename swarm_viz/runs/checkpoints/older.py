@@ -5,6 +5,7 @@ from typing import Any
 from swarm_viz.runs.fingerprint import RULES, Fingerprint
 from swarm_viz.runs.options import GIVEN_ONLY
 from swarm_viz.tasks.environment import Environment
+from swarm_viz.tasks.objects.digests import digest
 from swarm_viz.tasks.specs import with_id_caps
 
 PLANNERS = (
@@ -32,6 +33,56 @@ _CONSTANTS: dict[str, list[float]] = {
     "UCT": [0.5, 6],
     "VisitCountCritic": [1000000, 20],
 }
+# The version and the constants that release 2 stated, for each part that had constants. Nor these.
+_RELEASE_2: dict[str, list[float]] = {
+    "Adapting": [1, 0.65, 0.15, 0.003],
+    "Attempts": [1, 24, 48, 500, 0.07, 0.6],
+    "CEM": [1, 0.5, 1.0, 3, 8, 0.2, 0.3, 0.1],
+    "CMAES": [1, 4096],
+    "ControlSwarm": [
+        *(1, 160, 0.3, 20.0, 1.4, 0.99, 5, 60, 2.25, 100),
+        *(300, 0.7, 0.7, 0.3, 0.3, 0.3, 1, 0, 67, 0.45, 0.18, 0, 0.15, 0, 0.3, 3),
+    ],
+    "ControlWalkers": [1, 0.1, 0.02],
+    "CoordinateSteps": [1, 0.01],
+    "Danger": [1, 12],
+    "Descending": [1, 0.1],
+    "Descent": [1, 500, 100, 0.1, 1e-05, 16],
+    "DifferentialEvolution": [1, 0.1],
+    "DistributedSwarm": [1, 10000, 20, 3],
+    "Evolving": [1, 0.15, 400],
+    "Foresight": [
+        *(1, 6000, 4000, 0.02, 50, 400, 128, 40, 10, 0.003),
+        *(0.0015, 0.9, 12, 1.5, 20.0, 0.3, 0.4, 0.02),
+    ],
+    "FrugalSwarm": [5, 40, 160, 0.2],
+    "FrugalWalkers": [5, 0.75, 1.0, 2, 4, 6, 48, 50000, 3.0, 1.25, 1.25],
+    "GuidedNoise": [1, 0.7, 2, 8, 40],
+    "Lookahead": [1, 1e9, 1e-06],
+    "MPPI": [1, 0.5, 0.15],
+    "Memory": [4, 256, 32, 0.7, 24],
+    "Minimizer": [2, 0.9, 10000, 100, 20, 50],
+    "Network": [1, 64, 0.9, 0.99],
+    "Novelty": [1, 5, 24, 16, 0.08, 48, 19],
+    "OneHotGroups": [1, 100, 100000],
+    "OnlinePlanner": [1, 15, 50.0, 0.99, 10, 200],
+    "Peak": [1, 54000, 108000],
+    "PlanSampler": [1, 2, 1e9, 12],
+    "Portfolio": [1, 50, 5000, 3, 0.25, 500, 1e-09, 1.5],
+    "RandomShooting": [1, 10],
+    "RolloutIW": [1, 1024, 10],
+    "Route": [2, 16, 10, 256, 0.9, 4, 1.5, 2, 0.12, 16, 5, 4, 32],
+    "SiblingModel": [1, 0.5, 1 / 3, 4 / 3, 6, 2, 2.0, 0.85],
+    "Strategy": [1, 512, 1e-12],
+    "SwarmBase": [1, 67],
+    "Sweeping": [1, 0.1, 30],
+    "TreeSearch": [1, 100, 4, 4],
+    "UCT": [1, 0.5, 6],
+    "VisitCountCritic": [1, 1000000, 20],
+}
+# By tag, the digest of the rules in which a tuning states those same constants. After a change to
+# the tuning it no longer matches, and older checkpoints go on from their best line.
+_SAME_TUNING: dict[str, str] = {}
 
 
 def fingerprint_in(saved: dict[str, Any], present: Fingerprint, env: Environment) -> Fingerprint:
@@ -52,7 +103,22 @@ def fingerprint_in(saved: dict[str, Any], present: Fingerprint, env: Environment
         stated = unrecorded | stated
     else:
         rules = saved["rules"]
-    return Fingerprint(stated | {RULES + tag: rule for tag, rule in rules.items()}, {}, later)
+    restated = {RULES + tag: _restated(tag, rule, present) for tag, rule in rules.items()}
+    return Fingerprint(stated | restated, {}, later)
+
+
+def _restated(tag: str, rule: list[float], present: Fingerprint) -> Any:
+    """Return a part's rules as they are stated today, if they are still the same rules.
+
+    Each part listed its own constants then. Now its planner's tuning holds them.
+    """
+    today = present.stated.get(RULES + tag)
+    version = rule[0]
+    if today is None or today[0] != version or rule != _RELEASE_2.get(tag, [version]):
+        return rule
+    if tag in _SAME_TUNING and digest(today) != _SAME_TUNING[tag]:
+        return rule
+    return today
 
 
 def _settings(recorded: dict[str, Any], present: Fingerprint, env: Environment) -> dict[str, Any]:
