@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from swarm_viz.tasks.simulators.actions import flat_space
+from swarm_viz.swarm.states import Array
 from swarm_viz.tasks.simulators.base import Simulator
-from swarm_viz.tasks.simulators.batches import borrowed, detached, start_episode
+from swarm_viz.tasks.simulators.batches import borrowed, start_episode
+from swarm_viz.tasks.simulators.playing import Played, RandomPlayer
 
 _STEPS = 24
 
@@ -15,20 +16,26 @@ def has_sparse_rewards(simulator: Simulator) -> bool:
     Then there is no value to learn before the prize is found, and a swarm that seeks new places
     finds that sooner than one that learns to save effort.
     """
-    space, sizes, rewards = detached(flat_space(simulator.action_space)), [], []
-    space.seed(0)
     with borrowed(simulator):
-        start_episode(simulator, 0)
-        for _ in range(_STEPS):
-            action = np.array(space.sample())
-            _, reward, terminated, truncated, _ = simulator.hold(action.copy(), 1)
-            if terminated or truncated:
-                start_episode(simulator, 0)
-                continue
-            squares = np.square(action, dtype=float).sum()
-            sizes.append([1, squares, np.sqrt(squares), np.abs(action).sum()])
-            rewards.append(reward)
+        steps = [step for step in _random_steps(simulator) if not step.is_over]
+    rewards = [step.reward for step in steps]
     if len(rewards) < _STEPS / 3 or not np.isfinite(rewards).all() or max(rewards) > 0:
         return False
-    explained = np.array(sizes) @ np.linalg.lstsq(sizes, rewards)[0]
+    sizes = np.array([_sizes_of(step.move.action) for step in steps])
+    explained = sizes @ np.linalg.lstsq(sizes, rewards)[0]
     return bool(np.allclose(explained, rewards, rtol=0, atol=-1e-5 * min(rewards)))
+
+
+def _random_steps(simulator: Simulator) -> list[Played]:
+    player = RandomPlayer(simulator.action_space, seed=0)
+    steps: list[Played] = []
+    while len(steps) < _STEPS:
+        start_episode(simulator, 0)
+        steps += player.play(simulator, range(len(steps), _STEPS), mask=None, reseed=False)
+    return steps
+
+
+def _sizes_of(action: Array) -> list[float]:
+    """Return what a step usually pays for: time, and the usual norms of its action."""
+    squares = np.square(action, dtype=float).sum()
+    return [1, squares, np.sqrt(squares), np.abs(action).sum()]

@@ -12,6 +12,7 @@ from swarm_viz.swarm.checks import known_keywords
 from swarm_viz.swarm.states import Array
 from swarm_viz.tasks.gym.deepmind import wrap_deepmind
 from swarm_viz.tasks.simulators.base import Simulator, Transition
+from swarm_viz.tasks.simulators.playing import Played
 
 Outcome = tuple[Any, Any, float, bool, int]  # Action, observation, reward, terminated, frames.
 
@@ -20,11 +21,12 @@ _SKIP = 4
 _OPTIONS = "clip_rewards frame_stack size crop grayscale scale normalize channel_order"
 
 
-class _Recording(gymnasium.Env[Array, Any]):
+class _Relay(gymnasium.Env[Array, Any]):
     """Hands the wrappers a screen and a reward that have already been played."""
 
     def __init__(self, screen: Array) -> None:
-        self.screen, self.reward = screen, 0.0
+        self.screen = screen
+        self.reward = 0.0
         self.observation_space = gymnasium.spaces.Box(0, 255, screen.shape, np.uint8)
         self.action_space = gymnasium.spaces.Discrete(1)
 
@@ -47,32 +49,36 @@ class DeepMindView:
 
     def __init__(self, simulator: Simulator, options: Mapping[str, Any]) -> None:
         known_keywords("deepmind", options, _OPTIONS.split())
-        self._simulator, self._recording = simulator, _Recording(picture_of(simulator))
-        self._wrapped = wrap_deepmind(self._recording, **options)
+        self._simulator = simulator
+        self._relay = _Relay(picture_of(simulator))
+        self._wrapped = wrap_deepmind(self._relay, **options)
         self.first = self._wrapped.reset()[0]
         self.observation_space = self._wrapped.observation_space
 
-    def outcomes(
-        self, steps: Iterator[tuple[Any, Transition]], moves: pd.DataFrame
-    ) -> Iterator[Outcome]:
+    def outcomes(self, steps: Iterator[Played], moves: pd.DataFrame) -> Iterator[Outcome]:
         """Join single Atari frames as max-and-skip does, but never across a change of action."""
-        simulator, recording = self._simulator, self._recording
-        skips = simulator.flickers
+        skips = self._simulator.flickers
         last_steps = _ends_of_holds(moves)
-        screen, total, frames = recording.screen, 0.0, 0
-        for step, (action, (_, reward, terminated, truncated, info)) in enumerate(steps, 1):
-            earlier, screen = screen, picture_of(simulator)
-            total, frames = total + reward, frames + info["frames"]
-            if not skips or frames >= _SKIP or terminated or truncated or step in last_steps:
-                recording.screen = np.maximum(earlier, screen) if skips else screen
-                recording.reward = total
+        screen = self._relay.screen
+        reward = 0.0
+        frames = 0
+        for count, step in enumerate(steps, 1):
+            earlier = screen
+            screen = picture_of(self._simulator)
+            reward += step.reward
+            frames += step.frames
+            if not skips or frames >= _SKIP or step.is_over or count in last_steps:
+                self._relay.screen = np.maximum(earlier, screen) if skips else screen
+                self._relay.reward = reward
                 observation, clipped, *_ = self._wrapped.step(0)
-                yield action, observation, float(clipped), terminated, frames
-                total, frames = 0.0, 0
+                yield step.move.action, observation, float(clipped), step.terminated, frames
+                reward = 0.0
+                frames = 0
 
 
 def _ends_of_holds(moves: pd.DataFrame) -> set[int]:
     """Return the steps after which the action changes or the trajectory ends."""
-    actions, ends = np.array(moves["action"].tolist()), moves["dt"].cumsum().to_numpy()
+    actions = np.array(moves["action"].tolist())
+    ends = moves["dt"].cumsum().to_numpy()
     differs = (actions[1:] != actions[:-1]).any(axis=tuple(range(1, actions.ndim)))
     return {*ends[:-1][differs].tolist(), *ends[-1:].tolist()}

@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from swarm_viz.runs.progress import progress_bar
-from swarm_viz.runs.replays.replay import confirm, moves_of, play_steps
+from swarm_viz.runs.replays.replay import confirm, moves_of
 from swarm_viz.runs.run_data import RunData
 from swarm_viz.swarm.checks import flag, number, whole_number
 from swarm_viz.swarm.states import Array
-from swarm_viz.tasks.simulators.base import Simulator, Transition
+from swarm_viz.tasks.simulators.base import Simulator
 from swarm_viz.tasks.simulators.pictures import to_rgb
+from swarm_viz.tasks.simulators.playing import EVERY_STEP, Played, play_line
 
 MAX_SCALE = 16
 _COMFORTABLE_PIXELS = 512
@@ -20,20 +20,18 @@ _COMFORTABLE_PIXELS = 512
 
 def checked_steps(
     run: RunData, simulator: Simulator, label: str, progress: bool
-) -> Iterator[tuple[Any, Transition]]:
-    """Yield the action and the outcome of each step of a run, on a simulator that has begun.
+) -> Iterator[Played]:
+    """Yield each step of a run, on a simulator that has begun.
 
     After the last one it raises ReplayError if the score differs, so no export shows other play.
     """
-    total, score = int(run.trajectory["dt"].sum()), 0.0
-    steps = ((m.action, t) for m in moves_of(run.trajectory) for t in play_steps(simulator, m))
+    total = int(run.trajectory["dt"].sum())
+    score = 0.0
     with progress_bar(label, total, "steps", flag("progress", progress)) as bar:
-        for action, transition in steps:
-            score += transition[4]["points"]
+        for played in play_line(simulator, moves_of(run.trajectory), looks=EVERY_STEP):
+            score += played.points
             bar.update()
-            yield action, transition
-            if transition[2] or transition[3]:
-                break
+            yield played
         bar.total = bar.n  # The last hold may end early, with the episode.
     confirm(run.name, score, run.best_reward)
 
@@ -81,7 +79,8 @@ class Footage:
     """
 
     def __init__(self, run: RunData, scale: int | None) -> None:
-        self._run, self._simulator = run, run.task.new_simulator()
+        self._run = run
+        self._simulator = run.task.new_simulator()
         self.frames = int(run.trajectory["frames"].sum())
         self.frames_per_second = float(self._simulator.frames_per_second)
         run.task.origin.enter(self._simulator)
@@ -106,10 +105,13 @@ class Footage:
         """Yield the picture for each tick of a video, and the last picture of the play."""
         stride = speed * self.frames_per_second / fps
         flickers = self._simulator.flickers and stride > 1
-        picture, earlier, frame, tick = self.first, None, 0, 1
+        picture = self.first
+        earlier = None
+        frame = 0
+        tick = 1
         yield picture
-        for _, transition in checked_steps(self._run, self._simulator, label, progress):
-            frame += transition[4]["frames"]
+        for played in checked_steps(self._run, self._simulator, label, progress):
+            frame += played.frames
             if frame < tick * stride and frame < self.frames:
                 is_next = frame + 1 >= min(tick * stride, self.frames)
                 earlier = self.present() if flickers and is_next else None
@@ -120,7 +122,8 @@ class Footage:
             picture = self.present()
             if earlier is not None:
                 picture = _without_flicker(earlier, picture)
-            earlier, tick = None, tick + 1
+            earlier = None
+            tick += 1
             yield picture
 
     def present(self) -> Array:

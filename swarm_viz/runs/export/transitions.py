@@ -14,6 +14,7 @@ from swarm_viz.swarm.checks import flag, whole_number
 from swarm_viz.swarm.states import object_array
 from swarm_viz.tasks.simulators.actions import map_parts
 from swarm_viz.tasks.simulators.batches import detached
+from swarm_viz.tasks.simulators.playing import Played
 from swarm_viz.tasks.simulators.preprocessors import get_preprocessor
 
 
@@ -136,9 +137,10 @@ def _kept(result: Any) -> Any:
     return np.array(result) if is_list else detached(result)
 
 
-def _each(steps: Iterator[tuple[Any, Any]]) -> Iterator[Outcome]:
-    for action, (observation, reward, terminated, _, info) in steps:
-        yield action, detached(observation), reward, terminated, info["frames"]
+def _each(steps: Iterator[Played]) -> Iterator[Outcome]:
+    for step in steps:
+        observation = detached(step.observation)
+        yield step.move.action, observation, step.reward, step.terminated, step.frames
 
 
 def _is_numeric(observation: Any) -> bool:

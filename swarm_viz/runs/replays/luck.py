@@ -22,15 +22,18 @@ from swarm_viz.tasks.chance.draws import Draws, other_keys
 from swarm_viz.tasks.chance.generators import restart_anew
 from swarm_viz.tasks.chance.known import declared_chance, has_open_start
 from swarm_viz.tasks.chance.starts import Starts
-from swarm_viz.tasks.simulators.base import Simulator, mask_of
-from swarm_viz.tasks.simulators.batches import Move, detached
-from swarm_viz.tasks.simulators.validation import SnapshotCheck
+from swarm_viz.tasks.simulators.base import Simulator
+from swarm_viz.tasks.simulators.batches import Move
+from swarm_viz.tasks.simulators.playing import RandomPlayer, play_line, start_mask
 
-_PROBE_STEPS, _PROBE_EPISODES = 50, 3
+_PROBE_STEPS = 50
+_PROBE_EPISODES = 3
 # A short line may turn out the same by chance, so it is tried until this many steps are played.
-_TRIAL_STEPS, _MOST_TRIALS = 200, 12
+_TRIAL_STEPS = 200
+_MOST_TRIALS = 12
 # If the start is seen to hide something, it is tried for longer.
-_RIVAL_STEPS, _LEAST_RIVALS = 1000, 3
+_RIVAL_STEPS = 1000
+_LEAST_RIVALS = 3
 # Each larger sample of resets is taken only if the last one has shown too little.
 _SAMPLES = (24, 96, 384)
 
@@ -186,14 +189,9 @@ def _is_repeated(simulator: Simulator, play: Play) -> bool:
 
 
 def _outcomes(simulator: Simulator, moves: list[Move], is_reseeded: bool) -> Iterator[Array]:
-    for move in moves:
-        if is_reseeded:
-            simulator.reseed(move.noise)
-        seen, _, terminated, truncated, info = simulator.hold(detached(move.action), move.dt)
-        yield np.array([info["points"], terminated or truncated])
-        if terminated or truncated:
-            break
-    yield np.array(simulator.encode(seen), float).ravel()
+    for played in play_line(simulator, moves, reseed=is_reseeded):
+        yield np.array([played.points, played.is_over])
+    yield np.array(simulator.encode(played.observation), float).ravel()
 
 
 def _played(simulator: Simulator, origin: Origin, moves: list[Move], is_reseeded: bool) -> Play:
@@ -208,20 +206,14 @@ def _played(simulator: Simulator, origin: Origin, moves: list[Move], is_reseeded
 
 def _probes(simulator: Simulator, seed: int, is_reseeded: bool) -> list[Play]:
     """Return a few stretches of random play from one reset."""
-    origin, dice = Origin(seed), SnapshotCheck(simulator, seed)
+    origin = Origin(seed)
+    player = RandomPlayer(simulator.action_space, seed)
     probes = []
     for _ in range(_PROBE_EPISODES):
         origin.enter(simulator)
-        info: Mapping[str, Any] = simulator.start_info
-        moves: list[Move] = []
-        for noise in range(_PROBE_STEPS):
-            moves.append(
-                Move(None, dice.draw_action(mask_of(simulator.action_space, info)), 1, noise)
-            )
-            if is_reseeded:
-                simulator.reseed(noise)
-            *_, terminated, truncated, info = simulator.hold(detached(moves[-1].action), 1)
-            if terminated or truncated:
-                break
+        steps = player.play(
+            simulator, range(_PROBE_STEPS), start_mask(simulator), reseed=is_reseeded
+        )
+        moves = [played.move for played in steps]
         probes.append(_played(simulator, origin, moves, is_reseeded))
     return probes

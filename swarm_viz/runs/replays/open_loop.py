@@ -12,6 +12,7 @@ from swarm_viz.swarm.checks import whole_number
 from swarm_viz.tasks.chance.draws import can_reseed
 from swarm_viz.tasks.chance.generators import renew, restart_anew
 from swarm_viz.tasks.simulators.base import Simulator
+from swarm_viz.tasks.simulators.playing import play_line
 
 MAX_SEEDS = 1_000_000
 
@@ -42,9 +43,6 @@ def open_loop_score(
     if origin.state is not None or not simulator.clone_seeds:
         simulator._reseed_fully(seed)
     score = 0.0
-    for move in moves_of(trajectory):
-        *_, terminated, truncated, info = simulator.hold(move.action, move.dt)
-        score += info["points"]
-        if terminated or truncated:
-            break
+    for played in play_line(simulator, moves_of(trajectory), reseed=False):
+        score += played.points
     return score

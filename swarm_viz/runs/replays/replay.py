@@ -9,6 +9,7 @@ import pandas as pd
 from swarm_viz.runs.origin import Origin
 from swarm_viz.tasks.simulators.base import Simulator, Transition
 from swarm_viz.tasks.simulators.batches import Move
+from swarm_viz.tasks.simulators.playing import EVERY_STEP, play_line
 
 
 class ReplayError(RuntimeError):
@@ -25,13 +26,7 @@ def moves_of(trajectory: pd.DataFrame) -> Iterator[Move]:
 
 def play_steps(simulator: Simulator, move: Move) -> Iterator[Transition]:
     """Play a move one step at a time, so that the caller can look at every screen."""
-    if not simulator.clone_seeds:
-        simulator.reseed(move.noise)
-    for _ in range(move.dt):
-        transition = simulator.hold(move.action, 1)
-        yield transition
-        if transition[2] or transition[3]:
-            return
+    return (played[1:] for played in play_line(simulator, [move], looks=EVERY_STEP))
 
 
 def replay_line(
@@ -40,12 +35,11 @@ def replay_line(
     """Play a trajectory from the start. Return the game's own score, and whether it is over."""
     origin.enter(simulator)
     score = 0.0
-    for move in moves_of(trajectory):
-        steps = list(play_steps(simulator, move))
-        score += sum(info["points"] for *_, info in steps)
-        if steps[-1][2] or steps[-1][3]:
-            return score, True
-    return score, False
+    is_over = False
+    for played in play_line(simulator, moves_of(trajectory), looks=EVERY_STEP):
+        score += played.points
+        is_over = played.is_over
+    return score, is_over
 
 
 def replay_score(simulator: Simulator, trajectory: pd.DataFrame, origin: Origin) -> float:

@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,13 +10,13 @@ from gymnasium import spaces
 
 from swarm_viz.swarm.states import Array
 from swarm_viz.tasks.objects import pickling
-from swarm_viz.tasks.simulators.actions import flat_space
-from swarm_viz.tasks.simulators.base import Simulator, Transition, mask_of
-from swarm_viz.tasks.simulators.batches import detached, episode_seed, start_episode
+from swarm_viz.tasks.simulators.base import Simulator, mask_of
+from swarm_viz.tasks.simulators.batches import Move, detached, episode_seed, start_episode
 from swarm_viz.tasks.simulators.differences import difference
-from swarm_viz.tasks.workers.heartbeat import heartbeat
+from swarm_viz.tasks.simulators.playing import Played, RandomPlayer, play_line, start_mask
 
-LEAST_STEPS, MOST_STEPS = 3, 60
+LEAST_STEPS = 3
+MOST_STEPS = 60
 _BUDGET_PER_STEP = 12  # A check plays about nine steps for each that it records.
 _LOOK_AHEAD = 8
 _DETOUR = 3
@@ -37,11 +38,21 @@ def action_space_of(simulator: Simulator) -> spaces.Space[Any]:
     return space
 
 
-class _Record(NamedTuple):
+class _KnownStep(NamedTuple):
+    """A step of unbroken play.
+
+    Attributes:
+        state: A copy of the snapshot before it.
+        uncopied_state: That snapshot, as the simulator gave it.
+        mask: The actions that were allowed there.
+        move: What was played.
+        outcome: What came of it, in the order of `_OUTCOME`.
+    """
+
     state: Any
+    uncopied_state: Any
     mask: Array | None
-    action: Any
-    noise: int
+    move: Move
     outcome: tuple[Any, ...]
 
 
@@ -54,35 +65,23 @@ class SnapshotCheck:
     """
 
     def __init__(self, simulator: Simulator, seed: int = 0) -> None:
-        self.simulator, self.seed = simulator, seed
-        # A copy, as sampling must not move the simulator's own generator.
-        self._actions = detached(flat_space(action_space_of(simulator)))
-        self._actions.seed(seed)
+        self.simulator = simulator
+        self.seed = seed
+        self._player = RandomPlayer(action_space_of(simulator), seed)
         self._random = np.random.default_rng(seed)
-        self._episodes: list[list[_Record]] = []
-        self._shared: list[tuple[Any, _Record]] = []
+        self._episodes: list[list[_KnownStep]] = []
 
     def record(self, steps: int) -> None:
         """Play `steps` random steps, in as many episodes as that takes."""
-        simulator = self.simulator
         while steps > 0:
-            start_episode(simulator, self.seed + len(self._episodes))
-            mask = mask_of(simulator.action_space, simulator.start_info)
-            episode: list[_Record] = []
-            self._episodes.append(episode)
-            while len(episode) < steps and not (episode and any(episode[-1].outcome[2:])):
-                state = simulator.get_state()
-                kept, action, noise = detached(state), self.draw_action(mask), steps + len(episode)
-                outcome, next_mask = _play(simulator, action, noise)
-                episode.append(_Record(kept, mask, action, noise, outcome))
-                mask = next_mask
-                self._shared.append((state, episode[-1]))
-            steps -= len(episode)
+            start_episode(self.simulator, self.seed + len(self._episodes))
+            self._episodes.append(self._random_episode(steps))
+            steps -= len(self._episodes[-1])
 
     def start_difference(self) -> str | None:
         """Say how a second start with the first episode's seed differs from that episode."""
         first = start_episode(self.simulator, self.seed)[1]
-        found = self._follow(self.simulator, self._episodes[0])
+        found = _replay_difference(self.simulator, self._episodes[0])
         again = start_episode(self.simulator, self.seed)[1]
         return difference("the first observation", first, again) or found
 
@@ -93,22 +92,22 @@ class SnapshotCheck:
         for pick in [*self._random.permutation(len(places))[: len(places) // 5 + 1], 0]:
             episode, index = places[pick]
             simulator.set_state(prepare(episode[index].state))
-            mask = episode[index].mask
-            for _ in range(min(_DETOUR, len(places) // 2)):
-                outcome, mask = _play(simulator, self.draw_action(mask), 0)
-                if any(outcome[2:]):
-                    break
+            # A detour changes what the snapshot leaves out.
+            detour = [0] * min(_DETOUR, len(places) // 2)
+            for played in self._player.play(simulator, detour, episode[index].mask):
+                _next_mask(simulator, played)
             simulator.set_state(prepare(episode[index].state))
-            if found := self._follow(simulator, episode[index:][: _LOOK_AHEAD if pick else None]):
+            ahead = episode[index : index + _LOOK_AHEAD] if pick else episode
+            if found := _replay_difference(simulator, ahead):
                 return f"after restoring the state of step {index}, {found}"
         return None
 
     def sharing_difference(self) -> str | None:
         """Say how snapshots change when the simulator holds the very objects, not copies."""
-        for state, record in self._shared[:_LOOK_AHEAD]:
+        for step in islice(chain(*self._episodes), _LOOK_AHEAD):
             for _ in range(2):
-                self.simulator.set_state(state)
-                if found := self._follow(self.simulator, [record]):
+                self.simulator.set_state(step.uncopied_state)
+                if found := _replay_difference(self.simulator, [step]):
                     return found
         return None
 
@@ -121,35 +120,53 @@ class SnapshotCheck:
             return None
         found = self.restore_difference(copy, _sent)
         start_episode(copy, self.seed)
-        return found or self._follow(copy, self._episodes[0])
+        return found or _replay_difference(copy, self._episodes[0])
 
     def draw_action(self, mask: Array | None) -> Any:
         """Return a random action that the mask allows."""
-        action = self._actions.sample(*([] if mask is None else [mask.astype(np.int8)]))
-        return action.item() if isinstance(action, np.generic) else action
+        return self._player.action(mask)
 
-    def _follow(self, simulator: Simulator, records: list[_Record]) -> str | None:
-        for count, record in enumerate(records, 1):
-            outcome = _play(simulator, record.action, record.noise)[0]
-            for what, first, second in zip(_OUTCOME, record.outcome, outcome, strict=True):
-                if found := difference(what, first, second):
-                    return f"at move {count} of the same moves, {found}"
-        return None
+    def _random_episode(self, most_steps: int) -> list[_KnownStep]:
+        simulator = self.simulator
+        mask = start_mask(simulator)
+        play = self._player.play(simulator, range(most_steps, 2 * most_steps), mask)
+        episode = []
+        for _ in range(most_steps):
+            state = simulator.get_state()
+            copy = detached(state)
+            played = next(play)
+            episode.append(_KnownStep(copy, state, mask, played.move, _outcome_of(played)))
+            mask = _next_mask(simulator, played)
+            if played.is_over:
+                break
+        return episode
+
+
+def _replay_difference(simulator: Simulator, steps: list[_KnownStep]) -> str | None:
+    """Say how some steps turn out otherwise when they are played again."""
+    replay = play_line(simulator, [step.move for step in steps])
+    for count, (step, played) in enumerate(zip(steps, replay, strict=True), 1):
+        _next_mask(simulator, played)
+        for what, first, second in zip(_OUTCOME, step.outcome, _outcome_of(played), strict=True):
+            if found := difference(what, first, second):
+                return f"at move {count} of the same moves, {found}"
+    return None
+
+
+def _outcome_of(played: Played) -> tuple[Any, ...]:
+    return detached(played.observation), played.reward, played.terminated, played.truncated
+
+
+def _next_mask(simulator: Simulator, played: Played) -> Array | None:
+    """Return the actions that are allowed after a step, and note if the simulator tells them."""
+    mask = mask_of(simulator.action_space, played.info)
+    if mask is not None:
+        simulator._masks_seen = True
+    return mask
 
 
 def _sent(value: Any) -> Any:
     return pickle.loads(pickling.dumps(value))
-
-
-def _play(simulator: Simulator, action: Any, noise: int) -> tuple[tuple[Any, ...], Array | None]:
-    """Play a step. Return its outcome, and the mask of the next."""
-    heartbeat()
-    if not simulator.clone_seeds:
-        simulator.reseed(noise)
-    transition: Transition = simulator.hold(detached(action), 1)
-    if (mask := mask_of(simulator.action_space, transition[4])) is not None:
-        simulator._masks_seen = True
-    return (detached(transition[0]), *transition[1:4]), mask
 
 
 def check_snapshots(
@@ -159,7 +176,8 @@ def check_snapshots(
 
     Planners copy states, so only a `strict` check minds one that the simulator goes on using.
     """
-    check, name = SnapshotCheck(simulator, seed), simulator.name
+    check = SnapshotCheck(simulator, seed)
+    name = simulator.name
     remedy = simulator._what_a_state_needs
     first_start = *start_episode(simulator, seed), detached(dict(simulator.start_info))
     check.record(steps)
@@ -230,7 +248,8 @@ def check_state(simulator: Simulator, state: Any) -> None:
         seen = simulator.observation_and_info()
         is_over = seen is not None and seen[1].get("episode_over", False)
         if not (is_over or simulator.exact or gives_masks(simulator)):
-            _play(simulator, SnapshotCheck(simulator).draw_action(None), 0)
+            player = RandomPlayer(simulator.action_space, seed=0)
+            _next_mask(simulator, next(player.play(simulator, noises=[0], mask=None)))
     except Exception as error:
         start_episode(simulator, 0)
         if simulator.name in str(error):
