@@ -1,17 +1,17 @@
 """Planners against each other: every planner on every game with every seed, at one budget."""
 
-import math
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
+from typing import Any, NoReturn
 
 import pandas as pd
+from tqdm import tqdm
 
-from swarm_viz.experiments.comparison import Comparison
+from swarm_viz.experiments.comparison import MAX_RUNS, Comparison
 from swarm_viz.experiments.folder import Case, Folder, as_folder
 from swarm_viz.experiments.labels import labelled
 from swarm_viz.experiments.table import Entry, dtypes_of, row_of, table_of
@@ -23,17 +23,13 @@ from swarm_viz.runs.start import as_start
 from swarm_viz.swarm.checks import flag, whole_number
 from swarm_viz.tasks.workers.base import check_client, make_executor
 
-MAX_RUNS = 1_000_000
-# None cannot be the default, as it may be meant for a planner's own option `grid`.
-_NO_GRID: dict[str, Any] = {}
-
 
 def compare(
     planners: Any,
     games: Any,
     seeds: int | Iterable[int] = 3,
     *,
-    grid: Any = _NO_GRID,
+    grid: Any = None,
     workers: int | None = None,
     client: Any = None,
     folder: str | os.PathLike[str] | None = None,
@@ -55,7 +51,6 @@ def compare(
         grid: Options to sweep, like `{"n_walkers": [8, 32], "reward_scale": [1, 2]}`. Every
             combination is run. An option's values are a list, or a dict from labels to values. A
             planner that lacks an option runs without it, and has a missing value in its column.
-            If every planner has an option of its own called `grid`, this is that option.
         workers: How many runs go on at once; by default one per usable core.
         client: A Dask client or a scheduler's address, to spread the runs over a cluster.
         folder: Save each run here as it ends, and skip those that are here for the same task.
@@ -70,92 +65,136 @@ def compare(
         `points_lost` and `run` (the Run itself). Each option of `grid` has a column after
         `planner`. `plots.comparison` draws the table, and `stats` sums it up.
     """
+    _check_arguments(options, on_result)
+    progress = flag("progress", progress)
+    pool = _Pool.checked(workers, client, options)
+    home = None if folder is None else as_folder(folder)
+    if "start" in options:  # Workers get its line, not the environment that it came with.
+        options["start"] = as_start(options["start"])
+
+    comparison = Comparison(labelled("planners", planners), labelled("games", games), grid, options)
+    seeds = _checked_seeds(seeds, comparison.most_seeds())
+    cases = comparison.cases()
+    entries = [case._replace(seed=seed) for case in cases for seed in seeds]
+    # Making each planner once finds bad names and options before any frame is spent.
+    examples = comparison.examples(cases, seeds)
+    store = None if home is None else Folder(home, examples, entries, comparison.planner)
+
+    bar = progress_bar("compare", len(entries), "runs", progress)
+    results = _Results(comparison, entries, bar, on_result)
+    try:
+        if store is not None:
+            for entry in entries:
+                if (saved := store.find(entry)) is not None:
+                    results.add(entry, saved)
+        with closing(pool.play(comparison, results.missing(seeds))) as played:
+            for entry, run in played:
+                run = _on_the_task_of(examples[entry.case], run)
+                if store is not None:
+                    store.keep(entry, run)
+                results.add(entry, run)
+    except KeyboardInterrupt:
+        bar.close()  # The warning gets a line of its own.
+        warnings.warn(f"Interrupted after {len(results)} of {len(entries)} runs.", stacklevel=2)
+    except Exception as error:
+        results.attach_to(error)
+        raise
+    finally:
+        bar.close()
+    return results.table()
+
+
+@dataclass(frozen=True)
+class _Pool:
+    """Where a comparison's runs are played: in local processes, or on a cluster."""
+
+    workers: int | None
+    timeout: float | None
+    client: Any
+
+    @classmethod
+    def checked(cls, workers: Any, client: Any, options: Mapping[str, Any]) -> "_Pool":
+        timeout = options.get("worker_timeout", Options.worker_timeout)
+        checked = Options(workers=workers, worker_timeout=timeout)
+        return cls(checked.workers, checked.worker_timeout, check_client(client))
+
+    def play(
+        self, comparison: Comparison, entries: list[Entry]
+    ) -> Generator[tuple[Entry, Run], None, None]:
+        """Yield each entry with its run, as that ends. Closing this stops the workers."""
+        if not entries:
+            return
+        comparison.fix_starts(entries)
+        executor = make_executor(
+            comparison.for_worker(),
+            len(entries),
+            workers=self.workers,
+            timeout=self.timeout,
+            client=self.client,
+            roms=comparison.roms(),
+        )
+        tasks = [(entry,) for entry in entries]
+        with closing(executor), closing(executor.as_completed(Comparison.play, tasks)) as runs:
+            for index, run in runs:
+                yield entries[index], run
+
+
+class _Results:
+    """The rows of the runs that have ended. Each new one goes to the bar and to `on_result`."""
+
+    def __init__(
+        self,
+        comparison: Comparison,
+        entries: Sequence[Entry],
+        bar: "tqdm[NoReturn]",
+        on_result: Callable[[dict[str, Any]], object] | None,
+    ) -> None:
+        self._comparison = comparison
+        self._entries = entries
+        self._bar = bar
+        self._on_result = on_result
+        self._rows: dict[Entry, dict[str, Any]] = {}
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def add(self, entry: Entry, run: Run) -> None:
+        row = row_of(entry, self._comparison.replayable(run, entry))
+        self._rows[entry] = row
+        latest = f"{entry.planner} on {entry.game}: {run.best_reward:,.6g}"
+        self._bar.set_postfix_str(latest, refresh=False)
+        self._bar.update()
+        if self._on_result is not None:
+            self._on_result(dict(row))
+
+    def missing(self, seeds: Sequence[int]) -> list[Entry]:
+        """Return what is left to run, seed by seed, so that an unfinished comparison is fair."""
+        turns = {seed: turn for turn, seed in enumerate(seeds)}
+        missing = [entry for entry in self._entries if entry not in self._rows]
+        return sorted(missing, key=lambda entry: turns[entry.seed])
+
+    def table(self) -> pd.DataFrame:
+        rows = [self._rows[entry] for entry in self._entries if entry in self._rows]
+        return table_of(rows, dtypes_of(self._entries))
+
+    def attach_to(self, error: Exception) -> None:
+        """Give an error the table so far as `results`, and the failed search's best as `run`."""
+        attributes = vars(error)
+        if isinstance(attributes.get("entry"), Entry):
+            failed = attributes.pop("entry")
+            attributes["run"] = self._comparison.replayable(attributes["run"], failed)
+        attributes.setdefault("run", None)
+        attributes["results"] = self.table()
+        error.add_note(f"The {len(self)} runs that ended are in this exception's `results`.")
+
+
+def _check_arguments(options: Mapping[str, Any], on_result: Any) -> None:
     remedies = {"seed": "seeds=[...]", "planner": "planners=[...]", "checkpoint": "folder=..."}
     for option, instead in remedies.items():
         if option in options:
             raise TypeError(f"compare has no option {option!r}; pass {instead} instead.")
     if on_result is not None and not callable(on_result):
         raise TypeError(f"on_result must be a function that takes a row, got {on_result!r}.")
-    show, client = flag("progress", progress), check_client(client)
-    home = None if folder is None else as_folder(folder)
-    timeout = options.get("worker_timeout", Options.worker_timeout)
-    executor_options = Options(workers=workers, worker_timeout=timeout)
-    if "start" in options:  # Workers get its line, not the environment that it came with.
-        options["start"] = as_start(options["start"])
-    planners, games = labelled("planners", planners), labelled("games", games)
-    comparison = Comparison(planners, games, options)
-    swept = {} if grid is _NO_GRID else comparison.set_grid(grid)
-    n_settings = math.prod(map(len, swept.values()))
-    most_seeds = MAX_RUNS // (len(planners) * n_settings * len(games))
-    if swept and not most_seeds:
-        raise ValueError(
-            f"grid has {n_settings:,} combinations, and a comparison holds at most {MAX_RUNS:,} "
-            "runs; sweep fewer values."
-        )
-    seeds = _checked_seeds(seeds, most_seeds)
-    cases = comparison.cases()
-    entries = [case._replace(seed=seed) for case in cases for seed in seeds]
-
-    # Making each planner once finds bad names and options before any frame is spent.
-    examples = comparison.examples(cases, seeds)
-    store = None if home is None else Folder(home, examples, entries, comparison.planner)
-    rows: dict[Entry, dict[str, Any]] = {}
-
-    def table() -> pd.DataFrame:
-        return table_of([rows[entry] for entry in entries if entry in rows], dtypes_of(cases))
-
-    def record(entry: Entry, run: Run) -> None:
-        rows[entry] = row_of(entry, comparison.replayable(run, entry))
-        last = f"{entry.planner} on {entry.game}: {run.best_reward:,.6g}"
-        bar.set_postfix_str(last, refresh=False)
-        bar.update()
-        if on_result is not None:
-            on_result(dict(rows[entry]))
-
-    try:
-        with progress_bar("compare", len(entries), "runs", show) as bar:
-            for entry in entries:
-                if store is not None and (saved := store.find(entry)) is not None:
-                    record(entry, saved)
-            # Seed by seed, so that an unfinished comparison is already a fair one.
-            to_do = [entry for entry in entries if entry not in rows]
-            turns = {seed: turn for turn, seed in enumerate(seeds)}
-            to_do.sort(key=lambda entry: turns[entry.seed])
-            if not to_do:
-                return table()
-            comparison.fix_starts(to_do)
-            executor = make_executor(
-                comparison.for_worker(),
-                len(to_do),
-                workers=executor_options.workers,
-                timeout=executor_options.worker_timeout,
-                client=client,
-                roms=[
-                    rom for each in map(comparison.simulator, games) if each for rom in each.roms
-                ],
-            )
-            tasks = [(entry,) for entry in to_do]
-            with (
-                closing(executor),
-                closing(executor.as_completed(Comparison.play, tasks)) as results,
-            ):
-                for index, played in results:
-                    entry = to_do[index]
-                    run = _on_the_task_of(examples[entry.case], played)
-                    if store is not None:
-                        store.keep(entry, run)
-                    record(entry, run)
-    except KeyboardInterrupt:
-        warnings.warn(f"Interrupted after {len(rows)} of {len(entries)} runs.", stacklevel=2)
-    except Exception as error:
-        if isinstance(failed := vars(error).get("entry"), Entry):
-            del vars(error)["entry"]
-            vars(error)["run"] = comparison.replayable(vars(error)["run"], failed)
-        vars(error).setdefault("run", None)
-        vars(error)["results"] = table()
-        error.add_note(f"The {len(rows)} runs that ended are in this exception's `results`.")
-        raise
-    return table()
 
 
 def _on_the_task_of(case: Case, run: Run) -> Run:

@@ -1,17 +1,17 @@
 """Making and playing the planners of a comparison, in whichever process."""
 
 import copy
-import inspect
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import product
 from typing import Any
 
 from swarm_viz.experiments.folder import Case
-from swarm_viz.experiments.grid import Grid, checked_grid, fixes, refused_option
+from swarm_viz.experiments.grid import checked_grid, fixes, refused_option
 from swarm_viz.experiments.obedience import check_obeys, check_one_task
-from swarm_viz.experiments.table import Entry
+from swarm_viz.experiments.table import Entry, Label
 from swarm_viz.planners.base import Planner
 from swarm_viz.planners.choose import as_planner
 from swarm_viz.runs.identity import fingerprint_of
@@ -19,7 +19,6 @@ from swarm_viz.runs.run import Run
 from swarm_viz.runs.run_data import portable
 from swarm_viz.tasks.batched import as_playable
 from swarm_viz.tasks.environment import Environment
-from swarm_viz.tasks.objects.settings import keywords_of
 from swarm_viz.tasks.registry import as_environment, as_portable, copy_environment, is_factory
 from swarm_viz.tasks.simulators.base import Simulator
 from swarm_viz.tasks.simulators.batches import borrowed
@@ -31,61 +30,65 @@ from swarm_viz.tasks.simulators.validation import (
 )
 from swarm_viz.tasks.workers.heartbeat import heartbeat
 
+MAX_RUNS = 1_000_000
+
 
 class Comparison:
     """Makes the planners of a comparison. Each process loads a game once."""
 
     def __init__(
-        self, planners: dict[str, Any], games: dict[str, Any], options: dict[str, Any]
+        self, planners: dict[str, Any], games: dict[str, Any], grid: Any, options: dict[str, Any]
     ) -> None:
         self._planners = planners
         # A plain Gymnasium env may lose its state and settings on its way to a worker.
         self._games = {label: as_portable(game) for label, game in games.items()}
         self._options = options
-        self._grid: Grid = {}
+        self._grid = checked_grid(grid, planners, options)
+        # By planner and game, the options of the grid that the planner does not have.
         self._lacking: dict[tuple[str, str], set[str]] = {}
+        # By game, what the checks of its simulator have found.
         self._findings: dict[str, dict[str, Any]] = {}
-        self._turned: dict[Entry, bool] = {}
+        # The `minimize` of the cases whose planner would seek the other direction by itself.
+        self._directions: dict[Entry, bool] = {}
         self.envs: dict[str, Environment] = {}
 
-    def set_grid(self, given: Any) -> Grid:
-        """Take `compare`'s argument as what to sweep, unless it is the planners' own option."""
-        if all(self._owns_grid(planner, given) for planner in self._planners):
-            self._options = self._options | {"grid": given}
-        else:
-            self._grid = checked_grid(given, self._planners, self._options)
-        return self._grid
-
-    def _owns_grid(self, planner: str, given: Any) -> bool:
-        maker, could_be_ours = self._planners[planner], given is None or isinstance(given, Mapping)
-        if isinstance(maker, str) or (could_be_ours and fixes(maker, "grid")):
-            return False
-        if "grid" in _named_options(maker):
-            return True
-        try:  # A function may hand its options on to a class that has this one.
-            made = self._make(Entry(planner, (), next(iter(self._games)), 0), {"grid": given})
-        except Exception as error:
-            return not could_be_ours and refused_option(error) != "grid"
-        return not could_be_ours or "grid" in _named_options(type(made))
+    def most_seeds(self) -> int:
+        """Return how many seeds the comparison has room for."""
+        n_settings = math.prod(len(values) for values in self._grid.values())
+        n_cases = len(self._planners) * n_settings * len(self._games)
+        if self._grid and n_cases > MAX_RUNS:
+            raise ValueError(
+                f"grid has {n_settings:,} combinations, and a comparison holds at most "
+                f"{MAX_RUNS:,} runs; sweep fewer values."
+            )
+        return MAX_RUNS // n_cases
 
     def cases(self) -> list[Entry]:
         """Return each planner's settings on each game. It has none of an option that it lacks."""
-        refusals: dict[str, Exception] = {}
-        for pair in product(self._planners, self._games) if self._grid else ():
-            refused = self._refused_options(*pair)
-            self._lacking[pair], refusals = set(refused), refused | refusals
-        for name, error in refusals.items():
+        if self._grid:
+            self._find_lacking_options()
+        combinations = product(*self._grid.values())
+        cases = [
+            self._case(planner, labels, game)
+            for planner, labels, game in product(self._planners, combinations, self._games)
+        ]
+        return list(dict.fromkeys(cases))
+
+    def _case(self, planner: str, labels: tuple[Label, ...], game: str) -> Entry:
+        setting = dict(zip(self._grid, labels, strict=True))
+        for name in self._lacking.get((planner, game), ()):
+            setting[name] = None
+        return Entry(planner, tuple(setting.items()), game, 0)
+
+    def _find_lacking_options(self) -> None:
+        first_refusals: dict[str, Exception] = {}
+        for planner, game in product(self._planners, self._games):
+            refusals = self._refused_options(planner, game)
+            self._lacking[planner, game] = set(refusals)
+            first_refusals = refusals | first_refusals
+        for name, error in first_refusals.items():
             if all(name in lacking for lacking in self._lacking.values()):
                 raise TypeError(f"No planner takes {name!r}, which is in grid. {error}") from None
-        cases = []
-        for planner, labels, game in product(
-            self._planners, product(*self._grid.values()), self._games
-        ):
-            lacking = self._lacking.get((planner, game), ())
-            pairs = zip(self._grid, labels, strict=True)
-            setting = tuple((name, None if name in lacking else label) for name, label in pairs)
-            cases.append(Entry(planner, setting, game, 0))
-        return list(dict.fromkeys(cases))
 
     def _refused_options(self, planner: str, game: str) -> dict[str, Exception]:
         """Find the grid's options that a planner lacks. A function tells only when it is called."""
@@ -95,7 +98,8 @@ class Comparison:
             try:
                 self._make(Entry(planner, (), game, 0), swept)
             except TypeError as error:
-                if (name := refused_option(error)) is None or name not in swept:
+                name = refused_option(error)
+                if name is None or name not in swept:
                     raise
                 refused[name] = error
                 del swept[name]
@@ -105,13 +109,15 @@ class Comparison:
     def swept(self, entry: Entry) -> dict[str, Any]:
         """Return the options that the grid gives to an entry's planner."""
         lacking = self._lacking.get((entry.planner, entry.game), ())
-        return {k: self._grid[k][label] for k, label in entry.setting if k not in lacking}
+        return {
+            name: self._grid[name][label] for name, label in entry.setting if name not in lacking
+        }
 
     def planner(self, entry: Entry) -> Planner:
         """Return a new planner that searches in this process alone."""
         more = self.swept(entry)
-        if entry.case in self._turned:
-            more["minimize"] = self._turned[entry.case]
+        if entry.case in self._directions:
+            more["minimize"] = self._directions[entry.case]
         made = self._make(entry, more)
         given = self._options | self.swept(entry) | {"seed": entry.seed}
         check_obeys(entry.planner, self._planners[entry.planner], made, given)
@@ -135,7 +141,7 @@ class Comparison:
             direction = self._direction(game, rivals)
             for case, planner in rivals.items():
                 if planner.minimize != direction:
-                    made[case] = self._turn(case._replace(seed=seeds[0]), direction)
+                    made[case] = self._redirected(case._replace(seed=seeds[0]), direction)
             check_one_task(game, {case: made[case] for case in rivals})
         for case in cases:  # A seed of a planner's own may happen to be the first.
             self.planner(case._replace(seed=seeds[-1]))
@@ -164,10 +170,10 @@ class Comparison:
             )
         return True in directions
 
-    def _turn(self, entry: Entry, direction: bool) -> Planner:
+    def _redirected(self, entry: Entry, direction: bool) -> Planner:
         """Give a planner its task's direction, unless its user has chosen the other one."""
         if not fixes(self._planners[entry.planner], "minimize"):
-            self._turned[entry.case] = direction
+            self._directions[entry.case] = direction
             with suppress(TypeError):  # The user's function passes `minimize` itself.
                 if (made := self.planner(entry)).minimize == direction:
                     return made
@@ -180,7 +186,8 @@ class Comparison:
     def fix_starts(self, entries: list[Entry]) -> None:
         """Find the seeds that a simulator ignores, so that all workers use one start for each."""
         for game, seed in dict.fromkeys((entry.game, entry.seed) for entry in entries):
-            if (simulator := self.simulator(game)) is not None and not simulator.exact:
+            simulator = self.simulator(game)
+            if simulator is not None and not simulator.exact:
                 with borrowed(simulator):
                     check_snapshots(simulator, LEAST_STEPS, seed)
                 self._findings[game] = findings_of(simulator)
@@ -190,13 +197,20 @@ class Comparison:
         blank = copy.copy(self)
         blank.envs = {}
         # A function may give an env that the user holds, whose pickle would lose where it stands.
-        standing = [g for g in self.envs if getattr(self.simulator(g), "given_start", None)]
-        blank._games = self._games | {game: self.envs[game] for game in standing}
+        blank._games = dict(self._games)
+        for game, env in self.envs.items():
+            if getattr(self.simulator(game), "given_start", None):
+                blank._games[game] = env
         return lambda: blank
 
     def simulator(self, game: str) -> Simulator | None:
         """Return the simulator of a game that has been loaded; None for a function."""
         return as_playable(self.envs[game]).simulator
+
+    def roms(self) -> list[str]:
+        """Return the Atari games that a worker must have."""
+        simulators = [self.simulator(game) for game in self._games]
+        return [rom for simulator in simulators if simulator is not None for rom in simulator.roms]
 
     def play(self, entry: Entry) -> Run:
         """Return an entry's Run, without what only this process can use."""
@@ -213,16 +227,8 @@ class Comparison:
 
     def replayable(self, run: Run, entry: Entry) -> Run:
         """Return `run` with a way to make its game, if it carries no description of that."""
+        if run.task.has_env:
+            return run
         game = self._games[entry.game]
-        maker = partial(copy_environment, self.envs[entry.game], game if is_factory(game) else None)
-        return run if run.task.has_env else portable(run, maker)
-
-
-def _named_options(maker: Any) -> list[str]:
-    """Return the arguments that a class or function names, apart from the environment."""
-    if isinstance(maker, type):
-        return keywords_of(maker)
-    try:
-        return list(inspect.signature(maker).parameters)[1:]
-    except (TypeError, ValueError):  # Making the planner explains this better.
-        return []
+        factory = game if is_factory(game) else None
+        return portable(run, partial(copy_environment, self.envs[entry.game], factory))

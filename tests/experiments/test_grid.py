@@ -81,16 +81,7 @@ class Gridded(sv.Swarm):
         self.grid = grid
 
 
-@pytest.mark.parametrize("own", [7, None, {"rows": [1, 2]}])
-@pytest.mark.parametrize("planner", [Gridded, lambda env, **options: Gridded(env, **options)])
-def test_a_planner_still_gets_its_own_option_called_grid(planner, own):
-    table = sweep(own, planner)
-    expected = sv.plan(Corridor(), planner=Gridded, grid=own, max_frames=9, progress=False)
-    assert len(table) == 1
-    assert table["run"][0].settings.get("grid") == expected.settings.get("grid") != 5
-
-
-def test_such_a_planner_is_swept_once_its_own_grid_is_set():
+def test_a_planners_own_option_called_grid_is_set_by_partial():
     table = sweep({"n_walkers": [4, 8]}, partial(Gridded, grid=7))
     assert [(r.settings["grid"], r.settings["n_walkers"]) for r in table["run"]] == [(7, 4), (7, 8)]
 
