@@ -13,9 +13,9 @@ from tqdm import tqdm
 
 from swarm_viz.experiments.comparison import MAX_RUNS, Comparison
 from swarm_viz.experiments.folder import Case, Folder, as_folder
+from swarm_viz.experiments.grouping import with_task_of
 from swarm_viz.experiments.labels import labelled
 from swarm_viz.experiments.table import Entry, dtypes_of, row_of, table_of
-from swarm_viz.runs.grouping import with_task_of
 from swarm_viz.runs.options import MAX_SEED, Options
 from swarm_viz.runs.progress import progress_bar
 from swarm_viz.runs.run import Run

@@ -1,5 +1,6 @@
 """The argument `grid` of a comparison: which options to sweep, over which values."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -77,22 +78,14 @@ def _check_name(name: Any, planners: Mapping[str, Any], options: Mapping[str, An
 
 
 def _values(name: str, given: Any) -> dict[Label, Any]:
-    if isinstance(given, Mapping):
-        pairs = [(label_of(label), _unwrapped(value)) for label, value in given.items()]
-    else:
-        given = _unwrapped(given)
-        is_one = isinstance(given, str | bytes) or not isinstance(given, Iterable)
-        values = [given] if is_one else map(_unwrapped, islice(given, _MAX_VALUES + 1))
-        pairs = [(made_label(value), value) for value in values]
-        if isinstance(given, set | frozenset):
-            pairs.sort(key=lambda pair: in_order(pair[0]))
+    pairs = _labelled_values(_unwrapped(given))
     if not 1 <= len(pairs) <= _MAX_VALUES:
         raise ValueError(
             f"grid[{name!r}] must hold 1 to {_MAX_VALUES:,} values, got {given!r:.80}."
         )
     found: dict[Label, Any] = {}
     for label, value in pairs:
-        if label != label:
+        if isinstance(label, float) and math.isnan(label):
             raise ValueError(f"grid[{name!r}] holds NaN; for an option's default, pass None.")
         if label in found:
             raise ValueError(
@@ -104,9 +97,25 @@ def _values(name: str, given: Any) -> dict[Label, Any]:
     return found
 
 
+def _labelled_values(given: Any) -> list[tuple[Label, Any]]:
+    if isinstance(given, Mapping):
+        return [(label_of(label), _unwrapped(value)) for label, value in given.items()]
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        return [(made_label(given), given)]
+    values = map(_unwrapped, islice(given, _MAX_VALUES + 1))  # They may never end.
+    pairs = [(made_label(value), value) for value in values]
+    if isinstance(given, set | frozenset):
+        pairs.sort(key=lambda pair: in_order(pair[0]))
+    return pairs
+
+
 def in_order(label: Label) -> tuple[int, Any]:
     """Return a key that sorts labels of any kind: None, then numbers, then texts."""
-    return (0, 0) if label is None else (2 if isinstance(label, str) else 1, label)
+    if label is None:
+        return 0, 0
+    if isinstance(label, str):
+        return 2, label
+    return 1, label
 
 
 def _unwrapped(value: Any) -> Any:

@@ -60,7 +60,9 @@ def _without_texts(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return list(map(_without_texts, value))
     plain = plain_setting(value)
-    return value if shareable(plain) == plain else shareable(plain)
+    if shareable(plain) == plain:
+        return value
+    return shareable(plain)
 
 
 def _keyword(function: Any, name: str, value: Any) -> Any:
@@ -76,10 +78,7 @@ def labelled(name: str, given: Any) -> dict[str, Any]:
     if isinstance(given, Mapping):
         pairs = [(str(label), item) for label, item in given.items()]
     else:
-        is_one = isinstance(given, str | Planner) or not isinstance(given, Iterable)
-        is_set = isinstance(given, set | frozenset)
-        items = [given] if is_one else sorted(given, key=_name) if is_set else given
-        pairs = [(_made(_name(item), _shared_name(item)), item) for item in items]
+        pairs = [(_made(_name(item), _shared_name(item)), item) for item in _listed(given)]
     if not pairs:
         raise ValueError(f"{name} is empty; give at least one.")
     found: dict[str, Any] = {}
@@ -93,6 +92,14 @@ def labelled(name: str, given: Any) -> dict[str, Any]:
             raise ValueError(f"{name} has {label!r} twice; pass a dict to give each its own label.")
         found[label] = item
     return found
+
+
+def _listed(given: Any) -> list[Any]:
+    if isinstance(given, str | Planner) or not isinstance(given, Iterable):
+        return [given]
+    if isinstance(given, set | frozenset):  # It has no order of its own.
+        return sorted(given, key=_name)
+    return list(given)
 
 
 def _name(item: Any) -> str:

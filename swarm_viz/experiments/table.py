@@ -41,8 +41,8 @@ def _cell(label: Label) -> Label:
 
 def dtypes_of(entries: Sequence[Entry]) -> dict[str, Any]:
     """Return the dtype of each setting's column. All entries have the same options."""
-    columns = zip(*(entry.setting for entry in entries), strict=True)
-    return {cells[0][0]: _dtype(label for _, label in cells) for cells in columns}
+    settings = [dict(entry.setting) for entry in entries]
+    return {name: dtype_of(setting[name] for setting in settings) for name in settings[0]}
 
 
 def table_of(rows: Sequence[Mapping[str, Any]], dtypes: Mapping[str, Any]) -> pd.DataFrame:
@@ -53,7 +53,8 @@ def table_of(rows: Sequence[Mapping[str, Any]], dtypes: Mapping[str, Any]) -> pd
     return table
 
 
-def _dtype(labels: Iterable[Label]) -> Any:
+def dtype_of(labels: Iterable[Label]) -> Any:
+    """Return the dtype of a column of labels, in which None is a gap."""
     kinds = {type(_cell(label)) for label in labels}
     has_gaps = type(None) in kinds
     kinds.discard(type(None))
@@ -63,4 +64,6 @@ def _dtype(labels: Iterable[Label]) -> Any:
         return "Int64" if has_gaps else int
     if kinds and kinds <= {int, float}:
         return float
-    return str if kinds == {str} and not has_gaps else object
+    if kinds == {str} and not has_gaps:
+        return str
+    return object

@@ -55,6 +55,17 @@ def test_plain_runs_are_named_by_what_differs(tmp_path):
     assert "DiscreteUniform(critic=ConstantDt(dt=3))" in set(table["model"])
 
 
+def test_the_statistics_find_the_settings_that_loading_does():
+    held = sv.DiscreteUniform(critic=sv.ConstantDt(3))
+    steered = sv.Swarm("CartPole-v1", max_frames=100, seed=2)
+    steered.run(on_report=lambda report: steered.steer(reward_scale=2))
+    runs = [plan(), plan(seed=1, model=held), steered.result()]
+    loaded = sv.load_comparison(runs)
+    assert {"model", "steering"} <= set(settings_of(loaded))
+    bare = loaded.drop(columns=settings_of(loaded))
+    pd.testing.assert_frame_equal(sv.stats.iqm(bare), sv.stats.iqm(loaded))
+
+
 def test_defaults_that_follow_the_game_get_no_column():
     table = sv.load_comparison([plan(), plan("boxing"), plan("Boxing", 1)])
     assert settings_of(table) == []

@@ -72,12 +72,12 @@ def probability_of_improvement(
     bootstrap = _Bootstrap.checked(confidence, resamples, seed)
     samples = samples_of(table, by)
     minimised = samples.minimised_games()
-    merits = [
-        {game: -scores[::-1] if game in minimised else scores for game, scores in games.items()}
-        for games in samples.scores
-    ]
-    labels, pairs = [group.label for group in samples.groups], {}
-    for one, other in combinations(sorted(range(len(labels)), key=labels.__getitem__), 2):
+    merits = [_merits(games, minimised) for games in samples.scores]
+    labels = [group.label for group in samples.groups]
+    # In the labels' order, so that the order of the rows does not change an interval.
+    indices = sorted(range(len(labels)), key=lambda index: labels[index])
+    pairs = {}
+    for one, other in combinations(indices, 2):
         if merits[one].keys() == merits[other].keys():  # They differ only if `by` has the game.
             strata = [*merits[one].values(), *merits[other].values()]
             chance, low, high = bootstrap.estimate(_chance_of_winning, strata)
@@ -126,7 +126,8 @@ def performance_profile(
             "stats.normalize(table, {game: (poor, good)}) first."
         )
     levels = _usual_thresholds(samples) if thresholds is None else _checked_thresholds(thresholds)
-    statistic, rows = partial(_fractions_above, levels), []
+    statistic = partial(_fractions_above, levels)
+    rows = []
     for index, games in enumerate(samples.scores):
         figures = bootstrap.estimate(statistic, list(games.values()), len(levels))
         rows += [(index, row) for row in zip(levels, *figures, strict=True)]
@@ -139,12 +140,15 @@ def performance_profile(
 def _interquartile_mean(games: Sequence[Array]) -> Array:
     """With as many runs in each game, this is `scipy.stats.trim_mean(scores, 0.25)`."""
     scores = np.concatenate(games, axis=-1)
-    total, counts = scores.shape[-1], np.array([game.shape[-1] for game in games])
+    total = scores.shape[-1]
+    counts = np.array([game.shape[-1] for game in games])
     order = np.argsort(scores, axis=-1)
     weights = np.repeat(total / (len(games) * counts), counts)[order]
     # Each run covers a stretch of the ranks, and counts for its part within the middle half.
-    ends, cut = weights.cumsum(axis=-1), total // 4
-    kept = ends.clip(cut, total - cut) - (ends - weights).clip(cut, total - cut)
+    ends = weights.cumsum(axis=-1)
+    starts = ends - weights
+    quarter = total // 4
+    kept = ends.clip(quarter, total - quarter) - starts.clip(quarter, total - quarter)
     return np.asarray(np.average(np.take_along_axis(scores, order, -1), axis=-1, weights=kept))
 
 
@@ -214,6 +218,14 @@ class _Bootstrap:
         return value, low, high
 
 
+def _merits(games: dict[str, Array], minimised: set[str]) -> dict[str, Array]:
+    """Return each game's sorted scores, signed so that higher is better, and still sorted."""
+    merits = dict(games)
+    for game in minimised & games.keys():
+        merits[game] = -games[game][::-1]
+    return merits
+
+
 def _check_one_scale(samples: Samples) -> None:
     if samples.column != "normalized" and len(games := list(samples.scores[0])) > 1:
         raise ValueError(
@@ -230,8 +242,9 @@ def _usual_thresholds(samples: Samples) -> Array:
 
 
 def _checked_thresholds(given: Any) -> Array:
-    is_one = isinstance(given, str) or not isinstance(given, Iterable)
-    levels = [number("A threshold", level) for level in ([given] if is_one else given)]
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        given = [given]
+    levels = [number("A threshold", level) for level in given]
     if not levels:
         raise ValueError("thresholds is empty; give at least one score, or None.")
     return np.unique(levels)

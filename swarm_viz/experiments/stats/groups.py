@@ -1,20 +1,18 @@
 """Which rows of a table belong together, told from the table alone, as it may come from a CSV."""
 
-import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from swarm_viz.experiments.settings import LabelledRun, missing_columns
 from swarm_viz.experiments.stats.columns import RESULTS, runs_in
-from swarm_viz.runs.grouping import code_versions
-from swarm_viz.runs.options import LIMITS, PER_RUN
+from swarm_viz.experiments.table import Label, dtype_of
+from swarm_viz.runs.options import LIMITS
 from swarm_viz.runs.run import Run
-from swarm_viz.tasks.objects.settings import flattened, shareable
 
-_TERMS = (*LIMITS, "start")
 _OLD_INDEX = re.compile(r"Unnamed: \d+|index|level_\d+")
 
 
@@ -40,24 +38,9 @@ def with_settings(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     limit in which any runs on one game differ.
     """
     table = table.reset_index(drop=True)
-    columns = list(table.columns)
-    extra = [name for name in _extra_columns(table) if _texts(table[name]).nunique() > 1]
-    # `compare` puts a grid's columns here, but `concat` may move them to the end.
-    declared = columns[columns.index("planner") + 1 : columns.index("game")]
-    options = {name for run in runs_in(table) for name in run.settings}
-    found = [name for name in extra if name in {*declared, *options, *LIMITS}]
-    for name in extra:
-        key = [c for c in ("planner", "game", "seed", *found) if c in table]
-        if "seed" in table and name not in found and _splits(table, key, name):
-            found.append(name)
-    hidden = _hidden_settings(table, ["planner", *found, "game"])
-    table = table.assign(**hidden)
-    settings = [*sorted(found, key=columns.index), *hidden]
-    versions = _code_versions(table, ["planner", *settings])
-    if versions.isna().all():
-        return table, settings
-    name = "run.planner_code" if "planner_code" in table else "planner_code"
-    return table.assign(**{name: versions}), [*settings, name]
+    shown = _setting_columns(table)
+    hidden = _hidden_settings(table, shown)
+    return table.assign(**hidden), [*shown, *hidden]
 
 
 def check_other_columns(table: pd.DataFrame, by: Sequence[str]) -> None:
@@ -90,8 +73,10 @@ def _extra_columns(table: pd.DataFrame) -> list[str]:
 
 
 def _parts(table: pd.DataFrame, by: Sequence[str]) -> list[pd.DataFrame]:
+    if not by:
+        return [table]
     keys = [_texts(table[name]).to_numpy() for name in by]
-    return [rows for _, rows in table.groupby(keys, sort=False)] if by else [table]
+    return [rows for _, rows in table.groupby(keys, sort=False)]
 
 
 def _splits(table: pd.DataFrame, key: Sequence[str], name: str) -> bool:
@@ -100,42 +85,38 @@ def _splits(table: pd.DataFrame, key: Sequence[str], name: str) -> bool:
     return len(texts.drop_duplicates()) > len(texts.drop_duplicates(list(key)))
 
 
-def _hidden_settings(table: pd.DataFrame, key: Sequence[str]) -> dict[str, list[Any]]:
+def _setting_columns(table: pd.DataFrame) -> list[str]:
+    """Return those of a table's own columns that hold a setting which varies."""
+    columns = list(table.columns)
+    varying = [name for name in _extra_columns(table) if _texts(table[name]).nunique() > 1]
+    # `compare` puts a grid's columns here, but `concat` may move them to the end.
+    declared = columns[columns.index("planner") + 1 : columns.index("game")]
+    options = {name for run in runs_in(table) for name in run.settings}
+    found = [name for name in varying if name in {*declared, *options, *LIMITS}]
+    if "seed" in table:
+        # Any other column is a setting if it tells apart rows that have the same seed.
+        for name in varying:
+            if name not in found and _splits(table, ["planner", "game", "seed", *found], name):
+                found.append(name)
+    return sorted(found, key=columns.index)
+
+
+def _hidden_settings(table: pd.DataFrame, shown: Sequence[str]) -> dict[str, "pd.Series[Any]"]:
+    """Return a column for each setting that only the runs tell. A row without a run has gaps."""
     if not runs_in(table):
         return {}
-    found = [_settings_of(run) if isinstance(run, Run) else None for run in table["run"]]
-
-    def differing(columns: Sequence[str]) -> Iterator[str]:
-        for rows in _parts(table, columns):
-            pooled = [settings for row in rows.index if (settings := found[row]) is not None]
-            for name in dict.fromkeys(name for settings in pooled for name in settings):
-                if len({settings.get(name) for settings in pooled}) > 1:
-                    yield name
-
-    # Planners differ in their other settings by nature, but a larger budget must not go unseen.
-    unequal = [name for name in differing(["game"]) if name in _TERMS and name not in key]
-    names = dict.fromkeys([*differing(key), *unequal])
-    return {
-        f"run.{name}" if name in table else name: [(each or {}).get(name) for each in found]
-        for name in names
-    }
-
-
-def _code_versions(table: pd.DataFrame, key: Sequence[str]) -> "pd.Series[Any]":
-    """Number the rules and code of runs that agree in all else, if those differ."""
-    versions = pd.Series(None, table.index, "Int64")
-    if runs_in(table):
-        has_run = [isinstance(run, Run) for run in table["run"]]
-        for rows in _parts(table[has_run], key):
-            found = code_versions(runs_in(rows), list(rows["game"]))
-            versions[rows.index] = pd.array(found, "Int64")
-    return versions
-
-
-def _settings_of(run: Run) -> dict[str, Any]:
-    settings = {k: v for k, v in shareable(run.settings).items() if k not in PER_RUN}
-    flat = flattened(settings) | {"planner_class": run.planner}
-    return {k: json.dumps(v) if isinstance(v, list) else v for k, v in flat.items()}
+    texts = {name: _texts(table[name]) for name in ["planner", "game", *shown]}
+    rows = {}
+    for index, run in enumerate(table["run"]):
+        if isinstance(run, Run):
+            cells: dict[str, Label] = {name: texts[name][index] for name in shown}
+            rows[index] = LabelledRun(run, texts["planner"][index], texts["game"][index], cells)
+    hidden = {}
+    for name, labels in missing_columns(list(rows.values()), table.columns).items():
+        by_row = dict(zip(rows, labels, strict=True))
+        column = [by_row.get(index) for index in table.index]
+        hidden[name] = pd.Series(column, dtype=dtype_of(column))
+    return hidden
 
 
 def _texts(column: "pd.Series[Any]") -> "pd.Series[str]":
@@ -146,9 +127,13 @@ def _texts(column: "pd.Series[Any]") -> "pd.Series[str]":
 def _text(value: Any, exact: bool) -> str:
     if _is_missing(value):
         return "None"
-    if isinstance(value, float):  # A CSV file turns whole numbers with gaps into floats.
-        return str(int(value)) if value.is_integer() else str(value) if exact else f"{value:.4g}"
-    return str(value)
+    if not isinstance(value, float):
+        return str(value)
+    if value.is_integer():  # A CSV file turns whole numbers with gaps into floats.
+        return str(int(value))
+    if exact:
+        return str(value)
+    return f"{value:.4g}"
 
 
 def _is_missing(value: Any) -> bool:
@@ -157,8 +142,10 @@ def _is_missing(value: Any) -> bool:
 
 def _label(key: dict[str, Any], exact: bool) -> str:
     given = {name: value for name, value in key.items() if not _is_missing(value)} or key
-    words = [
-        _text(value, exact) if name in ("planner", "game") else f"{name}={_text(value, exact)}"
-        for name, value in given.items()
-    ]
+    words = []
+    for name, value in given.items():
+        if name in ("planner", "game"):
+            words.append(_text(value, exact))
+        else:
+            words.append(f"{name}={_text(value, exact)}")
     return ", ".join(words) or "all runs"

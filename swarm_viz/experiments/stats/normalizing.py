@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from swarm_viz.experiments.grouping import spec_of
 from swarm_viz.experiments.stats.atari_scores import RANDOM_AND_HUMAN
 from swarm_viz.experiments.stats.columns import (
     check_table,
@@ -17,7 +18,6 @@ from swarm_viz.experiments.stats.columns import (
     runs_in,
 )
 from swarm_viz.experiments.stats.tasks import told_direction
-from swarm_viz.runs.grouping import spec_of
 from swarm_viz.runs.row import NORMALIZED
 from swarm_viz.runs.run import Run
 from swarm_viz.swarm.checks import choice, did_you_mean, number, spelling

@@ -50,9 +50,11 @@ def samples_of(table: Any, by: Any) -> Samples:
     check_table(table, [column])
     check_tasks(table)
     table, settings = with_settings(table)
-    names = ["planner", *settings] if by is None else _checked_by(table, by)
     if by is None:
+        names = ["planner", *settings]
         check_other_columns(table, names)
+    else:
+        names = _checked_by(table, by)
     groups = split(table, names)
     pooled = [name for name in ("planner", *settings) if name not in names]
     scores = [_scores(group, column, pooled) for group in groups]
@@ -65,8 +67,9 @@ def samples_of(table: Any, by: Any) -> Samples:
 
 
 def _checked_by(table: pd.DataFrame, by: Any) -> list[str]:
-    names = [by] if isinstance(by, str) or not isinstance(by, Iterable) else list(by)
-    names = [column_name(name) for name in names]
+    if isinstance(by, str) or not isinstance(by, Iterable):
+        by = [by]
+    names = [column_name(name) for name in by]
     for name in names:
         if not isinstance(name, str) or name not in table:
             hint = did_you_mean(str(name), map(str, table))
@@ -77,33 +80,44 @@ def _checked_by(table: pd.DataFrame, by: Any) -> list[str]:
 def _scores(group: Group, column: str, pooled: Sequence[str]) -> dict[str, Array]:
     found = {}
     for game, rows in group.rows.groupby(group.rows["game"].astype(str)):
-        if "seed" in rows and (is_repeat := rows["seed"].duplicated(keep=False)).any():
-            seed = rows["seed"][is_repeat].iloc[0]
-            differing = [c for c in pooled if rows[c].nunique(dropna=False) > 1]
-            remedy = (
-                f"They differ in {', '.join(differing)}: add that to by, or keep one value."
-                if differing
-                else "Drop the duplicate rows, or add a column that tells them apart."
-            )
-            raise ValueError(
-                f"{group.label} has several rows for {game} with seed {seed}, which are not "
-                f"independent runs. {remedy}"
-            )
+        _check_seeds(group.label, str(game), rows, pooled)
         scores = numbers_in(rows, column).to_numpy()
-        if not (is_sound := np.isfinite(scores)).all():
-            found_there = rows[column].iloc[is_sound.argmin()]
-            if "," in str(found_there):
-                raise ValueError(
-                    f"{group.label} has the {column} {found_there!r} on {game}, not a number. "
-                    "For a file with decimal commas, use pd.read_csv(file, decimal=',')."
-                )
-            again = ", and call normalize again" if column == "normalized" else ""
-            raise ValueError(
-                f"{group.label} has the {column} {found_there} on {game}. "
-                f"Leaving out a failed run would flatter it, so give it the worst score{again}."
-            )
+        is_finite = np.isfinite(scores)
+        if not is_finite.all():
+            cell = rows[column].iloc[is_finite.argmin()]
+            raise _not_a_score(group.label, str(game), column, cell)
         found[str(game)] = np.sort(scores)
     return found
+
+
+def _check_seeds(label: str, game: str, rows: pd.DataFrame, pooled: Sequence[str]) -> None:
+    if "seed" not in rows:
+        return
+    repeated = rows["seed"][rows["seed"].duplicated(keep=False)]
+    if repeated.empty:
+        return
+    differing = [name for name in pooled if rows[name].nunique(dropna=False) > 1]
+    if differing:
+        remedy = f"They differ in {', '.join(differing)}: add that to by, or keep one value."
+    else:
+        remedy = "Drop the duplicate rows, or add a column that tells them apart."
+    raise ValueError(
+        f"{label} has several rows for {game} with seed {repeated.iloc[0]}, which are not "
+        f"independent runs. {remedy}"
+    )
+
+
+def _not_a_score(label: str, game: str, column: str, cell: Any) -> ValueError:
+    if "," in str(cell):
+        return ValueError(
+            f"{label} has the {column} {cell!r} on {game}, not a number. "
+            "For a file with decimal commas, use pd.read_csv(file, decimal=',')."
+        )
+    again = ", and call normalize again" if column == "normalized" else ""
+    return ValueError(
+        f"{label} has the {column} {cell} on {game}. "
+        f"Leaving out a failed run would flatter it, so give it the worst score{again}."
+    )
 
 
 def _check_games(groups: Sequence[Group], scores: Sequence[dict[str, Array]]) -> None:

@@ -3,8 +3,8 @@
 import gymnasium
 import pandas as pd
 
+from swarm_viz.experiments.grouping import spec_of, tasks_of
 from swarm_viz.experiments.stats.columns import named, rows_with, runs_in
-from swarm_viz.runs.grouping import spec_of, tasks_of
 from swarm_viz.runs.row import is_minimised
 from swarm_viz.runs.run import Run
 from swarm_viz.tasks.atari.names import is_game

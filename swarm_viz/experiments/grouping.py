@@ -21,15 +21,18 @@ def tasks_of(runs: Sequence[RunData]) -> list[Hashable]:
     tasks: list[Hashable] = []
     for run, number in zip(runs, numbers, strict=True):
         found = run.fingerprint.found if run.fingerprint else {}
-        if run.task.spec is None or any(map(is_task, found)):
-            tasks.append(number and (number, run.task.scoring.tag))
-        else:  # The spec says it all, and older runs have it too.
+        is_built_in = run.task.spec is not None and not any(map(is_task, found))
+        if is_built_in:  # The spec says it all, and older runs have it too.
             tasks.append(repr(sorted(spec_of(run).items())))
+        elif number is None:
+            tasks.append(None)
+        else:
+            tasks.append((number, run.task.scoring.tag))
     return tasks
 
 
 def code_versions(
-    runs: Sequence[RunData], games: Sequence[Hashable], older: Sequence[Hashable] | None = None
+    runs: Sequence[RunData], games: Sequence[Hashable], older: Sequence[Hashable]
 ) -> list[int | None]:
     """Number the versions of one planner's rules and code, if some game has several.
 
@@ -41,10 +44,11 @@ def code_versions(
     numbers = _numbers(runs, attrgetter("rules"), (RULES, f"{PLANNER}:"))
     codes = [
         number or (run.versions.get("swarm_viz"), old)
-        for run, number, old in zip(runs, numbers, older or [None] * len(runs), strict=True)
+        for run, number, old in zip(runs, numbers, older, strict=True)
     ]
     codes = _one_for_each_maker(runs, games, codes)
-    if len(set(zip(games, codes, strict=True))) == len(set(games)):
+    has_one_for_each_game = len(set(zip(games, codes, strict=True))) == len(set(games))
+    if has_one_for_each_game:
         return [None] * len(runs)
     versions = {code: version for version, code in enumerate(dict.fromkeys(codes), 1)}
     return [versions[code] for code in codes]
@@ -61,10 +65,13 @@ def _one_for_each_maker(
         if seen.setdefault((maker, game, run.seed), code) != code:
             changed.add(maker)
     firsts: dict[Hashable, Any] = {}
-    return [
-        firsts.setdefault(maker, code) if maker and maker not in changed else code
-        for code, maker in zip(codes, makers, strict=True)
-    ]
+    merged = []
+    for code, maker in zip(codes, makers, strict=True):
+        if maker and maker not in changed:
+            merged.append(firsts.setdefault(maker, code))
+        else:
+            merged.append(code)
+    return merged
 
 
 def with_task_of(first: Fingerprint, own: Fingerprint) -> Fingerprint:
@@ -100,7 +107,8 @@ def _numbers(
 def _agrees(one: Fingerprint, others: list[Fingerprint], prefixes: tuple[str, ...]) -> bool:
     """Whether all that could be read is the same, apart from a planner's progress."""
     for other in others:
-        keys = replace(one, unread=[]).differences(replace(other, unread=[])).keys()
-        if any(key.startswith(prefixes) for key in keys - one.later.keys() - other.later.keys()):
+        differences = replace(one, unread=[]).differences(replace(other, unread=[]))
+        progress = one.later.keys() | other.later.keys()
+        if any(key.startswith(prefixes) for key in differences.keys() - progress):
             return False
     return True
