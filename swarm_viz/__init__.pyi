@@ -43,6 +43,7 @@ from .runs.replays.replay import ReplayError as ReplayError
 from .runs.run import Run as Run
 from .runs.run import load as load
 from .swarm.balance import relativize as relativize
+from .swarm.decisions import Decision as Decision
 from .swarm.population import Population as Population
 from .swarm.reports import Phase as Phase
 from .swarm.reports import Report as Report

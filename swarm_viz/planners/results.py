@@ -43,7 +43,9 @@ def run_of(planner: "Planner") -> Run:
         _scoring=search.scoring,
         _origin=search.origin if search.scoring.path_matters else None,
         _last_report=planner._last_report,
-        _recording=search.recorder.snapshot(search.tree, getattr(planner, "island_history", None)),
+        _recording=search.recorder.snapshot(
+            search.tree, search.legend, getattr(planner, "island_history", None)
+        ),
     )
     return replace(run, **planner._findings)
 

@@ -5,10 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from swarm_viz.planners.swarm_base import SwarmBase
+from swarm_viz.swarm.decisions import Decision
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.reports import Phase
 from swarm_viz.swarm.states import Array
 from swarm_viz.swarm.stored import stored
+from swarm_viz.swarm.walkers import Walkers
+
+CLONED = Decision("cloned", "a random companion had a higher virtual reward")
+REPLACED = Decision("cloned", "it could not go on")
+LEADS = Decision("stayed", "it had the highest reward, and the leader is never replaced")
+STAYED = Decision("stayed", "its companion's virtual reward was no higher, or chance spared it")
+STRANDED = Decision("dropped", "it could not go on, and no walker was alive to copy")
 
 
 @stored("Swarm")
@@ -53,8 +61,24 @@ class Swarm(SwarmBase):
 
         # 4. It may copy a second companion whose virtual reward is higher. The dead always do.
         sources = walkers.choose(swarm, random_state)
+        self._explain(swarm, sources)
         yield Phase.CLONE
         self.population = self._cloned(swarm, sources)
+
+    def _explain(self, swarm: Population, sources: Array) -> None:
+        rows = np.arange(swarm.n)
+        stays = sources == rows
+        is_dead = swarm.env_states.oobs
+        if type(self.walkers).choose is not Walkers.choose:  # Only that knows its own reasons.
+            return
+        decisions = {
+            STRANDED: is_dead & stays,
+            REPLACED: is_dead,
+            CLONED: ~stays,
+            LEADS: rows == self.walkers.leader(swarm),
+            STAYED: stays,
+        }
+        self.search.explain(swarm, decisions)
 
     def _cloned(self, swarm: Population, sources: Array) -> Population:
         cloned = swarm.take(sources)

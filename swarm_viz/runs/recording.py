@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from swarm_viz.swarm.decisions import Legend
 from swarm_viz.swarm.states import Array
 from swarm_viz.swarm.tree import ROOT, Tree
 
@@ -22,7 +23,7 @@ _GENERATIONS_OF_POINTS = 12
 _BYTES_OF_A_COUNT = 0.4  # Whole numbers and flags shrink to about this in a file. Reals do not.
 _NOT_FIGURES = {
     *("nodes", "sources", "companions", "alive", "observs", "position", "unshaped_rewards"),
-    "unjudged",
+    *("unjudged", "outcomes", "decisions"),
     # A lookahead's walkers inherit these from the node that they were moved from.
     *("origin", "parent", "depth", "gain", "lost", "visits", "returns"),
 }
@@ -58,6 +59,7 @@ class Recording:
         tree: The moments' moves, and those that lead to them.
         places: Each `place` that was reached, and after how many `frames`.
         islands: The columns of `DistributedSwarm.island_history`; none for other planners.
+        legend: The texts of the decisions whose codes the tree and the walkers hold.
     """
 
     moments: list[Moment]
@@ -66,6 +68,7 @@ class Recording:
     tree: Tree
     places: Table
     islands: Table
+    legend: Legend
 
     def walkers_until(self, moment: Moment) -> list[Table]:
         """Return the walkers of a moment's epochs, its own last."""

@@ -1,11 +1,14 @@
 """A recording as members of a run's file, and back. docs/file-format.md is the specification."""
 
+import json
 from typing import Any
 
 import numpy as np
 
 from swarm_viz.runs.archive import Archive, array_bytes
 from swarm_viz.runs.recording import MAX_MOMENTS, PLACES, Moment, Recording, Table, stacked
+from swarm_viz.swarm.decisions import Decision, Legend
+from swarm_viz.swarm.outcomes import Outcome
 from swarm_viz.swarm.states import Array
 from swarm_viz.swarm.tree import Tree
 
@@ -24,6 +27,7 @@ _REQUIRED = {
     "islands": {},
 }
 _OF_MOVES = {"dt": "i", "frames": "i", "episode_frames": "i", "reward": "f", "score": "f"}
+_DECISIONS = "recording/decisions.json"
 _WIDE_COLUMNS = ("action", "position", "observs")
 
 
@@ -37,6 +41,7 @@ def members_of(recording: Recording | None) -> tuple[dict[str, list[str]] | None
         for name, table in tables.items()
         for column, values in table.items()
     }
+    members[_DECISIONS] = json.dumps(sorted(recording.legend.values())).encode()
     return {name: list(table) for name, table in tables.items()}, members
 
 
@@ -53,6 +58,9 @@ def read(archive: Archive, listing: dict[str, Any] | None, epochs: int) -> Recor
     )
     tree["parent"] = np.arange(len(tree["id"])) - tree.pop("parent_distance")
     places["place"] = np.cumsum(places.pop("place_step"))
+    if "ending" in tree:  # Format 3 only guessed how a line ended, so that is left out.
+        went_on = tree.pop("ending") == 0
+        tree.setdefault("outcome", np.where(went_on, Outcome.WENT_ON, Outcome.UNKNOWN))
     recording = Recording(
         [Moment(*row) for row in zip(*(moments[k].tolist() for k in Moment._fields), strict=True)],
         _by_epoch(walkers),
@@ -60,6 +68,7 @@ def read(archive: Archive, listing: dict[str, Any] | None, epochs: int) -> Recor
         Tree.of(tree),
         places,
         islands,
+        _read_legend(archive),
     )
     if not _is_sound(recording, epochs):
         raise archive.damaged("its recording does not hold together")
@@ -122,6 +131,13 @@ def _read_table(archive: Archive, name: str, columns: list[str]) -> Table:
     }
 
 
+def _read_legend(archive: Archive) -> Legend:
+    if _DECISIONS not in archive:
+        return {}
+    decisions = [Decision(*texts) for texts in archive.read_json(_DECISIONS)]
+    return {decision.code: (decision.what, decision.why) for decision in decisions}
+
+
 def _by_epoch(table: Table) -> dict[int, Table]:
     epochs, starts = np.unique(table.pop("epoch"), return_index=True)
     spans = zip(epochs.tolist(), starts, [*starts[1:], None], strict=True)
@@ -140,6 +156,7 @@ def _is_sound(recording: Recording, epochs: int) -> bool:
     return bool(
         is_tree
         and is_playable
+        and ("outcome" not in tree or np.isin(tree["outcome"], list(Outcome)).all())
         and 0 < len(moments) <= MAX_MOMENTS + 1
         and ((places >= 0) & (places < PLACES)).all()
         and all(

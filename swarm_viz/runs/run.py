@@ -14,9 +14,10 @@ from swarm_viz.runs import file_format
 from swarm_viz.runs.archive import open_archive
 from swarm_viz.runs.export import datasets, video
 from swarm_viz.runs.export.transitions import transitions
+from swarm_viz.runs.moves import moves_table
 from swarm_viz.runs.paths import PathLike, as_path
 from swarm_viz.runs.progress import in_notebook
-from swarm_viz.runs.run_data import RunData
+from swarm_viz.runs.run_data import RunData, recording_of
 from swarm_viz.runs.success import is_success
 from swarm_viz.runs.task import environment_for
 from swarm_viz.swarm.checks import flag
@@ -60,6 +61,24 @@ class Run(RunData):
             the search went on from a run with another.
         versions: The versions of swarm_viz, Python and the simulators' libraries that made it.
     """
+
+    @property
+    def moves(self) -> pd.DataFrame:
+        """A row for each recorded move of the search, the dead branches too, indexed by `move`.
+
+        A long search keeps its best line, and the moves around up to 128 of its epochs. Beside the
+        columns of `trajectory`, it has:
+
+        - `parent`: the move before, or 0 at the start.
+        - `on_best_line`: whether the move is a part of the result.
+        - `outcome`: "went_on", "lost_points", "lost_life", "goal", "time_limit", "lost_game",
+            "ended" (the task does not say whether well), "out_of_bounds" or "invalid".
+        - `decision` and `reason`: what the planner then did with the walker, and why. They are
+            missing where it does not say.
+
+        What an older file does not say is "unknown".
+        """
+        return moves_table(recording_of(self))
 
     # A function's result, under SciPy's names.
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.states import Array, States, StatesEnv, StatesModel
-from swarm_viz.swarm.tree import DIED, FINISHED
 from swarm_viz.tasks.environment import Environment
 
 
@@ -46,22 +45,11 @@ def affordable_holds(env: Environment, dt: Array, frames_left: float) -> Array:
     return np.where(left > 0, np.minimum(np.maximum(steps_left, 1), dt), 0)
 
 
-def endings(before: StatesEnv, after: StatesEnv, sign: int) -> Array:
-    """Return for each move whether it ended in a death, at a finish or in neither."""
-    ended = after.oobs | (after.lives < before.lives) if "lives" in after else after.oobs
-    if not np.count_nonzero(ended):
-        return np.zeros(after.n, np.int8)
-    gain, earlier = (
-        sign * states.rewards / states.frames.clip(min=1) for states in (after, before)
-    )
-    # An end is a finish if it brings a prize, or stops a running cost.
-    is_welcome = (gain > np.maximum(earlier, 0) + 1e-9) | ((gain == earlier) & (gain < 0))
-    is_finish = after.truncations | (after.terminals & is_welcome & ("lives" not in after))
-    return np.where(is_finish, FINISHED, ended * DIED).astype(np.int8)
-
-
-def end_at_cap(env: Environment, states: StatesEnv, frames: Array, cap: int | None) -> None:
-    """End the episodes of the walkers whose lines have no room for another step."""
-    if (limit := env.scoring.episode_cap(cap)) is not None:
-        capped = (limit - frames < env.frames_per_step) & ~states.oobs
-        states.update(**{k: states[k] | capped for k in ("oobs", "terminals", "truncations")})
+def end_at_cap(env: Environment, states: StatesEnv, frames: Array, cap: int | None) -> Array | None:
+    """End the episodes of the walkers whose lines have no room for another step, and mark them."""
+    limit = env.scoring.episode_cap(cap)
+    if limit is None:
+        return None
+    capped: Array = (limit - frames < env.frames_per_step) & ~states.oobs
+    states.update(**{k: states[k] | capped for k in ("oobs", "terminals", "truncations")})
+    return capped

@@ -4,7 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+import numpy as np
+
+from swarm_viz.swarm.decisions import Decision, Legend, decision_in
+from swarm_viz.swarm.outcomes import OUTCOME_NAMES
 from swarm_viz.swarm.population import Population
+from swarm_viz.swarm.states import Array
 
 HISTORY_COLUMNS: dict[str, type] = {
     "epoch": int,
@@ -103,6 +108,18 @@ class Report:
     invalid: int
     population: Population
     quantities: Mapping[str, float] = field(default_factory=dict)
+    _legend: Legend = field(default_factory=dict, repr=False)
+
+    @property
+    def outcomes(self) -> Array:
+        """`(n,)` how each walker's move turned out, in the words of `Run.moves`."""
+        return np.asarray(OUTCOME_NAMES[self.population.walkers_states.outcomes])
+
+    @property
+    def decisions(self) -> list[Decision | None]:
+        """What the planner then did with each walker, and why; None where it does not say."""
+        codes = self.population.walkers_states.decisions.tolist()
+        return [decision_in(self._legend, code) for code in codes]
 
     def row(self) -> dict[str, float]:
         """Return this epoch's row of the history."""

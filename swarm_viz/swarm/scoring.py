@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from swarm_viz.swarm.outcomes import Outcome, outcomes_of_play
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.states import Array, StatesEnv
 
@@ -103,6 +104,10 @@ class Scoring(ABC):
         """Mark the walkers whose last move gave no NaN or infinity."""
 
     @abstractmethod
+    def outcomes(self, before: StatesEnv, after: StatesEnv, sign: int) -> Array:
+        """Return the `Outcome` of each move from `before` to `after`."""
+
+    @abstractmethod
     def contenders(self, states: StatesEnv, sound: Array) -> Array:
         """Mark the walkers that may become the best."""
 
@@ -150,6 +155,9 @@ class AlongPath(Scoring):
             finite &= np.isfinite(observs).reshape(states.n, -1).all(axis=1)
         return finite
 
+    def outcomes(self, before: StatesEnv, after: StatesEnv, sign: int) -> Array:
+        return outcomes_of_play(before, after, sign)
+
     def contenders(self, states: StatesEnv, sound: Array) -> Array:
         return sound  # A move that ends the game counts too.
 
@@ -188,6 +196,11 @@ class AtPoint(Scoring):
     def sound(self, states: StatesEnv) -> Array:
         # Outside its domain, a function need not have a value.
         return np.asarray(np.isfinite(states.rewards) | states.oobs)
+
+    def outcomes(self, before: StatesEnv, after: StatesEnv, sign: int) -> Array:
+        outcomes = np.ones(after.n, np.int8)  # They went on, unless they left the domain.
+        outcomes[after.oobs] = Outcome.OUT_OF_BOUNDS
+        return outcomes
 
     def contenders(self, states: StatesEnv, sound: Array) -> Array:
         return ~states.oobs

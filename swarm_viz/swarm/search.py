@@ -1,6 +1,6 @@
 """The books that every planner keeps: frames spent, the history tree and the best line."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -19,13 +19,14 @@ from swarm_viz.runs.start import Start, check_function, check_same_task
 from swarm_viz.runs.stored_scores import OtherTaskError
 from swarm_viz.runs.tables import trajectory_table
 from swarm_viz.swarm.checks import whole_number
+from swarm_viz.swarm.decisions import MAX_DECISIONS, UNEXPLAINED, Decision, Legend
 from swarm_viz.swarm.moves import (
     affordable_holds,
     checked_moves,
     end_at_cap,
-    endings,
     possible_holds,
 )
+from swarm_viz.swarm.outcomes import Outcome
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.standings import Standings
 from swarm_viz.swarm.states import (
@@ -58,7 +59,7 @@ class OutOfFramesError(Exception):
 
 @stored(
     "Search",
-    state="sign accumulate_rewards frames invalid futile_moves tree best "
+    state="sign accumulate_rewards frames invalid futile_moves tree best legend "
     "_is_looking_ahead _best_points can_lose _whole standard_error repeats",
 )
 class Search(Standings):
@@ -114,6 +115,7 @@ class Search(Standings):
         self.futile_moves = 0
         self.on_move: Callable[[StatesModel, Array], None] = lambda moves, merits: None
         self.tree = Tree()
+        self.legend: Legend = {}
         self.recorder = Recorder(self.scoring, env.bounds if isinstance(env, Function) else None)
         self._start = options.start or Start()
         self._earlier = Start(run=earlier or self._start.run)
@@ -195,6 +197,41 @@ class Search(Standings):
         result.walkers_states.update(sources=np.arange(walkers.n))
         return result
 
+    def explain(self, walkers: Population, decisions: Mapping[Decision, Array | bool]) -> None:
+        """Record what the planner does with walkers that have just moved, and why.
+
+        Args:
+            walkers: As `move` returned them.
+            decisions: For each decision, an `(n,)` mask of the walkers that it is made for, or
+                True for all. The first that fits a walker counts. The others keep what they had.
+        """
+        states = walkers.walkers_states
+        codes = states.decisions.copy()
+        for decision, is_made in reversed(list(decisions.items())):
+            mask = np.asarray(is_made)
+            if mask.dtype != bool or mask.shape not in ((), codes.shape):
+                raise ValueError(
+                    f"{decision} needs True, or a mask of shape {codes.shape}; got {is_made!r:.80}."
+                )
+            codes[mask] = self._code_of(decision)
+        states.update(decisions=codes)
+        if "decision" in self.tree:
+            self.tree["decision"][self.tree.rows(states.nodes)] = codes
+
+    def _code_of(self, decision: Decision) -> int:
+        if not isinstance(decision, Decision):
+            raise TypeError(
+                f'explain takes keys like sv.Decision("kept", "why"), got {decision!r}.'
+            )
+        if decision.code not in self.legend:
+            if len(self.legend) >= MAX_DECISIONS:
+                raise ValueError(
+                    f"{decision} is one more than the {MAX_DECISIONS:,} different decisions that "
+                    "a search may make. Keep figures out of the texts, in walkers_states."
+                )
+            self.legend[decision.code] = decision.what, decision.why
+        return decision.code
+
     @contextmanager
     def looking_ahead(self) -> Iterator[None]:
         """Mark moves as imagined: if chance cannot be foreseen, their luck is no result."""
@@ -262,7 +299,10 @@ class Search(Standings):
                 self._best_points = list(zip(worse["action"], worse["score"], strict=True))
         self.quantities.check_keys(states)
         walkers = self._first_walkers(states)
-        self.consider(walkers, self._kill_invalid(states, walkers.model_states))
+        self.consider(
+            walkers,
+            self._kill_invalid(states, walkers.model_states, walkers.walkers_states.outcomes),
+        )
         return self.best_among(walkers, wanted)
 
     def _follow(self, run: RunData) -> Population:
@@ -315,12 +355,16 @@ class Search(Standings):
         frames = int(after.frames.sum())
         self.frames += frames + n * self.env.frames_per_restore
         self.futile_moves = 0 if frames else self.futile_moves + 1
-        valid = self._kill_invalid(after, moves)
+        outcomes = self.scoring.outcomes(walkers.env_states, after, self.sign)
+        pop_field(after, "stated_outcomes")
+        valid = self._kill_invalid(after, moves, outcomes)
         points = after.points if "points" in after else after.rewards
         states = before.copy().update(
             scores=points + self.scoring.carried(before.scores),
             episode_frames=before.episode_frames + after.frames,
             sources=np.arange(n),
+            outcomes=outcomes,
+            decisions=np.full(n, UNEXPLAINED, np.int32),
         )
         so_far = self.scoring.carried(unshaped_rewards(before)) if self.accumulate_rewards else 0.0
         if self.quantities.names and len(self.tree) == 1:
@@ -328,10 +372,12 @@ class Search(Standings):
         has_no_bonus = self.quantities.measure(after, states, after.rewards + so_far)
         if is_new:
             if has_no_bonus is not None:
-                self._kill(after, has_no_bonus & ~after.oobs)
+                self._kill(after, has_no_bonus & ~after.oobs, outcomes)
             gains = after.rewards + bonus_of(states) - self.scoring.carried(bonus_of(before))
             self.on_move(moves, np.where(valid, self.sign * gains, -np.inf))
-        end_at_cap(self.env, after, states.episode_frames, self.options.max_episode_frames)
+        capped = end_at_cap(self.env, after, states.episode_frames, self.options.max_episode_frames)
+        if capped is not None:
+            outcomes[capped] = Outcome.TIME_LIMIT
         is_luck = self.env._draws_noise(after)
         if self.scoring.path_matters or n <= _MAX_TRACED_POINTS:
             held = np.minimum(np.maximum(after.frames, 1), moves.dt)  # An end cuts a hold short.
@@ -345,7 +391,8 @@ class Search(Standings):
                 "reward": points,
                 "score": states.scores,
                 "episode_frames": states.episode_frames,
-                "ending": endings(walkers.env_states, after, self.sign),
+                "outcome": outcomes,
+                "decision": states.decisions,
                 **({"noise": after.noise} if is_luck else {}),
             }
             states.update(nodes=self.tree.add(before.nodes, **line))
@@ -357,16 +404,17 @@ class Search(Standings):
             self.consider(moved, valid, are_ahead=not self._is_looking_ahead)
         return moved
 
-    def _kill_invalid(self, states: StatesEnv, moves: StatesModel) -> Array:
+    def _kill_invalid(self, states: StatesEnv, moves: StatesModel, outcomes: Array) -> Array:
         """Kill and count walkers with NaN or infinite values. Return who may become the best."""
         sound = self.scoring.sound(states)
         for source in (states, moves):
             if "invalid" in source:
                 sound &= ~source.invalid
-        self._kill(states, ~sound)
+        self._kill(states, ~sound, outcomes)
         return self.scoring.contenders(states, sound)
 
-    def _kill(self, states: StatesEnv, invalid: Array) -> None:
+    def _kill(self, states: StatesEnv, invalid: Array, outcomes: Array) -> None:
         if count := int(np.count_nonzero(invalid)):
             self.invalid += count
+            outcomes[invalid] = Outcome.INVALID
             states.update(oobs=states.oobs | invalid)

@@ -242,6 +242,8 @@ class StatesWalkers(States):
         distances: `(n,)` the distance to a random companion.
         virtual_rewards: `(n,)` reward and distance, combined.
         sources: `(n,)` the walker that each one copies; its own index if it stays.
+        outcomes: `(n,)` how its last move turned out, as a number; see `Report.outcomes`.
+        decisions: `(n,)` what the planner did with it then, as a number; see `Report.decisions`.
     """
 
     _defaults: ClassVar = {
@@ -252,6 +254,8 @@ class StatesWalkers(States):
         "distances": (np.float64, 0),
         "virtual_rewards": (np.float64, 1),
         "sources": (np.int64, 0),
+        "outcomes": (np.int8, 0),
+        "decisions": (np.int32, 0),
     }
 
     def __new__(cls, batch_size: int = 0, state_dict: Any = None, **arrays: Any) -> Self:

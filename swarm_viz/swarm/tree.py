@@ -8,8 +8,6 @@ from swarm_viz.swarm.stored import stored
 
 ROOT = 0
 _FIRST_CAPACITY = 1024
-# The values of the column `ending`. A lost life is a death, even if the walker plays on.
-GOES_ON, DIED, FINISHED = 0, 1, 2
 
 
 @stored("Tree", state="_columns _size _next_id _prune_at")
@@ -78,16 +76,6 @@ class Tree(Stateful):
     def add(self, parents: Array, **columns: Array) -> Array:
         """Add one child to each of the `(n,)` parent ids, and return the children's ids."""
         return self._append(self.rows(parents), columns)
-
-    def graft(self, parent: int, line: dict[str, Array]) -> int:
-        """Add a line of moves, as `path` gives them, below a node. Return its last node's id."""
-        moves = {name: column for name, column in line.items() if name != "id"}
-        length = len(line["id"])
-        if length == 0:
-            return parent
-        parents = np.arange(self._size - 1, self._size - 1 + length)
-        parents[0] = self.rows(np.array([parent]))[0]
-        return int(self._append(parents, moves)[-1])
 
     def graft_tree(self, parent: int, moves: dict[str, Array]) -> None:
         """Add all the moves of another tree, as its columns without the root, below a node."""

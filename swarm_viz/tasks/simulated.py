@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 
 from swarm_viz.swarm.checks import whole_number
+from swarm_viz.swarm.outcomes import Outcome
 from swarm_viz.swarm.states import Array, States, StatesEnv, object_array
 from swarm_viz.tasks.atari.game import AtariEnvironment
 from swarm_viz.tasks.environment import Environment
+from swarm_viz.tasks.outcomes import EndingRule, ending_rule, stated_ending
 from swarm_viz.tasks.parallel import ParallelEnvironment
 from swarm_viz.tasks.simulator_registry import as_simulator
 from swarm_viz.tasks.simulators.actions import flat_space
@@ -121,11 +124,22 @@ class SimulatorEnv(Environment):
         else:
             steps = play_moves_on(pool, moves, encode=True)
         moved = self._collect(steps, env_states.observs.shape[1:])
+        if moved.oobs.any():
+            stated = [self.ending(step.info) if step.terminated else 0 for step in steps]
+            moved.update(stated_outcomes=np.array(stated, np.int8))
         if "action_masks" in moved:
             moved.update(
                 steps_held=[s.info.get("steps_held", d) for s, d in zip(steps, dt, strict=True)]
             )
         return moved if foreseen else moved.update(noise=noise)
+
+    def ending(self, info: Mapping[str, Any]) -> Outcome:
+        """Return how the step with this info ended its episode, as far as the task says."""
+        return stated_ending(info, self._ending_rule)
+
+    @cached_property
+    def _ending_rule(self) -> EndingRule:
+        return ending_rule(self.simulator)
 
     def as_played(self, actions: Array) -> Array:
         return self.simulator.as_played(actions)

@@ -86,14 +86,6 @@ def test_pruning_keeps_exactly_the_lines_in_use(seed):
     assert len(tree) == 1 + len({action for line in lines for action in line})
 
 
-def test_a_line_can_be_grafted_on_another_tree():
-    tree, other = Tree(), Tree()
-    node = np.array([ROOT])
-    for action in (7, 8, 9):
-        node = tree.add(node, action=np.array([action]))
-    assert other.path(other.graft(ROOT, tree.path(node[0])))["action"].tolist() == [7, 8, 9]
-
-
 @pytest.mark.parametrize(
     ("winner", "loser"),
     [

@@ -4,12 +4,15 @@ None of these lines can become a result, so they need few of a search's books. O
 simulator, those would cost as much as the steps.
 """
 
+from typing import Any
+
 import numpy as np
 
+from swarm_viz.swarm.decisions import UNEXPLAINED
+from swarm_viz.swarm.outcomes import Outcome
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.search import Search
-from swarm_viz.swarm.states import Array
-from swarm_viz.swarm.tree import DIED, GOES_ON
+from swarm_viz.swarm.states import Array, StatesEnv, unchecked
 from swarm_viz.tasks.simulated import SimulatorEnv
 from swarm_viz.tasks.simulators.batches import detached
 
@@ -26,42 +29,84 @@ def imagine(search: Search, root: Population, actions: Array, dt: int) -> tuple[
     Returns:
         What each plan gains, and whether it loses a life or meets NaN or infinity.
     """
-    simulator, (n, length) = search.env.simulator, actions.shape[:2]
-    assert simulator is not None
-    state = root.env_states.states[0]
-    lives = root.env_states.lives[0] if "lives" in root.env_states else None
-    rows: list[tuple[int, int, float, int, int]] = []
-    is_lost = np.zeros(n, bool)
-    for lane, plan in enumerate(actions.tolist() if actions.ndim == 2 else actions.copy()):
-        simulator.set_state(state if simulator.exact else detached(state))
-        if not simulator.clone_seeds:
-            simulator.reseed(int(search.env.random_state.integers(2**32)))
-        for depth, action in enumerate(plan):
-            _, reward, terminated, truncated, info = simulator.hold(action, dt)
-            has_lost = lives is not None and info["lives"] < lives
-            ending = DIED if terminated or has_lost else GOES_ON
-            rows.append((lane, depth, reward, info["frames"], ending))
-            if ending or truncated:
-                is_lost[lane] = has_lost
-                break
-    lanes, depths, rewards, frames, endings = map(np.array, zip(*rows, strict=True))
-    search.frames += int(frames.sum()) + n * simulator.frames_per_restore
+    env = search.env
+    assert isinstance(env, SimulatorEnv)
+    n, length = actions.shape[:2]
+    played = _play_plans(env, root.env_states, actions, dt)
+    plans, depths, rewards, frames, lives, oobs, truncations, stated = map(
+        np.array, zip(*played, strict=True)
+    )
+    search.frames += int(frames.sum()) + n * env.frames_per_restore
 
     # The tree gets the moves all the same, so that the futures can be drawn.
+    parents = np.where(depths == 0, 0, np.arange(len(played)))
+    fields = {"rewards": rewards, "frames": frames}
+    is_lost = np.zeros(n, bool)
+    if "lives" in root.env_states:
+        fields["lives"] = lives
+        is_lost[plans[lives < root.env_states.lives[0]]] = True
+    earlier = {k: np.append(root.env_states[k], v)[parents] for k, v in fields.items()}
+    fields |= {"oobs": oobs, "truncations": truncations, "stated_outcomes": stated}
+    before = unchecked(StatesEnv, len(played), earlier)
+    after = unchecked(StatesEnv, len(played), fields)
+    outcomes = search.scoring.outcomes(before, after, search.sign)
+    outcomes[~np.isfinite(rewards)] = Outcome.INVALID
+
     totals = np.zeros((2, n, length))
-    totals[:, lanes, depths] = rewards, frames
+    totals[:, plans, depths] = rewards, frames
     scores, times = totals.cumsum(axis=2)
     moves = {
-        "parent": np.where(depths == 0, 0, np.arange(len(rows))),
-        "action": actions[lanes, depths],
+        "parent": parents,
+        "action": actions[plans, depths],
         "dt": frames.clip(1, dt),
         "frames": frames,
         "reward": rewards,
-        "score": scores[lanes, depths],
-        "episode_frames": times[lanes, depths].astype(int),
-        "ending": endings.astype(np.int8),
+        "score": scores[plans, depths],
+        "episode_frames": times[plans, depths].astype(int),
+        "outcome": outcomes,
+        "decision": np.full(len(played), UNEXPLAINED, np.int32),
     }
     search.tree.graft_tree(int(root.walkers_states.nodes[0]), moves)
 
     gains = search.sign * scores[:, -1]
     return np.where(np.isfinite(gains), gains, 0), is_lost | ~np.isfinite(gains)
+
+
+def _play_plans(
+    env: SimulatorEnv, root: StatesEnv, actions: Array, dt: int
+) -> list[tuple[Any, ...]]:
+    """Play each plan until it ends the episode or loses a life.
+
+    Returns:
+        For each move: its plan, depth, reward, frames and lives, whether it ended the episode,
+        whether a cap did that, and how the task says that it ended.
+    """
+    simulator = env.simulator
+    state = root.states[0]
+    has_lives = "lives" in root
+    first_lives = int(root.lives[0]) if has_lives else 0
+    played = []
+    for index, plan in enumerate(actions.tolist() if actions.ndim == 2 else actions.copy()):
+        simulator.set_state(state if simulator.exact else detached(state))
+        if not simulator.clone_seeds:
+            simulator.reseed(int(env.random_state.integers(2**32)))
+        for depth, action in enumerate(plan):
+            _, reward, terminated, truncated, info = simulator.hold(action, dt)
+            lives = info["lives"] if has_lives else 0
+            is_over = terminated or truncated
+            stated = env.ending(info) if terminated else 0
+            played.append(
+                (
+                    index,
+                    depth,
+                    reward,
+                    info["frames"],
+                    lives,
+                    is_over,
+                    is_over and not terminated,
+                    stated,
+                )
+            )
+            if is_over or lives < first_lives:
+                break
+    return played

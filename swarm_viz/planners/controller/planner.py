@@ -213,6 +213,7 @@ class Controller(Planner):
         noise = moves.pop("noise", np.zeros(len(lines) - 1, int))
         if not self._real.clone_seeds:
             moves["noise"] = noise
+        self.search.legend |= self.planner.search.legend
         self.search.tree.graft_tree(int(states.nodes[0]), moves)
 
     def _own_copy(self, env: Environment, factory: Callable[[], Any] | None) -> Environment:

@@ -297,6 +297,7 @@ class DistributedSwarm(Planner):
         search.frames += result.frames - island.frames
         search.invalid += result.invalid
         search.tree.merge(result.new_nodes)
+        search.legend |= result.legend
         search.recorder.coverage.include(result.places, search.frames)
         island.note(state, result, has_own_budget=not self._has_budget)
         return result

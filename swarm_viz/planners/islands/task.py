@@ -13,6 +13,7 @@ from swarm_viz.planners.base import Planner
 from swarm_viz.planners.models.base import Model
 from swarm_viz.runs.options import Options
 from swarm_viz.runs.run_data import RunData
+from swarm_viz.swarm.decisions import Legend
 from swarm_viz.swarm.population import Population, walkers_in
 from swarm_viz.swarm.reports import Report, StopReason
 from swarm_viz.swarm.states import Array
@@ -78,6 +79,7 @@ class IslandResult:
         new_nodes: The moves of this task that still matter, for the coordinator's tree.
         nodes_in_use: The nodes that it may go on from.
         places: Those that its walkers reached in this task; see `Coverage`.
+        legend: The texts of its decisions.
         best: The end of its best line.
         can_lose: Whether it has seen points lost.
         shown: The walkers of its last report.
@@ -91,6 +93,7 @@ class IslandResult:
     new_nodes: dict[str, Array]
     nodes_in_use: Array
     places: Array
+    legend: Legend
     best: Population
     can_lose: bool
     shown: Population
@@ -160,6 +163,7 @@ class IslandHost:
             new_nodes=_hand_over_moves(swarm, shown, task.first_node),
             nodes_in_use=search.tree["id"],
             places=search.recorder.coverage.found()["place"].astype(np.int32),
+            legend=search.legend,
             best=search.best,
             can_lose=search.can_lose,
             shown=shown,

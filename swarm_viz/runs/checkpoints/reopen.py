@@ -17,7 +17,9 @@ from swarm_viz.runs.paths import SEARCH_FOLDER
 from swarm_viz.runs.run_data import RunData, recording_of
 from swarm_viz.runs.stored_scores import OtherTaskError, check_result
 from swarm_viz.runs.tables import seconds_of
+from swarm_viz.swarm.population import walkers_in
 from swarm_viz.swarm.reports import BUDGETS
+from swarm_viz.swarm.states import StatesWalkers
 from swarm_viz.tasks.batched import as_playable
 from swarm_viz.tasks.objects.codec import Decoder
 from swarm_viz.tasks.objects.digests import digest
@@ -114,6 +116,7 @@ class SavedSearch:
             state = Decoder(self._data, saved["layouts"], setup).decode(listing)
             if saved["version"] == 1:
                 state.pop("_env_factory", None)
+            _add_unknown_outcomes(state)
             check_layout(planner, state)
         except Exception as error:
             return str(error)[:200]
@@ -170,6 +173,16 @@ class SavedSearch:
             "run so far. To search anew, name another file; to go on from its best line all the "
             "same, pass it as `start`."
         )
+
+
+def _add_unknown_outcomes(state: dict[str, Any]) -> None:
+    """Give a state what formats up to 3 lack: its walkers' outcomes and decisions."""
+    state["search"].setdefault("legend", {})
+    for walkers in walkers_in(state):
+        states = walkers.walkers_states
+        if "outcomes" not in states:
+            unknown = StatesWalkers(states.n)
+            states.update(outcomes=unknown.outcomes, decisions=unknown.decisions)
 
 
 def _outlasts_a_release(key: str) -> bool:

@@ -18,11 +18,12 @@ from swarm_viz.runs.recording import (
     kept_rows,
     sample_of,
 )
+from swarm_viz.swarm.decisions import Legend
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.reports import Report
 from swarm_viz.swarm.scoring import Scoring
 from swarm_viz.swarm.states import Array
-from swarm_viz.swarm.tree import DIED, GOES_ON, Tree
+from swarm_viz.swarm.tree import Tree
 from swarm_viz.tasks.functions.bounds import Bounds
 
 MOVES_OF_A_MOMENT = 320
@@ -65,10 +66,6 @@ class Recorder:
     def note(self, report: Report, tree: Tree, best: Population) -> None:
         """Take in an epoch."""
         walkers, ends = report.population.walkers_states, report.population.env_states
-        if report.alive < report.n_walkers and "ending" in tree:
-            # A planner may kill a walker after its move, for a setback.
-            rows = tree.rows(tree.known(walkers.nodes[ends.oobs]))
-            tree["ending"][rows[(tree["ending"][rows] == GOES_ON) & (rows > 0)]] = DIED
         fields, oobs, observs = vars(walkers).copy(), ends.oobs, ends.observs
         if report.n_walkers > MAX_WALKERS or observs.nbytes > 2**17:
             fields, oobs, observs = _thinned(report.population)
@@ -97,7 +94,9 @@ class Recorder:
         """Return the figures of the walkers of the last few epochs."""
         return [_table_of(epoch) for epoch in self._window()]
 
-    def snapshot(self, tree: Tree, islands: pd.DataFrame | None) -> Callable[[], Recording] | None:
+    def snapshot(
+        self, tree: Tree, legend: Legend, islands: pd.DataFrame | None
+    ) -> Callable[[], Recording] | None:
         """Return a function that gives the recording as it is now; None before any epoch."""
         now, columns = copy.copy(self), tree.columns
         now._moments, now._walkers = list(self._moments), dict(self._walkers)
@@ -111,7 +110,15 @@ class Recorder:
         table = {} if islands is None else {str(name): islands[name].to_numpy() for name in islands}
         places = self.coverage.found()
         return _Later(
-            Recording(now._moments, now._walkers, now._observs, Tree.of(columns), places, table)
+            Recording(
+                now._moments,
+                now._walkers,
+                now._observs,
+                Tree.of(columns),
+                places,
+                table,
+                dict(legend),
+            )
         )
 
     def go_on_from(self, recording: Recording | None, epoch: int, frames: int) -> None:

@@ -42,6 +42,7 @@ def make_report(
         invalid=invalid,
         population=population,
         quantities=search.quantities.summary(search.best, population),
+        _legend=search.legend,
     )
 
 

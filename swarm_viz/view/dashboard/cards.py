@@ -7,7 +7,6 @@ import numpy as np
 from swarm_viz.runs.recording import Table, figures_in
 from swarm_viz.swarm.scoring import Scoring
 from swarm_viz.swarm.states import Array
-from swarm_viz.swarm.tree import DIED, FINISHED
 from swarm_viz.view.futures.fan import Fan
 from swarm_viz.view.plots.quantities import Quantity
 from swarm_viz.view.streams.scene import Scene
@@ -47,7 +46,7 @@ def card_of(scene: Scene, fan: Fan, index: int, scoring: Scoring) -> dict[str, A
         if len(rows := np.flatnonzero(table["nodes"] == move["id"])):
             row = int(rows[0])
             card["title"] = f"Walker {row} in epoch {scene.report.epoch - age:,}"
-            card["fate"] = f"{_fate_of_walker(table, row, move['ending'])} {card['fate']}"
+            card["fate"] = f"{_fate_of_walker(table, row, fan.finished[index])} {card['fate']}"
             figures |= _figures_of(table, row, scoring)
             break
     return card | {"figures": list(figures.items())[:_MAX_FIGURES]}
@@ -64,13 +63,13 @@ def _figures_of(table: Table, row: int, scoring: Scoring) -> dict[str, str]:
     return figures
 
 
-def _fate_of_walker(table: Table, row: int, ending: int) -> str:
+def _fate_of_walker(table: Table, row: int, has_finished: bool) -> str:
     sources, worth = table["sources"], table["virtual_rewards"]
     source = int(sources[row])
     other = f"walker {source}" if source < len(sources) else "a walker that was not recorded"
     copy = "" if source == row else f" It became a copy of {other}."
     if not table["alive"][row]:
-        if ending == FINISHED:
+        if has_finished:
             return f"Finished: its episode ended.{copy}"
         return f"Died: its move lost a life or the game, or left the domain.{copy}"
     if source != row:
@@ -92,8 +91,11 @@ def _fate_of_move(fan: Fan, index: int) -> str:
         return "This move is on the chosen line."
     if fan.living[index]:
         return "A living walker is on this line."
-    ends = {DIED: "This line ends here in a death.", FINISHED: "This line ends its episode here."}
-    return ends.get(int(fan.moves["ending"][index]), "The search has left this line.")
+    if fan.died[index]:
+        return "This line ends here in a death."
+    if fan.finished[index]:
+        return "This line ends its episode here."
+    return "The search has left this line."
 
 
 def _number(value: Array) -> str:

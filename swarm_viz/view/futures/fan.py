@@ -6,10 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from swarm_viz.runs.recording import Table
+from swarm_viz.swarm.outcomes import Outcome
 from swarm_viz.swarm.states import Array
-from swarm_viz.swarm.tree import DIED, GOES_ON, ROOT, Tree
+from swarm_viz.swarm.tree import ROOT, Tree
 
 MAX_SIDE_MOVES = 400
+# The outcomes that are drawn as a death, and those that are drawn as a finish.
+DEATHS = (Outcome.LOST_LIFE, Outcome.LOST_GAME, Outcome.OUT_OF_BOUNDS, Outcome.INVALID)
+FINISHES = (Outcome.GOAL, Outcome.TIME_LIMIT, Outcome.ENDED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +69,12 @@ class Fan:
             found = np.union1d(found, rows)
         found = found[found != ROOT]
         moves = {name: column[found] for name, column in tree.columns.items()}
-        moves.setdefault("ending", np.zeros(len(found), np.int8))
+        moves.setdefault("outcome", np.full(len(found), Outcome.WENT_ON))
         moves |= {"parent": tree["id"][parents[found]], "start": frames[parents[found]]}
         is_tip = (moves["episode_frames"] >= last) if tips is None else np.isin(found, living)
-        goes_on = (moves["ending"] == GOES_ON) | (tips is not None)
+        goes_on = np.isin(moves["outcome"], (Outcome.WENT_ON, Outcome.LOST_POINTS)) | (
+            tips is not None
+        )
         return cls(moves, root, np.isin(found, line), is_tip & goes_on)
 
     def __len__(self) -> int:
@@ -88,6 +94,16 @@ class Fan:
                 marked[parents[index]] = True
         return np.array(marked, bool)
 
+    @cached_property
+    def died(self) -> Array:
+        """Marks the moves that lost a life or the game, or were not allowed."""
+        return np.isin(self.moves["outcome"], DEATHS)
+
+    @cached_property
+    def finished(self) -> Array:
+        """Marks the moves that ended the episode in another way."""
+        return np.isin(self.moves["outcome"], FINISHES)
+
     @property
     def span(self) -> tuple[float, float]:
         """The frames of the episode at which the chosen line begins and ends."""
@@ -106,7 +122,7 @@ class Fan:
         lengths = [0] * len(self)
         for index, parent in enumerate(parents):
             lengths[index] = 0 if index in order else 1 + (lengths[parent] if parent >= 0 else 0)
-        rank = np.array(lengths) + 100 * self.tips + 100 * (self.moves["ending"] == DIED)
+        rank = np.array(lengths) + 100 * self.tips + 100 * self.died
         for index in np.argsort(-rank, kind="stable").tolist():
             line = []
             while index >= 0 and index not in order:

@@ -9,7 +9,6 @@ import numpy as np
 from swarm_viz.runs.recording import Table
 from swarm_viz.swarm.reports import Phase
 from swarm_viz.swarm.states import Array
-from swarm_viz.swarm.tree import DIED, FINISHED
 from swarm_viz.view.display.marks import NO_MARKS, Role, joined, marks, rgba
 from swarm_viz.view.futures.fan import Fan
 
@@ -112,11 +111,11 @@ class Trails:
             self._ring(places, now, palette),
             NO_MARKS if walkers is None else self._walkers(walkers, phase, places, palette),
         ]
-        for ending, role, color, size in (
-            (DIED, Role.DEATH, palette.death, 11),
-            (FINISHED, Role.RING, palette.clone, 15),
+        for has_ended, role, color, size in (
+            (fan.died, Role.DEATH, palette.death, 11),
+            (fan.finished, Role.RING, palette.clone, 15),
         ):
-            own = ends[fan.moves["ending"][self._owners[ends]] == ending]
+            own = ends[has_ended[self._owners[ends]]]
             if len(own):
                 nodes = fan.moves["id"][self._owners[own]]
                 parts.append(marks(role, places[own], size=size, color=rgba(color), node=nodes))

@@ -8,7 +8,6 @@ import numpy as np
 from swarm_viz.runs.run import Run
 from swarm_viz.swarm.checks import whole_number
 from swarm_viz.swarm.states import Array
-from swarm_viz.swarm.tree import DIED
 from swarm_viz.view.display.sketch import Layer, Sketch
 from swarm_viz.view.display.style import BLUE, INK, ORANGE, RED
 from swarm_viz.view.futures.fan import Fan
@@ -77,7 +76,7 @@ def fan_sketch(source: Feed | Run, title: str = "") -> Sketch:
     def layers(fan: Fan | None) -> list[Any]:
         rows, none = _rows_of(fan), np.zeros(0, bool)
         living, best, tips = (none,) * 3 if fan is None else (fan.living, fan.chosen, fan.tips)
-        died = none if fan is None else fan.moves["ending"] == DIED
+        died = none if fan is None else fan.died
         lines = {"pruned": ~living, "living": living & ~best, "best": best}
         dots = {"walkers": tips, "died": died}
         of_lines, of_dots = ["x", "y", "x1", "y1", "node"], ["x", "y", "node"]

@@ -11,7 +11,6 @@ from matplotlib.colors import to_hex
 
 import swarm_viz as sv
 from swarm_viz.swarm.reports import Phase
-from swarm_viz.swarm.tree import DIED
 from swarm_viz.view.display.marks import Role
 from swarm_viz.view.futures.reader import PositionReader
 from swarm_viz.view.futures.trails import ON_LIGHT
@@ -80,9 +79,7 @@ def test_deaths_are_crossed_where_they_happen():
     scene, tracer, fan = traced(run)
     (shot,) = shots_of(tracer, scene, fan)
     crosses = shot.marks[shot.marks["role"] == Role.DEATH]
-    assert len(crosses) > 0 and set(crosses["node"]) <= set(
-        fan.moves["id"][fan.moves["ending"] == DIED]
-    )
+    assert len(crosses) > 0 and set(crosses["node"]) <= set(fan.moves["id"][fan.died])
     np.testing.assert_allclose(crosses["x"] * SIDE, 27, atol=4)
 
 

@@ -1,0 +1,82 @@
+"""How each move turned out."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from swarm_viz.swarm.states import Array, StatesEnv
+
+# A reward is a prize or a penalty if it is over this many times that of the move before.
+_STANDS_OUT = 5
+
+
+class Outcome(IntEnum):
+    """How a move turned out. Files hold the numbers, and users see the names in lower case."""
+
+    UNKNOWN = 0  # There was no move yet, or an older file does not say.
+    WENT_ON = 1
+    LOST_POINTS = 2
+    LOST_LIFE = 3
+    GOAL = 4
+    TIME_LIMIT = 5
+    LOST_GAME = 6
+    ENDED = 7  # The episode is over, and the task does not say whether that is good.
+    OUT_OF_BOUNDS = 8  # The point is outside a function's domain.
+    INVALID = 9  # The move gave NaN or infinity.
+
+
+OUTCOME_NAMES = np.array([outcome.name.lower() for outcome in Outcome], object)
+
+
+def outcomes_of_play(before: StatesEnv, after: StatesEnv, sign: int) -> Array:
+    """Return the `(n,)` outcomes of the moves that led from `before` to `after` in a game.
+
+    Args:
+        before: The walkers' states before their moves.
+        after: Their states afterwards. A task that knows how an episode ended says so in the
+            field `is_success`, or in `stated_outcomes`.
+        sign: -1 if low scores are better, else 1.
+    """
+    outcomes = np.ones(after.n, np.int8)  # They went on, unless more is known.
+    has_lives = "lives" in after
+    if has_lives:
+        outcomes[sign * points_of(after) < 0] = Outcome.LOST_POINTS
+        outcomes[after.lives < before.lives] = Outcome.LOST_LIFE
+    else:  # A running cost, such as -1 a step, is no setback.
+        outcomes[_stands_out(before, after, -sign)] = Outcome.LOST_POINTS
+    if not after.oobs.any():
+        return outcomes
+
+    endings = np.full(after.n, Outcome.ENDED, np.int8)
+    if has_lives:
+        endings[outcomes == Outcome.LOST_LIFE] = Outcome.LOST_LIFE
+        endings[before.lives == 1] = Outcome.LOST_GAME
+        endings[(before.lives > 1) & (after.lives == 0)] = Outcome.ENDED
+    else:
+        endings[outcomes == Outcome.LOST_POINTS] = Outcome.LOST_GAME
+        endings[_stands_out(before, after, sign)] = Outcome.GOAL
+    if "is_success" in after and after.is_success.ndim == 1:
+        endings[:] = np.where(after.is_success, Outcome.GOAL, Outcome.LOST_GAME)
+    if "stated_outcomes" in after:
+        stated = after.stated_outcomes
+        endings = np.where(stated, stated, endings)
+    endings[after.truncations] = Outcome.TIME_LIMIT
+    return np.where(after.oobs, endings, outcomes)
+
+
+def points_of(states: StatesEnv) -> Array:
+    """Return the task's own reward for each walker's last move, before any clipping."""
+    return states.points if "points" in states else states.rewards
+
+
+def _stands_out(before: StatesEnv, after: StatesEnv, sign: int) -> Array:
+    """Mark the moves whose points have this sign, and far more of it than the moves before had."""
+    now = sign * points_of(after)
+    is_marked: Array = now > 0
+    if not is_marked.any():
+        return is_marked
+    usual = sign * points_of(before)
+    with np.errstate(invalid="ignore", over="ignore"):
+        # This compares points per frame. A first move has nothing to be compared with.
+        is_more = now * before.frames > _STANDS_OUT * usual * after.frames
+    return np.asarray(is_marked & is_more)
