@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo lab test test-front-ends lint docs clean
+.PHONY: demo lab test test-front-ends lint golden docs clean
 
 demo: $(VENV)/.base  ## Plan for half a minute; write a GIF and a web page of the result
 	@mkdir -p demo
@@ -27,6 +27,10 @@ lint: $(VENV)/.dev  ## Check style, types, layers and the manual's figures
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m benchmarks.report --check
+
+golden: $(VENV)/.dev  ## After a change of rules: record the seeded results, and mark the stale tables
+	$(BIN)/python -m scripts.record_golden
+	$(BIN)/python -m benchmarks.report
 
 PAGES := $(patsubst notebooks/%,build/course/%,$(wildcard notebooks/*.ipynb notebooks/research/*.ipynb))
 

@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import shutil
 from pathlib import Path
 
 import gymnasium
@@ -10,7 +9,7 @@ import pandas as pd
 import pytest
 
 import swarm_viz as sv
-from tests.support.seeded import SAVED_BY_RELEASE_2, outcome
+from tests.support import golden
 
 FOLDER = Path(__file__).parent / "fixtures" / "release_2"
 FILES = json.loads((FOLDER / "files.json").read_text())
@@ -33,16 +32,14 @@ def test_a_file_opens_whole_and_replays(name, suffix):
     assert (len(run.history), len(run.trajectory)) == (expected["epochs"], expected["moves"])
 
 
-def test_a_checkpoint_goes_on_as_it_did_in_its_release(name, tmp_path):
-    path = shutil.copy(FOLDER / f"{name}.checkpoint.swarm", tmp_path)
-    saved, budget = sv.load(path), FILES[name]["frames"] * 3 // 2
-    run = SAVED_BY_RELEASE_2[name](seed=1, workers=1, checkpoint=path, max_frames=budget)
+def test_a_checkpoint_goes_on_to_its_golden_result(name, tmp_path):
+    file = f"{name}.checkpoint.swarm"
+    saved = sv.load(FOLDER / file)
+    run, entry = golden.play(f"release_2/{name}", tmp_path)
+    golden.assert_golden(f"release_2/{name}", entry)
     assert run.history.iloc[:5].equals(saved.history.iloc[:5])
     assert run.frames > saved.frames
-    assert sv.load(path).replay() == run.best_reward
-    # These two round otherwise on other processors.
-    if name not in ("hopper", "rosenbrock"):
-        assert outcome(run) == json.loads((FOLDER / "resumed.json").read_text())[name]
+    assert sv.load(tmp_path / file).replay() == run.best_reward
 
 
 def test_a_run_on_an_env_of_ale_py_replays():

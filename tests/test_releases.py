@@ -11,13 +11,13 @@ import swarm_viz as sv
 from swarm_viz.cli.app import app
 from swarm_viz.runs.run_data import recording_of
 from swarm_viz.view.plots.sources import scene_of
-from tests.support.seeded import OTHERS, SAVED, outcome
+from tests.support import golden
+from tests.support.seeded import SAVED
 
 RELEASE_1 = Path(__file__).parent / "fixtures" / "release_1"
 FORMAT_2 = RELEASE_1.with_name("format_2")
 FORMAT_3 = RELEASE_1.with_name("format_3")
 FORMAT_4 = RELEASE_1.with_name("format_4")
-BY_THE_DEFAULT_PLANNER = ["atari", "atari_deepmind", "hopper", "rastrigin"]
 NEEDS = {"hopper": "mujoco", "frugal_hopper": "mujoco", "minigrid_step": "minigrid"}
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning:swarm_viz")
@@ -27,7 +27,7 @@ def recorded(name):
     return json.loads((RELEASE_1 / f"{name}.json").read_text())
 
 
-FILES, RESULTS = recorded("files"), recorded("results")
+FILES = recorded("files")
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_a_file_opens_whole_and_replays(name, suffix):
     assert run.foresaw_luck == (name == "atari_sticky_wave")
 
 
-@for_each(BY_THE_DEFAULT_PLANNER)
+@for_each(golden.BY_THE_DEFAULT_PLANNER)
 def test_a_checkpoint_of_an_earlier_default_planner_goes_on_from_its_best_line(name, tmp_path):
     path = shutil.copy(RELEASE_1 / f"{name}.checkpoint.swarm", tmp_path)
     saved, budget = sv.load(path), FILES[name]["frames"] * 3 // 2
@@ -62,13 +62,11 @@ def test_a_checkpoint_of_an_earlier_default_planner_goes_on_from_its_best_line(n
     assert (run.best_reward - saved.best_reward) * (-1 if run.settings["minimize"] else 1) >= 0
 
 
-@for_each([name for name in SAVED if name not in BY_THE_DEFAULT_PLANNER])
-def test_a_checkpoint_goes_on_as_it_did_in_its_release(name, tmp_path):
-    path = shutil.copy(RELEASE_1 / f"{name}.checkpoint.swarm", tmp_path)
-    budget = FILES[name]["frames"] * 3 // 2
-    run = SAVED[name](seed=1, workers=1, checkpoint=path, max_frames=budget)
-    assert outcome(run) == RESULTS["resumed"][name]
-    assert sv.load(path).replay() == run.best_reward
+@for_each(golden.SEARCHES["release_1"])
+def test_a_checkpoint_goes_on_to_its_golden_result(name, tmp_path):
+    run, entry = golden.play(f"release_1/{name}", tmp_path)
+    golden.assert_golden(f"release_1/{name}", entry)
+    assert sv.load(tmp_path / f"{name}.checkpoint.swarm").replay() == run.best_reward
 
 
 @pytest.mark.parametrize(
@@ -112,11 +110,9 @@ def test_a_checkpoint_goes_on_with_its_recording(folder, tmp_path):
     assert [moment.epoch for moment in recording_of(run).moments] == list(range(1, 16))
 
 
-# ControlSwarm learns in single precision, whose rounding differs between processors.
-@for_each([name for name in SAVED | OTHERS if name != "hopper"])
-def test_a_seed_gives_the_recorded_result(name):
-    """If you meant to change a planner's rules, raise its version and record the new result."""
-    assert outcome((SAVED | OTHERS)[name](seed=1, workers=1)) == RESULTS["fresh"][name]
+@for_each(golden.SEARCHES["fresh"])
+def test_a_seed_gives_its_golden_result(name, tmp_path):
+    golden.assert_golden(f"fresh/{name}", golden.play(f"fresh/{name}", tmp_path).entry)
 
 
 def test_every_phase_and_stop_reason_stays():
