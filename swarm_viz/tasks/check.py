@@ -3,9 +3,11 @@
 from typing import Any
 
 from swarm_viz.swarm.checks import whole_number
+from swarm_viz.swarm.stored import is_built_in
 from swarm_viz.tasks.batched import as_playable
 from swarm_viz.tasks.environment import Environment
 from swarm_viz.tasks.simulator_registry import as_simulator
+from swarm_viz.tasks.simulators.base import Simulator
 from swarm_viz.tasks.simulators.batches import borrowed
 from swarm_viz.tasks.simulators.validation import SimulatorError, check_snapshots
 
@@ -31,12 +33,20 @@ def check_simulator(env: Any, *, steps: int = 300, seed: int = 0) -> None:
     Examples:
         >>> check_simulator("CartPole-v1")
     """
-    steps, seed = whole_number("steps", steps, 1), whole_number("seed", seed)
-    made = env() if callable(env) else env
-    if isinstance(made, Environment):
-        made = as_playable(made)
-    is_carrier = type(made).__module__.startswith("swarm_viz.") and hasattr(made, "simulator")
-    simulator = made.simulator if is_carrier else None
-    simulator = as_simulator(simulator or made, env if callable(env) else None)
+    steps = whole_number("steps", steps, 1)
+    seed = whole_number("seed", seed)
+    simulator = _simulator_of(env)
     with borrowed(simulator):
         check_snapshots(simulator, steps, seed, strict=True)
+
+
+def _simulator_of(env: Any) -> Simulator:
+    factory = None
+    if callable(env):
+        factory = env
+        env = factory()
+    if isinstance(env, Environment):
+        env = as_playable(env)
+    if is_built_in(type(env)):  # It may only carry the simulator, as an AtariEnv does.
+        env = getattr(env, "simulator", None) or env
+    return as_simulator(env, factory)

@@ -1,19 +1,35 @@
-"""A user's batched world as a simulator of one walker, for replays, pictures and checks."""
+"""Playing a user's batched world: a swarm at once for a search, or one walker for a replay."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 import numpy as np
 
+from swarm_viz.swarm.checks import whole_number
 from swarm_viz.swarm.states import Array, States, StatesEnv, StatesModel, pop_field, unchecked
 from swarm_viz.tasks.simulators.base import Simulator, Transition, action_dtype
 from swarm_viz.tasks.simulators.batches import detached, start_episode
-from swarm_viz.tasks.simulators.field_names import read_other_names, refuse_look_alikes
+from swarm_viz.tasks.simulators.field_names import (
+    complete_fields,
+    read_other_names,
+    refuse_look_alikes,
+)
+from swarm_viz.tasks.simulators.playing import RandomPlayer
 from swarm_viz.tasks.simulators.validation import action_space_of
 
-_TRIAL_WALKERS, _TRIAL_STEPS = 7, 12
+_TRIAL_WALKERS = 7
+_TRIAL_STEPS = 12
 _ROUNDING = 1e-4  # A matrix product in single precision depends a little on the batch's size.
-_READ_BY_PLANNERS = {"points", "lives", "invalid"}
+_SUMMED = ("rewards", "points", "frames")
+_SETTINGS = (
+    "name",
+    "action_space",
+    "observation_space",
+    "frames_per_second",
+    "frames_per_step",
+    "frames_per_restore",
+    "frames_at_start",
+)
 
 
 class BatchedWorld(Protocol):
@@ -25,11 +41,21 @@ class BatchedWorld(Protocol):
     def render_state(self, state: Any) -> Array | None: ...
 
 
+def copy_settings(world: BatchedWorld, adapter: object) -> None:
+    """Give what stands for a world its name, spaces and rates, as far as it has them."""
+    for name in _SETTINGS:
+        if hasattr(world, name):
+            setattr(adapter, name, getattr(world, name))
+
+
 class BatchedSimulator(Simulator):
     """Steps a batched world. Its snapshot is one walker's row of all the world's fields.
 
     Each row also has a field `step_seed`, which counts its steps from a number that the seed
     gives. If the world draws from its `random_state`, that field seeds it, so a line replays.
+
+    A search moves its swarm with `hold_all`. A replay holds an action as any simulator does, with
+    `advance`. So a world that fares otherwise in the two is found out when its score is confirmed.
 
     Attributes:
         world: The user's environment.
@@ -42,25 +68,59 @@ class BatchedSimulator(Simulator):
     )
 
     def __init__(self, world: BatchedWorld) -> None:
-        self.world, self._dice = world, np.random.default_rng(0)
-        self.draws = self._knows_observation = False
+        self.world = world
+        self.draws = False
+        self._dice = np.random.default_rng(0)
+        self._knows_observation = False
         self._left_out: set[str] = set()
         self._row: StatesEnv
-        self.copy_settings()
+        self._action_type: type
 
-    def copy_settings(self) -> None:
-        """Take over the world's name, spaces and rates, which its user may have changed."""
-        for name in ("name", "action_space", "observation_space", "frames_per_second"):
-            if hasattr(self.world, name):
-                setattr(self, name, getattr(self.world, name))
-        for name in ("frames_per_step", "frames_per_restore", "frames_at_start"):
-            setattr(self, name, getattr(self.world, name))
-        self._action_type = action_dtype(action_space_of(self))
+    @classmethod
+    def of(cls, world: BatchedWorld) -> "BatchedSimulator":
+        """Return a world's simulator, with the settings that the world has now."""
+        # It stays with the world, as it remembers the outcome of its check.
+        simulator: BatchedSimulator | None = vars(world).get("_as_simulator")
+        if simulator is None or simulator.world is not world:
+            simulator = cls(world)
+        copy_settings(world, simulator)
+        simulator._action_type = action_dtype(action_space_of(simulator))
+        vars(world)["_as_simulator"] = simulator
+        return simulator
 
     @property
     def row(self) -> StatesEnv:
         """The present walker itself."""
         return self._row
+
+    def walkers_here(self, count: int) -> StatesEnv:
+        """Return copies of the present walker, which have not moved yet."""
+        rows = np.zeros(whole_number("batch_size", count, 1), int)
+        return self._row.take(rows).update(rewards=0, frames=0)
+
+    def hold_all(self, moves: States, walkers: StatesEnv) -> StatesEnv:
+        """Like `hold`, for each walker: until its `dt`, its end, or a mask that forbids it."""
+        dt = moves.dt
+        longest = int(dt.max())
+        if longest > 1:
+            moves = moves.copy().update(dt=1)
+        walkers = self.step_all(moves, walkers)
+        steps_held = np.ones(walkers.n, int)
+        for played in range(1, longest):
+            holding = (dt > played) & ~walkers.oobs
+            if "action_masks" in walkers:
+                columns = moves.actions - int(getattr(self.action_space, "start", 0))
+                holding &= walkers.action_masks[np.arange(walkers.n), columns].astype(bool)
+            steps_held += holding
+            if holding.all():
+                walkers = self._hold_on(moves, walkers)
+            elif holding.any():
+                rows = np.flatnonzero(holding)
+                held = self._hold_on(moves.take(rows), walkers.take(rows))
+                walkers = _with_rows(walkers, rows, held)
+        if "action_masks" in walkers:
+            walkers.update(steps_held=steps_held)
+        return walkers
 
     def step_all(self, moves: States, walkers: StatesEnv) -> StatesEnv:
         """Play one step for each walker."""
@@ -80,17 +140,19 @@ class BatchedSimulator(Simulator):
     def restart(self, seed: int | None) -> Any:
         self._seed_dice(seed)
         self.world.bind(seed or 0, self._dice)
-        answer, step_seed = self.world.reset(1), np.random.SeedSequence(seed).generate_state(1)
-        row = self._completed("reset", answer, step_seed.astype(np.int64), lambda _: False)
+        answer = self.world.reset(1)
+        row = self._completed("reset", answer, _first_step_seed(seed), is_stale=lambda _: False)
         self._row = row.update(rewards=0, frames=0)
-        self._knows_observation, self._left_out = True, {"states", "observs"} - {*answer}
+        self._knows_observation = True
+        self._left_out = {"states", "observs"} - set(answer)
         self.start_info = self._info()
         return row.observs[0].copy()
 
     def advance(self, action: Any) -> Transition:
         moves = StatesModel(1, actions=np.array([action], self._action_type))
         row = self._row = self.step_all(moves, self._row)
-        truncated, self._knows_observation = bool(row.truncations[0]), True
+        self._knows_observation = True
+        truncated = bool(row.truncations[0])
         terminated = bool(row.terminals[0]) and not truncated
         return row.observs[0].copy(), float(row.rewards[0]), terminated, truncated, self._info()
 
@@ -102,7 +164,8 @@ class BatchedSimulator(Simulator):
         present = self._row
         fields = dict(state.items()) if isinstance(state, States) else {"states": [state]}
         if "step_seed" in fields and state.states.shape == present.states.shape:
-            self._row, self._knows_observation = state.take([0]), True
+            self._row = state.take([0])
+            self._knows_observation = True
             return
         try:
             if "states" not in fields:
@@ -112,13 +175,14 @@ class BatchedSimulator(Simulator):
             row = present.copy().update(**fields).take([0])
         except ValueError as error:
             raise ValueError(f"This is not one walker's state of {self.name}. {error}") from None
-        if "observs" not in self._left_out:
-            self._row, self._knows_observation = row, "observs" in fields
-        else:
-            self._row, self._knows_observation = row.update(observs=row.states), True
+        observes_states = "observs" in self._left_out
+        if observes_states:
+            row.update(observs=row.states)
+        self._row = row
+        self._knows_observation = observes_states or "observs" in fields
 
     def reseed(self, seed: int) -> None:
-        self._row.update(step_seed=np.random.SeedSequence(seed).generate_state(1).astype(np.int64))
+        self._row.update(step_seed=_first_step_seed(seed))
 
     def state_of(self, env_states: States, row: int) -> States:
         return env_states.take([row])
@@ -143,8 +207,18 @@ class BatchedSimulator(Simulator):
     def _info(self) -> dict[str, Any]:
         row = self._row
         points = row.points if "points" in row else row.rewards
-        masks = {"action_mask": row.action_masks[0]} if "action_masks" in row else {}
-        return {"points": float(points[0]), "frames": int(row.frames[0]), **masks}
+        info: dict[str, Any] = {"points": float(points[0]), "frames": int(row.frames[0])}
+        if "action_masks" in row:
+            info["action_mask"] = row.action_masks[0]
+        return info
+
+    def _hold_on(self, moves: States, walkers: StatesEnv) -> StatesEnv:
+        """Play one more step, and add what the walkers have gained and spent so far."""
+        moved = self.step_all(moves, walkers)
+        for name in _SUMMED:
+            if name in moved:
+                moved[name][:] += walkers[name]
+        return moved
 
     def _ask(self, moves: States, walkers: StatesEnv) -> StatesEnv:
         # Walkers are kept and returned to, and a user's step may write into what it gets.
@@ -177,41 +251,17 @@ class BatchedSimulator(Simulator):
         if method == "step":  # A reset need give no reward and no end.
             refuse_look_alikes(self.name, answer, is_stale)
         fields = _copied(read_other_names(self.name, answer, is_stale))
-        if "states" not in fields:
-            fields["states"] = fields["observs"]
-        fields.setdefault("observs", fields["states"])
-        self._check_names(fields)
+        complete_fields(self.name, fields)
         fields["step_seed"] = step_seeds
-        fields["oobs"] |= fields["terminals"] | fields["truncations"]
-        fields["terminals"] = fields["oobs"].copy()
         return unchecked(StatesEnv, n, fields)
-
-    def _check_names(self, fields: dict[str, Array]) -> None:
-        for name in _READ_BY_PLANNERS & fields.keys():
-            if fields[name].ndim != 1:
-                raise ValueError(
-                    f"{self.name} gives a field {name!r} of shape {fields[name].shape}, but "
-                    "planners read that name as one number per walker. Give it another name."
-                )
-        if fields["frames"].min() < 0:
-            raise ValueError(
-                f"The frames of {self.name} are the cost of a step, and must be at least 0; got "
-                f"{fields['frames'].min()}."
-            )
-        if "points" in fields:
-            fields["points"] = fields["points"].astype(float)
 
     def _further_fault(self, seed: int) -> str | None:
         """Find out whether walkers that share a batch fare as each does alone."""
-        space = detached(self.action_space)
-        space.seed(seed)
+        player = RandomPlayer(self.action_space, seed)
         walkers = start_episode(self, seed)[0].take(np.zeros(_TRIAL_WALKERS, int))
         for _ in range(_TRIAL_STEPS):
-            masks = walkers.action_masks.astype(np.int8) if "action_masks" in walkers else None
-            actions = [
-                space.sample() if masks is None else space.sample(masks[row])
-                for row in range(walkers.n)
-            ]
+            masks = walkers.action_masks if "action_masks" in walkers else [None] * walkers.n
+            actions = [self.own_action(player.action(mask)) for mask in masks]
             moves = StatesModel(walkers.n, actions=np.array(actions, self._action_type))
             together = self.step_all(moves, walkers)
             alone = [self.step_all(moves.take([i]), walkers.take([i])) for i in range(walkers.n)]
@@ -226,6 +276,17 @@ class BatchedSimulator(Simulator):
                 break
             walkers = together.take(np.flatnonzero(~together.oobs))
         return None
+
+
+def _first_step_seed(seed: int | None) -> Array:
+    return np.random.SeedSequence(seed).generate_state(1).astype(np.int64)
+
+
+def _with_rows(walkers: StatesEnv, rows: Array, others: StatesEnv) -> StatesEnv:
+    """Return the walkers with others in some rows."""
+    places = np.arange(walkers.n)
+    places[rows] = walkers.n + np.arange(len(rows))
+    return StatesEnv.concat([walkers, others]).take(places)
 
 
 def _copied(states: States) -> dict[str, Array]:

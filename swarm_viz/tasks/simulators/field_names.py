@@ -1,4 +1,4 @@
-"""Reading the fields of a batched world under the names that other libraries give them."""
+"""Reading the fields of a batched world, also under the names that other libraries give them."""
 
 import re
 from collections.abc import Callable
@@ -30,6 +30,7 @@ _MEANINGS = {
 }
 _ENDS = ("terminals", "truncations", "oobs")
 _DECISIVE = ("rewards", "terminals", "truncations")
+_ONE_NUMBER_EACH = {"points", "lives", "invalid"}
 _STAND_INS = {"rewards": ("points",), "terminals": ("oobs",)}
 _TYPO = 0.87  # How alike a name must be to count as a slip of the pen.
 # The last word of a name that may stand for a field, after words that say nothing.
@@ -93,6 +94,28 @@ def refuse_look_alikes(world: str, answer: StatesEnv, is_stale: Callable[[str], 
                 f"as one value per walker, and not {name!r} of shape {values.shape}. Give "
                 f"{field!r}, or rename {name!r}."
             )
+
+
+def complete_fields(world: str, fields: dict[str, Array]) -> None:
+    """Add the fields that a world may leave out, and refuse those that planners would misread."""
+    if "states" not in fields:
+        fields["states"] = fields["observs"]
+    fields.setdefault("observs", fields["states"])
+    for name in _ONE_NUMBER_EACH & fields.keys():
+        if fields[name].ndim != 1:
+            raise ValueError(
+                f"{world} gives a field {name!r} of shape {fields[name].shape}, but "
+                "planners read that name as one number per walker. Give it another name."
+            )
+    if fields["frames"].min() < 0:
+        raise ValueError(
+            f"The frames of {world} are the cost of a step, and must be at least 0; got "
+            f"{fields['frames'].min()}."
+        )
+    if "points" in fields:
+        fields["points"] = fields["points"].astype(float)
+    fields["oobs"] |= fields["terminals"] | fields["truncations"]
+    fields["terminals"] = fields["oobs"].copy()
 
 
 def _is_free(answer: StatesEnv, field: str, is_stale: Callable[[str], bool]) -> bool:
