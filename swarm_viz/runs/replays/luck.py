@@ -17,7 +17,7 @@ from swarm_viz.runs.replays.replay import moves_of
 from swarm_viz.swarm.states import Array
 from swarm_viz.tasks.atari.game import AtariEnvironment
 from swarm_viz.tasks.chance.constructors import drawn_once, draws_by_options
-from swarm_viz.tasks.chance.contents import Path, parts_of, replaced
+from swarm_viz.tasks.chance.contents import Address, holders_of, replaced
 from swarm_viz.tasks.chance.draws import Draws, other_keys
 from swarm_viz.tasks.chance.generators import restart_anew
 from swarm_viz.tasks.chance.known import declared_chance, has_open_start
@@ -161,7 +161,7 @@ def _holds_among(simulator: Simulator, play: Play, starts: Starts) -> bool:
     )
 
 
-def _holds(simulator: Simulator, play: Play, origin: Origin, values: Mapping[Path, Any]) -> bool:
+def _holds(simulator: Simulator, play: Play, origin: Origin, values: Mapping[Address, Any]) -> bool:
     """Whether a play turns out the same from another origin, with some values replaced."""
     if origin is play.origin:
         origin.enter(simulator)
@@ -173,7 +173,7 @@ def _holds(simulator: Simulator, play: Play, origin: Origin, values: Mapping[Pat
 
 def _has_untried_draws(simulator: Simulator, starts: Starts, origin: Origin) -> bool:
     """Whether the start may hide what was drawn by a constructor, or by a reset with options."""
-    for index, part in enumerate(parts_of(simulator)):
+    for index, part in enumerate(holders_of(simulator)):
         if not all(starts.covers(index, name) for name in drawn_once(type(part))):
             return True
         if origin.state is not None and draws_by_options(type(part)):

@@ -4,22 +4,21 @@ A constructor is never called, as it may write files or open a device.
 """
 
 import dataclasses
-import dis
 import inspect
 import re
 from collections.abc import Iterator
 from functools import partial
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
-from swarm_viz.tasks.chance.contents import is_generator
-from swarm_viz.tasks.objects.bytecode import closure_of, globals_of, listing_of
-from swarm_viz.tasks.objects.code import is_installed, package_of
+from swarm_viz.tasks.objects.bytecode import closure_of, globals_of, listing_of, words_of
+from swarm_viz.tasks.objects.kinds import is_generator
+from swarm_viz.tasks.objects.modules import is_defined_in, is_installed, package_of
 
-_LIBRARIES = ("gymnasium.", "minigrid.", "swarm_viz.")
+_LIBRARIES = ("gymnasium", "minigrid", "swarm_viz")
 _RESETS = ("reset", "restart")
 
-# These match the text that `_words` gives.
+# These match the text that `words_of` gives.
 _MAKER = r"(?:default_rng|RandomState|Random|Generator|PRNGKey)"
 _MADE = re.compile(rf"\b{_MAKER} ([^=]*?\(\)(?: \(\)| ;)*)(?: (?:self )?=(\w+))?")
 _SEEDED_GLOBAL = re.compile(r"\b(numpy \.)?random \.seed # \(\)")
@@ -75,7 +74,7 @@ def _constructors(kind: type) -> list[Any]:
 
 
 def _methods(kind: type, *names: str) -> list[Any]:
-    own = [vars(each) for each in kind.__mro__ if not each.__module__.startswith(_LIBRARIES)]
+    own = [vars(each) for each in kind.__mro__ if not is_defined_in(each, *_LIBRARIES)]
     return [each[name] for each in own for name in names if name in each]
 
 
@@ -92,12 +91,12 @@ def _text_of(kind: type, starts: list[Any]) -> str:
             words.append("random .draw ;")
         elif isinstance(value, partial | staticmethod | classmethod):
             waiting.append((owner, value.func if isinstance(value, partial) else value.__func__))
-        elif not _is_own(getattr(value, "__module__", None), kind):
+        elif not _is_followed(getattr(value, "__module__", None), kind):
             continue
         elif isinstance(value, type):
             waiting += [(value, each) for each in _constructors(value)]
         elif isinstance(value, FunctionType):
-            words += _words(value.__code__, value.__globals__)
+            words += words_of(value.__code__, partial(_spell_global, value.__globals__))
             if any(value is start for start in starts):  # Its caller may have passed any generator.
                 words += [f"<{name}>" for name in inspect.signature(value).parameters]
             waiting += _named_by(value, owner, kind)
@@ -110,7 +109,7 @@ def _named_by(function: FunctionType, owner: type, kind: type) -> Iterator[tuple
     names = [name for name in listing_of(function.__code__).names if name not in _RESETS]
     values = list((globals_of(function) | closure_of(function)).values())
     for value in values:
-        if isinstance(value, ModuleType) and _is_own(value.__name__, kind):
+        if isinstance(value, ModuleType) and _is_followed(value.__name__, kind):
             members = [vars(value)[name] for name in names if name in vars(value)]
             values += [each for each in members if not any(each is known for known in values)]
         elif callable(value):
@@ -119,39 +118,15 @@ def _named_by(function: FunctionType, owner: type, kind: type) -> Iterator[tuple
         yield from ((each, method) for method in _methods(each, *names))
 
 
-def _is_own(module: Any, kind: type) -> bool:
+def _is_followed(module: Any, kind: type) -> bool:
+    """Whether a module is the user's, or of the package of the class that is being read."""
     is_beside = package_of(module) == package_of(kind.__module__)
     return is_beside or (isinstance(module, str) and not is_installed(module))
 
 
-def _words(code: CodeType, scope: dict[str, Any]) -> Iterator[str]:
-    """Spell code out: `x = np.full(3, y)` is "numpy .full # $y () =x", and ";" breaks the flow."""
-    for step in dis.get_instructions(code):
-        name, value = step.opname, step.argval
-        if step.is_jump_target or name in ("POP_TOP", "RETURN_VALUE", "STORE_SUBSCR"):
-            yield ";"
-        if name in ("CALL", "CALL_KW"):
-            yield "()"
-        elif name in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR"):
-            yield f".{value}"
-        elif name == "LOAD_GLOBAL":
-            yield _word_for(value, scope.get(value))
-        elif name in ("LOAD_CONST", "LOAD_SMALL_INT"):
-            yield from ["#"] if type(value) is int else []
-        elif name.startswith(("LOAD_FAST", "LOAD_DEREF", "STORE_")) and value is not None:
-            # From Python 3.13 on, one instruction may do two things.
-            variables = value if isinstance(value, tuple) else [value]
-            for verb, variable in zip(re.findall("LOAD|STORE", name), variables, strict=False):
-                mark = {"LOAD": "$", "STORE": "="}[verb]
-                yield variable if variable == "self" else mark + variable
-    yield ";"
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _words(inner, scope)
-
-
-def _word_for(name: str, value: Any) -> str:
+def _spell_global(scope: dict[str, Any], name: str) -> str:
     """Spell a global by what it is, whatever its name."""
+    value = scope.get(name)
     if isinstance(value, ModuleType):
         return value.__name__.rpartition(".")[2]
     if is_generator(value):

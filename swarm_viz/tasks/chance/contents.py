@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-import random
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -17,28 +16,34 @@ from swarm_viz.swarm.states import Array, States
 from swarm_viz.tasks.atari.game import AtariEnvironment
 from swarm_viz.tasks.gym.copies import holds_drawing_tool
 from swarm_viz.tasks.gym.simulator import GymEnvironment
+from swarm_viz.tasks.objects.kinds import (
+    is_generator,
+    is_mujoco_data,
+    is_mujoco_model,
+    is_mujoco_renderer,
+)
+from swarm_viz.tasks.objects.modules import is_defined_in
 from swarm_viz.tasks.simulators.batched import BatchedSimulator
 from swarm_viz.tasks.simulators.batches import detached
 
 # The index of one of `_own_parts`, and then the names and keys that lead to a value.
-Path = tuple[Any, ...]
+Address = tuple[Any, ...]
 
 _DEPTH = 6
 _MOST_MEMBERS = 32  # A larger list or dict counts as one value.
 _FIXTURES = (gymnasium.Space, EnvSpec, ModuleType, type)
 _COLLECTIONS = (dict, list, tuple)
-_GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 # The package's own notes on a simulator or a batched world, which are no part of the task.
 _BOOKKEEPING = {"_fixed_starts", "_encoder", "_seed", "random_state"}
 
 
-def contents(simulator: Any) -> dict[Path, Any]:
+def contents(simulator: Any) -> dict[Address, Any]:
     """Return the values in a simulator's objects, uncopied, by the path that leads to each."""
-    parts = parts_of(simulator)
+    parts = holders_of(simulator)
     seen = set(map(id, parts))
-    found: dict[Path, Any] = {}
+    found: dict[Address, Any] = {}
 
-    def visit(path: Path, members: Mapping[Any, Any]) -> None:
+    def visit(path: Address, members: Mapping[Any, Any]) -> None:
         for key, value in members.items():
             if key in _BOOKKEEPING or id(value) in seen or _is_fixture(value):
                 continue
@@ -54,7 +59,7 @@ def contents(simulator: Any) -> dict[Path, Any]:
     return found
 
 
-def parts_of(simulator: Any) -> list[Any]:
+def holders_of(simulator: Any) -> list[Any]:
     """Return the objects that hold a simulator's present state."""
     parts = simulator._own_parts()
     if isinstance(simulator, BatchedSimulator):
@@ -62,7 +67,7 @@ def parts_of(simulator: Any) -> list[Any]:
     return [part for part in parts if type(part) is not GymEnvironment]
 
 
-def members_of(value: Any, is_part: bool) -> dict[Any, Any]:
+def leads_of(value: Any, is_part: bool) -> dict[Any, Any]:
     """Return what a value holds that may be a generator or lead to one."""
     if isinstance(value, gymnasium.Space) or (is_part and not isinstance(value, _COLLECTIONS)):
         members: Mapping[Any, Any] = _attributes(value)
@@ -73,7 +78,7 @@ def members_of(value: Any, is_part: bool) -> dict[Any, Any]:
 
 def is_stock_class(kind: type) -> bool:
     """Whether a class is Gymnasium's or this package's."""
-    return kind.__module__.startswith(("gymnasium.", "swarm_viz."))
+    return is_defined_in(kind, "gymnasium", "swarm_viz")
 
 
 def own_members(part: Any) -> dict[str, Any]:
@@ -82,23 +87,13 @@ def own_members(part: Any) -> dict[str, Any]:
     return {name: member for each in own for name, member in each.items()}
 
 
-def is_generator(value: Any) -> bool:
-    """Whether a value is a random generator of Python, NumPy or PyTorch."""
-    return isinstance(value, _GENERATORS) or repr(type(value)) == "<class 'torch._C.Generator'>"
-
-
-def is_physics(value: Any) -> bool:
-    """Whether a value is the data of a MuJoCo simulation."""
-    return type(value).__name__ == "MjData"
-
-
-def frozen(value: Any) -> Any:
+def copy_of_value(value: Any) -> Any:
     """Return a copy of a value, in the form that `replaced` takes."""
-    if is_physics(value):
+    if is_mujoco_data(value):
         return np.concatenate([value.qpos, value.qvel])
     if isinstance(value, AtariEnvironment):
         return value.get_state()
-    return detached(value) if fingerprint(value) is not None else None
+    return detached(value) if as_bytes(value) is not None else None
 
 
 def as_numbers(value: Any) -> Array | None:
@@ -111,7 +106,7 @@ def as_numbers(value: Any) -> Array | None:
     return None
 
 
-def fingerprint(value: Any) -> bytes | None:
+def as_bytes(value: Any) -> bytes | None:
     """Return bytes that tell values apart; None for a handle, which cannot be read."""
     try:
         return pickle.dumps(sorted(value, key=repr) if isinstance(value, set) else value)
@@ -130,18 +125,18 @@ def like(original: Any, numbers: Array) -> Any:
 
 
 @contextmanager
-def replaced(simulator: Any, values: Mapping[Path, Any]) -> Iterator[None]:
+def replaced(simulator: Any, values: Mapping[Address, Any]) -> Iterator[None]:
     """Put values into a simulator for a trial, which must be followed by a reset.
 
     What lies on the way to a value is copied first, as it may belong to a table of levels.
     """
-    parts, present = parts_of(simulator), contents(simulator)
-    originals: dict[Path, Any] = {}
+    parts, present = holders_of(simulator), contents(simulator)
+    originals: dict[Address, Any] = {}
     try:
         for path, value in values.items():
             if path not in present:
                 continue
-            if is_physics(present[path]):
+            if is_mujoco_data(present[path]):
                 _set_physics(present[path], value)
             elif isinstance(present[path], AtariEnvironment):
                 present[path].set_state(value)
@@ -187,7 +182,7 @@ def _members(value: Any) -> Mapping[Any, Any] | None:
         if (is_record and as_numbers(value) is None) or any(map(is_generator, value)):
             return dict(enumerate(value))
         return None
-    is_whole = is_generator(value) or is_physics(value) or isinstance(value, AtariEnvironment)
+    is_whole = is_generator(value) or is_mujoco_data(value) or isinstance(value, AtariEnvironment)
     if is_whole or hasattr(value, "__array__") or hasattr(type(value), "__members__"):  # An Enum.
         return None
     return _attributes(value) or None
@@ -202,8 +197,8 @@ def _attributes(value: Any) -> dict[str, Any]:
 def _is_fixture(value: Any) -> bool:
     if isinstance(value, AtariEnvironment | States):
         return False
-    is_ours = str(getattr(type(value), "__module__", "")).startswith("swarm_viz.")
-    is_scenery = type(value).__name__ in ("MjModel", "MujocoRenderer")
+    is_ours = is_defined_in(type(value), "swarm_viz")
+    is_scenery = is_mujoco_model(value) or is_mujoco_renderer(value)
     is_drawing = is_scenery or holds_drawing_tool(value, depth=0)
     is_code = callable(value) and hasattr(value, "__name__")
     return is_ours or is_drawing or is_code or isinstance(value, _FIXTURES)

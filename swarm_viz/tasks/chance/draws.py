@@ -8,11 +8,11 @@ import numpy as np
 
 from swarm_viz.swarm.states import Array
 from swarm_viz.tasks.chance.contents import (
-    Path,
+    Address,
     as_numbers,
     contents,
+    holders_of,
     like,
-    parts_of,
 )
 from swarm_viz.tasks.chance.generators import generators_in, state_of
 from swarm_viz.tasks.chance.known import draws_in_vain
@@ -61,26 +61,26 @@ class Draws:
         after = self._states()
         moved = {path for path in after if after[path] != self._before.get(path)}
         if moved and draws_in_vain(simulator):
-            parts = parts_of(simulator)
+            parts = holders_of(simulator)
             own = parts[-1].np_random
             moved -= {path for path, value in generators_in(parts).items() if value is own}
         keys = ([numbers.get(path, []) for numbers in self._numbers] for path in self._numbers[0])
         return bool(moved) or any(map(_is_erratic, keys))
 
-    def _present_numbers(self) -> dict[Path, list[int]]:
+    def _present_numbers(self) -> dict[Address, list[int]]:
         if self._is_reseeded:
             self._simulator.reseed(0)
         return _whole_numbers(self._simulator)
 
-    def _states(self) -> dict[Path, bytes]:
+    def _states(self) -> dict[Address, bytes]:
         if self._is_reseeded:
             self._simulator.reseed(0)
         shared = b"".join(global_states())
-        generators = generators_in(parts_of(self._simulator))
+        generators = generators_in(holders_of(self._simulator))
         return {path: state_of(each) for path, each in generators.items()} | {("global",): shared}
 
 
-def other_keys(simulator: Simulator) -> dict[Path, Any]:
+def other_keys(simulator: Simulator) -> dict[Address, Any]:
     """Return other values for the numbers that are named as seeds, or typed as JAX's keys are."""
     found = {}
     for path, value in contents(simulator).items():
@@ -93,7 +93,7 @@ def other_keys(simulator: Simulator) -> dict[Path, Any]:
     return found
 
 
-def _whole_numbers(simulator: Simulator) -> dict[Path, list[int]]:
+def _whole_numbers(simulator: Simulator) -> dict[Address, list[int]]:
     found = {}
     for path, value in contents(simulator).items():
         if isinstance(value, int):  # It may be too large for NumPy.

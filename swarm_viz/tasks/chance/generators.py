@@ -8,14 +8,14 @@ from types import FunctionType, MethodType
 from typing import Any
 
 import gymnasium
-import numpy as np
 
 from swarm_viz import compat
-from swarm_viz.tasks.chance.contents import is_generator, members_of, own_members, parts_of
+from swarm_viz.tasks.chance.contents import holders_of, leads_of, own_members
 from swarm_viz.tasks.gym.masks import mask_finder, masked
 from swarm_viz.tasks.gym.simulator import GymEnvironment
 from swarm_viz.tasks.objects.bytecode import closure_of, globals_of
 from swarm_viz.tasks.objects.data import GLOBAL_DICE
+from swarm_viz.tasks.objects.kinds import is_generator, reseed_each
 from swarm_viz.tasks.simulators.base import Simulator
 
 _DEPTH = 8
@@ -59,7 +59,7 @@ def restart_anew(simulator: Simulator, seed: int) -> Any:
     if not isinstance(simulator, GymEnvironment) or "restart" in own_members(simulator):
         return simulator.restart(seed)
     is_copied = simulator._starts_afresh and not simulator._is_lent
-    if not (is_copied or simulator.snapshots == "replay") or not _own(parts_of(simulator)):
+    if not (is_copied or simulator.snapshots == "replay") or not _own(holders_of(simulator)):
         return simulator.restart(seed)
     simulator._drive(simulator._source.make(), simulator.snapshots)
     renew(simulator, seed)
@@ -70,15 +70,8 @@ def restart_anew(simulator: Simulator, seed: int) -> Any:
 
 def renew(simulator: Simulator, seed: int) -> None:
     """Seed the generators that a Gymnasium env keeps beside `np_random`."""
-    if not isinstance(simulator, GymEnvironment):
-        return
-    for index, generator in enumerate(_own(parts_of(simulator)), 1):
-        number = int(np.random.SeedSequence([seed, index]).generate_state(1)[0])
-        bits = getattr(generator, "bit_generator", generator)
-        if isinstance(bits, np.random.BitGenerator):
-            bits.state = type(bits)(number).state
-        else:
-            (getattr(generator, "manual_seed", None) or generator.seed)(number)
+    if isinstance(simulator, GymEnvironment):
+        reseed_each(_own(holders_of(simulator)), seed)
 
 
 def _own(parts: list[Any]) -> list[Any]:
@@ -101,4 +94,4 @@ def _reached_from(value: Any, is_part: bool, with_shared: bool) -> Iterator[tupl
     elif isinstance(value, MethodType) or is_generator(getattr(value, "__self__", None)):
         yield "self", value.__self__
     else:
-        yield from members_of(value, is_part).items()
+        yield from leads_of(value, is_part).items()

@@ -9,16 +9,17 @@ from gymnasium import wrappers
 
 from swarm_viz.swarm.states import Array
 from swarm_viz.tasks.atari.gym_env import AtariGymEnv
-from swarm_viz.tasks.chance.contents import is_stock_class, own_members, parts_of
+from swarm_viz.tasks.chance.contents import holders_of, is_stock_class, own_members
 from swarm_viz.tasks.chance.generators import generators_in
 from swarm_viz.tasks.gym.simulator import GymEnvironment
 from swarm_viz.tasks.gym.wrappers import EpsilonRandom
 from swarm_viz.tasks.objects.bytecode import listing_of
+from swarm_viz.tasks.objects.modules import is_defined_in
 from swarm_viz.tasks.simulators.base import Simulator
 
 _OPEN_TASKS = (
-    "gymnasium.envs.classic_control.",
-    "gymnasium.envs.mujoco.",
+    "gymnasium.envs.classic_control",
+    "gymnasium.envs.mujoco",
     "gymnasium.envs.toy_text.cliffwalking",
     "gymnasium.envs.toy_text.frozen_lake",
     "gymnasium.envs.toy_text.taxi",
@@ -36,14 +37,13 @@ def open_parts(simulator: Simulator) -> set[int]:
     """Return the indices of the parts whose random start is known to hide nothing."""
     if not isinstance(simulator, GymEnvironment):
         return set()
-    parts = parts_of(simulator)
+    parts = holders_of(simulator)
     if any(map(_may_hide, parts[:-1])):
         return set()
     found = {index for index, part in enumerate(parts[:-1]) if _is_stock(part)}
     core = type(parts[-1])
-    if (issubclass(core, AtariGymEnv) and is_stock_class(core)) or core.__module__.startswith(
-        _OPEN_TASKS
-    ):
+    is_our_game = issubclass(core, AtariGymEnv) and is_stock_class(core)
+    if is_our_game or is_defined_in(core, *_OPEN_TASKS):
         found.add(len(parts) - 1)
     return found
 
@@ -51,7 +51,7 @@ def open_parts(simulator: Simulator) -> set[int]:
 def has_open_start(simulator: Simulator) -> bool:
     """Whether all parts of a simulator are known to hide nothing at the start."""
     is_gym = isinstance(simulator, GymEnvironment)
-    return is_gym and len(open_parts(simulator)) == len(parts_of(simulator))
+    return is_gym and len(open_parts(simulator)) == len(holders_of(simulator))
 
 
 def declared_chance(simulator: Simulator) -> bool | None:
@@ -69,11 +69,11 @@ def declared_chance(simulator: Simulator) -> bool | None:
 
 def draws_in_vain(simulator: Simulator) -> bool:
     """Whether it is a task of toy text in which each move has one outcome, which it still draws."""
-    *layers, core = parts_of(simulator)
+    *layers, core = holders_of(simulator)
     if any(map(_may_draw, layers)):
         return False
     step = getattr(type(core), "step", None)
-    if not getattr(step, "__module__", "").startswith("gymnasium.envs.toy_text."):
+    if not is_defined_in(step, "gymnasium.envs.toy_text"):
         return False
     if not hasattr(core, "P") or getattr(core, "fickle_passenger", False):
         return False

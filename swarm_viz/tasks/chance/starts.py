@@ -6,11 +6,12 @@ import numpy as np
 
 from swarm_viz.swarm.states import Array
 from swarm_viz.tasks.chance import contents as held
-from swarm_viz.tasks.chance.contents import Path
+from swarm_viz.tasks.chance.contents import Address
 from swarm_viz.tasks.chance.draws import IDLE_SEEDS
 from swarm_viz.tasks.chance.generators import restart_anew
 from swarm_viz.tasks.chance.known import open_parts, place_on_the_floor
 from swarm_viz.tasks.chance.visible import FirstObservations
+from swarm_viz.tasks.objects.kinds import is_generator, is_mujoco_data
 from swarm_viz.tasks.simulators.base import Simulator
 from swarm_viz.tasks.simulators.batches import episode_seed, start_episode
 
@@ -27,7 +28,7 @@ class Starts:
         self._simulator = simulator
         self.seeds = [episode_seed(simulator, seed) or 0]
         self._observations: list[Array] = []
-        self._values: list[dict[Path, Any]] = []
+        self._values: list[dict[Address, Any]] = []
         self._note(start_episode(simulator, seed)[1])
 
     def sample(self, count: int) -> None:
@@ -37,7 +38,7 @@ class Starts:
             self._note(restart_anew(self._simulator, self.seeds[-1]))
         self.looks = FirstObservations(np.array(self._observations))
         # For each value that resets draw: its numbers, a row a reset, and which of them show.
-        self._drawn: dict[Path, tuple[Array, Array]] = {}
+        self._drawn: dict[Address, tuple[Array, Array]] = {}
         trusted = open_parts(self._simulator)
         for path in self._values[0]:
             table = _table([values.get(path) for values in self._values])
@@ -65,7 +66,7 @@ class Starts:
             firsts.setdefault(values[row].tobytes(), row)
         return list(firsts.values())[1:]
 
-    def disguise(self, rival: int) -> dict[Path, Any]:
+    def disguise(self, rival: int) -> dict[Address, Any]:
         """Return the values that make the start of a rival look like ours."""
         return {
             path: self._mixed(path, rival)
@@ -73,7 +74,7 @@ class Starts:
             if shown.any()
         }
 
-    def secrets(self, rival: int) -> dict[Path, Any]:
+    def secrets(self, rival: int) -> dict[Address, Any]:
         """Return the values of a rival's start that hold something hidden."""
         return {
             path: self._values[rival][path]
@@ -86,14 +87,14 @@ class Starts:
         paths = [path for path in self._values[0] if path[:2] == (index, name)]
         return bool(paths) and all(path in self._drawn or self._is_seen(path) for path in paths)
 
-    def _is_seen(self, path: Path) -> bool:
+    def _is_seen(self, path: Address) -> bool:
         numbers = held.as_numbers(self._values[0][path])
         if numbers is None or (numbers % 1 == 0).any():  # Whole numbers may agree by chance.
             return False
         matches = np.isclose(numbers.reshape(-1, 1), self._observations[0], rtol=1e-6, atol=0)
         return bool(matches.any(axis=1).all())
 
-    def _mixed(self, path: Path, rival: int) -> Any:
+    def _mixed(self, path: Address, rival: int) -> Any:
         own, shown = self._values[0][path], self._drawn[path][1]
         if shown.all():
             return own
@@ -106,10 +107,10 @@ class Starts:
         seen = [np.array(self._simulator.encode(observation), float).ravel()]
         values = {}
         for path, value in held.contents(self._simulator).items():
-            if held.is_physics(value):
+            if is_mujoco_data(value):
                 seen.append(place_on_the_floor(value))
-            if not held.is_generator(value):
-                values[path] = held.frozen(value)
+            if not is_generator(value):
+                values[path] = held.copy_of_value(value)
         self._observations.append(np.concatenate(seen))
         self._values.append(values)
 
@@ -120,4 +121,4 @@ def _table(values: list[Any]) -> Array:
     if len(arrays) == len(values) and len({array.shape for array in arrays}) == 1:
         return np.asarray(np.nan_to_num(arrays)).reshape(len(arrays), -1)
     kinds: dict[bytes | None, int] = {}
-    return np.array([[kinds.setdefault(held.fingerprint(value), len(kinds))] for value in values])
+    return np.array([[kinds.setdefault(held.as_bytes(value), len(kinds))] for value in values])

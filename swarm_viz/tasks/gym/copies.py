@@ -6,8 +6,6 @@ it cuts an array loose from the one that it is a view of, and it fails on pygame
 
 import io
 import pickle
-import sys
-import sysconfig
 from collections.abc import Callable
 from functools import partial
 from types import FunctionType
@@ -19,16 +17,17 @@ from gymnasium.utils import EzPickle
 
 from swarm_viz import compat
 from swarm_viz.swarm.states import Array
-from swarm_viz.tasks.gym.parts import apply_settings, module_of, settings_of
+from swarm_viz.tasks.gym.parts import apply_settings, settings_of
 from swarm_viz.tasks.objects import pickling
 from swarm_viz.tasks.objects.bytecode import globals_of
+from swarm_viz.tasks.objects.kinds import is_mujoco_data, is_mujoco_renderer
+from swarm_viz.tasks.objects.modules import is_defined_in, is_installed, module_of
 from swarm_viz.tasks.objects.settings import is_plain
 from swarm_viz.tasks.simulators.batches import detached
 from swarm_viz.tasks.simulators.differences import difference
 
 Env = gymnasium.Env[Any, Any]
 _TRIAL_STEPS = 10
-_LIBRARIES = tuple(map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 
 
 class EnvPickler(pickling.Pickler):
@@ -49,7 +48,7 @@ class EnvPickler(pickling.Pickler):
             return _reduce_whole(value)
         if self.overrules_users and _has_users_pickling(value):
             return _reduce_whole(value)
-        if type(value).__name__ == "MujocoRenderer":
+        if is_mujoco_renderer(value):
             return _blank(value, compat.fields_without_viewers(value))
         return super().reducer_override(value)
 
@@ -70,7 +69,7 @@ class _EnvCopier(EnvPickler, pickling.Copier):
 
     def own_globals(self, function: FunctionType) -> dict[str, Any]:
         # In `TransformReward(env, lambda r: env.unwrapped.x)`, the copy must read the copy.
-        if str(function.__module__).startswith("swarm_viz."):
+        if is_defined_in(function, "swarm_viz"):
             return {}
         return {k: v for k, v in globals_of(function).items() if _is_live(v) or _reads_live(v)}
 
@@ -81,7 +80,7 @@ class _EnvCopier(EnvPickler, pickling.Copier):
         return super().persistent_id(value)
 
 
-class _Trial(_EnvCopier):
+class _AttributePickler(_EnvCopier):
     """Finds out whether one attribute of an env can be pickled, without the env itself."""
 
     overrules_users = False
@@ -142,14 +141,11 @@ def _has_users_pickling(value: Any) -> bool:
     is_usual = kind.__new__ is object.__new__ and kind.__reduce__ is object.__reduce__
     if not (is_usual and isinstance(kind.__getstate__, FunctionType)):
         return False
-    module = str(kind.__getstate__.__module__)
-    file = getattr(sys.modules.get(module), "__file__", None) or ""
-    is_library = module.startswith("swarm_viz.") or file.startswith(_LIBRARIES)
-    return not is_library and _has_only_attributes(value)
+    return not is_installed(kind.__getstate__.__module__) and _has_only_attributes(value)
 
 
 def _holds_physics(layer: Any) -> bool:
-    return type(vars(layer).get("data")).__name__ == "MjData"  # Its parts must stay together.
+    return is_mujoco_data(vars(layer).get("data"))  # Its parts must stay together.
 
 
 def _reduce_whole(value: Any) -> Any:
@@ -175,7 +171,7 @@ def _reduce_whole(value: Any) -> Any:
 
 def _can_pickle(value: Any) -> bool:
     try:
-        _Trial(io.BytesIO()).dump(value)
+        _AttributePickler(io.BytesIO()).dump(value)
     except Exception:
         return False
     return True
@@ -220,7 +216,7 @@ def _surface(*picture: Any) -> Any:
 
 
 def _is_live(value: Any) -> bool:
-    return isinstance(value, gymnasium.Env) or type(value).__name__ == "MjData"
+    return isinstance(value, gymnasium.Env) or is_mujoco_data(value)
 
 
 def _reads_live(function: Any) -> bool:
@@ -229,7 +225,7 @@ def _reads_live(function: Any) -> bool:
 
 def has_method_on_global_env(kind: type) -> bool:
     """Whether a class reaches an env through a global variable, as no copy of it could."""
-    own = (each for each in kind.__mro__ if not each.__module__.startswith("gymnasium."))
+    own = (each for each in kind.__mro__ if not is_defined_in(each, "gymnasium"))
     return any(_reads_live(method) for each in own for method in vars(each).values())
 
 

@@ -5,11 +5,10 @@ import secrets
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from swarm_viz.tasks.gym.copies import Env
-from swarm_viz.tasks.gym.layers import keepers_for, own_generators
+from swarm_viz.tasks.gym.layers import keepers_for
 from swarm_viz.tasks.gym.masks import mask_finder, masked
+from swarm_viz.tasks.objects.kinds import seed_in_place
 from swarm_viz.tasks.simulators.global_luck import luck_of_its_own
 
 # A seed and the actions since, pickled so that arrays can be hashed and compared. A seed of
@@ -18,20 +17,6 @@ History = tuple[int, tuple[bytes, ...]]
 
 # Each walker that does not clone goes on in its own env, so this many walkers replay little.
 _MAX_SPARE_ENVS = 128
-
-
-def _reseed(generator: Any, seed: int) -> None:
-    if isinstance(generator, np.random.Generator):
-        bits = generator.bit_generator
-        bits.state = type(bits)(seed).state
-    else:
-        generator.seed(seed)
-
-
-def reseed_own_generators(env: Env, seed: int) -> None:
-    """Give each generator that an env keeps beside `np_random` a new stream of its own."""
-    for index, generator in enumerate(own_generators(env), 1):
-        _reseed(generator, int(np.random.SeedSequence([seed, index]).generate_state(1)[0]))
 
 
 class CopyingDriver:
@@ -54,7 +39,7 @@ class CopyingDriver:
         return lambda action: masked(self._masks, self.env.step(action))
 
     def reseed(self, seed: int) -> None:
-        _reseed(self.env.np_random, seed)
+        seed_in_place(self.env.np_random, seed)
 
     def save(self) -> Any:
         return tuple([keeper.save() for keeper in self._keepers])
@@ -112,7 +97,7 @@ class ReplayingDriver:
             return masked(mask_finder(self.env), self.env.step(action))
 
     def reseed(self, seed: int) -> None:
-        _reseed(self.env.np_random, seed)
+        seed_in_place(self.env.np_random, seed)
         self._history = (-1, ())  # No seed and actions lead to this env any more.
 
     def save(self) -> Any:

@@ -11,6 +11,7 @@ from swarm_viz.tasks.atari.gym_env import AtariGymEnv
 from swarm_viz.tasks.gym.copies import Env, copy_of
 from swarm_viz.tasks.gym.given import owner_of
 from swarm_viz.tasks.gym.layers import time_limits
+from swarm_viz.tasks.objects.modules import is_defined_in
 
 _ENDED_BY_AN_ACTION = ("GoToDoorEnv", "GoToObjectEnv", "PutNearEnv")
 _ROUND_TRIPS = (
@@ -36,9 +37,9 @@ def has_ended(core: Any) -> bool:
     if isinstance(core, AtariGymEnv):
         return bool(core.game.observation_and_info()[1]["episode_over"])
     owner = owner_of(core, "step")
-    if owner.__module__.startswith("minigrid."):
+    if is_defined_in(owner, "minigrid"):
         return _has_left_the_grid(core)
-    if not owner.__module__.startswith("gymnasium."):
+    if not is_defined_in(owner, "gymnasium"):
         return False
     if hasattr(core, "world") and not core.world.bodyCount:  # A plain pickle drops the bodies.
         return True
@@ -50,7 +51,7 @@ def has_ended(core: Any) -> bool:
 def may_have_ended(core: Any) -> bool:
     """Whether a MiniGrid env stands where a step may have ended its episode without a trace."""
     owner = owner_of(core, "step")
-    if not owner.__module__.startswith("minigrid.") or not core.step_count:
+    if not is_defined_in(owner, "minigrid") or not core.step_count:
         return False
     if owner.__name__ == "DynamicObstaclesEnv":  # It ends by a bump, after which obstacles move.
         gaps = [np.abs(np.subtract(ball.cur_pos, core.agent_pos)).max() for ball in core.obstacles]

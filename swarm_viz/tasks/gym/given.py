@@ -8,11 +8,12 @@ from gymnasium import wrappers
 
 from swarm_viz.tasks.gym.copies import Env
 from swarm_viz.tasks.gym.layers import layers_of
-from swarm_viz.tasks.gym.parts import Outline, module_of
+from swarm_viz.tasks.gym.parts import Outline
+from swarm_viz.tasks.objects.modules import is_defined_in
 from swarm_viz.tasks.simulators.differences import difference
 
-_LIBRARIES = ("gymnasium.", "minigrid.", "swarm_viz.tasks.")
-_MONITORS = ("swarm_viz.", "stable_baselines3.")
+_LIBRARIES = ("gymnasium", "minigrid", "swarm_viz.tasks")
+_MONITORS = ("swarm_viz", "stable_baselines3")
 _PLAYING = ("step", "reset")
 IDLE_WRAPPERS = (wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
 _RECORDERS = (wrappers.RenderCollection, wrappers.RecordVideo, wrappers.HumanRendering)
@@ -23,7 +24,7 @@ def without_recorders(env: Env) -> Env:
     if not isinstance(env, gymnasium.Wrapper):
         return env
     inner = without_recorders(env.env)
-    if isinstance(env, _RECORDERS) or (_only_counts(env) and module_of(env).startswith(_MONITORS)):
+    if isinstance(env, _RECORDERS) or (_only_counts(env) and is_defined_in(type(env), *_MONITORS)):
         return inner
     if inner is not env.env:
         env = copy.copy(env)
@@ -49,7 +50,7 @@ def skip_idle_wrappers(env: Env) -> None:
 
 def is_foreign(layer: Any) -> bool:
     """Whether a layer's steps or resets are not those of Gymnasium, MiniGrid or this package."""
-    return not all(owner_of(layer, name).__module__.startswith(_LIBRARIES) for name in _PLAYING)
+    return not all(is_defined_in(owner_of(layer, name), *_LIBRARIES) for name in _PLAYING)
 
 
 def owner_of(layer: Any, method: str) -> type:

@@ -6,6 +6,7 @@ from typing import Any
 
 from swarm_viz.tasks.gym.copies import Env
 from swarm_viz.tasks.gym.given import owner_of
+from swarm_viz.tasks.objects.modules import is_defined_in
 
 _UP = (0.0, -1.0)
 _NAMES = {
@@ -42,7 +43,7 @@ def player_position(core: Any) -> Sequence[float] | None:
 def _stock_name(core: Any) -> str:
     """Return the name of the class that draws an env, if that is a library's."""
     owner = owner_of(core, "render")
-    return owner.__name__ if owner.__module__.startswith(("gymnasium.", "minigrid.")) else ""
+    return owner.__name__ if is_defined_in(owner, "gymnasium", "minigrid") else ""
 
 
 def _joint_names(model: Any, address: str) -> list[str]:

@@ -1,7 +1,6 @@
 """Snapshots of a Gymnasium env, one layer (a wrapper, or the env inside) at a time."""
 
 import io
-import random
 import struct
 import types
 from collections.abc import Callable, Sequence
@@ -19,6 +18,13 @@ from swarm_viz.swarm.states import Array
 from swarm_viz.tasks.gym.copies import EnvPickler, holds_drawing_tool, is_view_of_library
 from swarm_viz.tasks.gym.parts import constant_paths, member_at
 from swarm_viz.tasks.objects.bytecode import closure_of
+from swarm_viz.tasks.objects.kinds import (
+    PLAIN_GENERATORS,
+    is_mujoco_data,
+    is_mujoco_model,
+    is_mujoco_renderer,
+)
+from swarm_viz.tasks.objects.modules import is_defined_in
 from swarm_viz.tasks.objects.pickling import SharingUnpickler
 from swarm_viz.tasks.simulators.batches import detached
 from swarm_viz.tasks.simulators.validation import SimulatorError
@@ -41,7 +47,6 @@ _FIELDS = {
 }
 _SMALL_BYTES = 4096
 _PCG64 = struct.Struct("<16s16s?I")
-_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _NOT_PARTS = (gymnasium.Env, gymnasium.Space, types.ModuleType, type)
 _IMMUTABLE = (int, float, str, type(None), np.generic)
 
@@ -114,7 +119,7 @@ class OwnKeeper(Keeper):
     def __init__(self, layer: Any) -> None:
         super().__init__(layer)
         # The package's own layers keep nothing but plain data, and all of it.
-        is_ours = type(layer).__module__.startswith("swarm_viz.")
+        is_ours = is_defined_in(type(layer), "swarm_viz")
         self.exact = self.plain = is_ours and (not hasattr(layer, "game") or layer.game.exact)
 
     def save(self) -> Any:
@@ -176,7 +181,7 @@ class PickleKeeper(Keeper):
 
     def __init__(self, kept: Sequence[Any], layers: Sequence[Any]) -> None:
         super().__init__(kept)
-        self.exact = all(type(layer).__module__.startswith("minigrid.envs.") for layer in kept)
+        self.exact = all(is_defined_in(type(layer), "minigrid.envs") for layer in kept)
         self._tools = [{k for k, v in vars(x).items() if holds_drawing_tool(v)} for x in kept]
         # A pickle names these by their place, so that each copy of the env uses its own.
         self._shared: dict[Any, Any] = dict(enumerate(layers)) | {
@@ -204,7 +209,7 @@ class PickleKeeper(Keeper):
 
     def _dump(self, places: dict[int, Any]) -> bytes:
         file, fields = io.BytesIO(), self._changing()
-        pickler = _Pickler(file)
+        pickler = _SnapshotPickler(file)
         pickler.places = places
         pickler.kept = {id(value) for each in fields for value in each.values()}
         pickler.dump((fields, list(map(closure_of, self._closures))))
@@ -242,7 +247,7 @@ class _Places:
         return self.shared[place]
 
 
-class _Pickler(EnvPickler):
+class _SnapshotPickler(EnvPickler):
     overrules_users = False
     places: dict[int, Any]
     kept: set[int]
@@ -259,7 +264,7 @@ class _Pickler(EnvPickler):
 
 def _is_shared(value: Any) -> bool:
     # A pickled function would no longer see its globals.
-    is_physics = type(value).__name__ in ("MjModel", "MjData", "MujocoRenderer")
+    is_physics = is_mujoco_model(value) or is_mujoco_data(value) or is_mujoco_renderer(value)
     return isinstance(value, types.FunctionType) or is_physics or is_view_of_library(value)
 
 
@@ -277,7 +282,7 @@ def mujoco_layers(env: gymnasium.Env[Any, Any]) -> list[Any]:
 
 
 def _has_physics(layer: Any) -> bool:
-    return type(vars(layer).get("data")).__name__ == "MjData" and hasattr(layer, "model")
+    return is_mujoco_data(vars(layer).get("data")) and hasattr(layer, "model")
 
 
 def all_layers(env: gymnasium.Env[Any, Any]) -> list[Any]:
@@ -295,7 +300,7 @@ def own_generators(env: gymnasium.Env[Any, Any]) -> list[Any]:
     layers = all_layers(env)
     parts = [v for x in layers for v in vars(x).values() if not isinstance(v, _NOT_PARTS)]
     parts += [value for part in parts for value in getattr(part, "__dict__", {}).values()]
-    found = {id(part): part for part in parts if isinstance(part, _GENERATORS)}
+    found = {id(part): part for part in parts if isinstance(part, PLAIN_GENERATORS)}
     return [generator for generator in found.values() if generator is not env.np_random]
 
 
@@ -341,11 +346,11 @@ def keepers_for(env: gymnasium.Env[Any, Any]) -> list[Keeper]:
 
 def known_keepers(layer: Any) -> list[Keeper] | None:
     """Return the keepers of a layer whose state is known; None for any other."""
-    module, name = type(layer).__module__, type(layer).__name__
-    if module.startswith("gymnasium.") and name in _FIELDS:
+    name = type(layer).__name__
+    if is_defined_in(type(layer), "gymnasium") and name in _FIELDS:
         return [Keeper(layer, _FIELDS[name])] if _FIELDS[name] else []
     if type(layer) is FrameStackObservation:
         return [StackKeeper(layer)]
-    if module.startswith("gymnasium.envs.mujoco."):
+    if is_defined_in(type(layer), "gymnasium.envs.mujoco"):
         return [MujocoKeeper(layer, is_stock=True)]
     return [OwnKeeper(layer)] if _keeps_itself(layer) else None

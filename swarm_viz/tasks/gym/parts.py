@@ -15,6 +15,8 @@ from gymnasium.envs.registration import EnvSpec
 
 from swarm_viz import compat
 from swarm_viz.tasks.atari.gym_env import AtariGymEnv
+from swarm_viz.tasks.objects.kinds import PLAIN_GENERATORS, is_mujoco_data, is_mujoco_renderer
+from swarm_viz.tasks.objects.modules import module_of, package_of
 from swarm_viz.tasks.simulators.base import Simulator
 from swarm_viz.tasks.simulators.differences import difference
 
@@ -55,15 +57,9 @@ class Value(NamedTuple):
     value: Any
 
 
-def module_of(value: Any) -> str:
-    """Return the module of a value's class; SWIG's types have none."""
-    return str(getattr(type(value), "__module__", ""))
-
-
 def is_handle(value: Any) -> bool:
     """Whether `value` is a lock, a file, a window or the like, which holds nothing of the play."""
-    is_renderer = type(value).__name__ == "MujocoRenderer"
-    return is_renderer or module_of(value).partition(".")[0] in _HANDLES
+    return is_mujoco_renderer(value) or package_of(module_of(value)) in _HANDLES
 
 
 def holds_play(value: Any) -> bool:
@@ -156,7 +152,7 @@ class Outline:
         if isinstance(value, np.ndarray):
             is_listed = value.size <= _LISTED_NUMBERS or value.dtype.hasobject
             return self._read(value.tolist()) if is_listed else _digest(value.tobytes())
-        if isinstance(value, np.random.Generator | np.random.RandomState | random.Random):
+        if isinstance(value, PLAIN_GENERATORS):
             return self._read(_luck_of(value)) if self._with_luck else None
         if isinstance(value, Set):
             return sorted(repr(self._read(item)) for item in value)
@@ -164,7 +160,7 @@ class Outline:
             return self._read([value.get_state(), compat.has_generator(value) and value.np_random])
         if isinstance(value, Simulator) and value.exact:
             return self._read(value.get_state())
-        if type(value).__name__ == "MjData":
+        if is_mujoco_data(value):
             return [self._read(getattr(value, name)) for name in _MUJOCO_STATE]
         if not isinstance(value, tuple):
             # Each look at one of Box2D's objects gives a new one, with the same hash.

@@ -1,9 +1,7 @@
 """Telling whether an env has been reset, which only Gymnasium's usual wrappers keep."""
 
-import dis
 from collections.abc import Callable
 from contextlib import suppress
-from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -13,10 +11,10 @@ from swarm_viz.tasks.gym.copies import Env, copier_of
 from swarm_viz.tasks.gym.given import is_foreign, stand_alike
 from swarm_viz.tasks.gym.layers import layers_of, time_limits
 from swarm_viz.tasks.gym.parts import is_alike
+from swarm_viz.tasks.objects.bytecode import COMPUTED, assignments_of
 
 _CHOSEN_SEEDS = 2**64  # Without a seed, NumPy draws one of 128 bits.
 _TRIAL_RESETS = 24
-_COMPUTED = object()
 
 
 def has_been_reset(env: Env, make: Callable[[], Env]) -> bool:
@@ -64,7 +62,7 @@ def _is_as_made(core: Env, reset: Env, make: Callable[[], Env]) -> bool:
     codes = [method.__code__ for method in methods if hasattr(method, "__code__")]
     if any("reset" in code.co_names for code in codes):
         return _is_at_a_drawn_seed(core, make)
-    assigned = {name: value for code in codes for name, value in _assignments(code).items()}
+    assigned = {name: value for code in codes for name, value in assignments_of(code).items()}
     held = {name for name in assigned if _is_placeholder(vars(core).get(name), assigned[name])}
     always = set(vars(core))
     ever: set[str] = set()
@@ -77,25 +75,13 @@ def _is_as_made(core: Env, reset: Env, make: Callable[[], Env]) -> bool:
     if ever - set(compat.OTHER_RECORDS) <= held:
         return True
     # A constructor may draw by chance. Then look for its placeholders, which no reset gives.
-    constants = {name for name, value in assigned.items() if value is not _COMPUTED}
-    telling = {name for name in always & held if not _is_generator(vars(core)[name])}
+    constants = {name for name, value in assigned.items() if value is not COMPUTED}
+    telling = {name for name in always & held if not _is_numpy_generator(vars(core)[name])}
     return bool(telling) and ever & constants <= held
 
 
-def _assignments(code: CodeType) -> dict[str, Any]:
-    """Return the attributes that a method sets, each with its value if that is a constant."""
-    found = {}
-    steps = list(dis.get_instructions(code))
-    for value, owner, store in zip(steps, steps[1:], steps[2:], strict=False):
-        if store.opname == "STORE_ATTR":
-            is_constant = value.opname in ("LOAD_CONST", "LOAD_SMALL_INT")
-            is_own = owner.argval == code.co_varnames[0]
-            found[store.argval] = value.argval if is_constant and is_own else _COMPUTED
-    return found
-
-
 def _is_placeholder(value: Any, assigned: Any) -> bool:
-    if assigned is not _COMPUTED:
+    if assigned is not COMPUTED:
         return is_alike(value, assigned)
     if isinstance(value, np.random.Generator):
         bits: Any = value.bit_generator
@@ -105,7 +91,7 @@ def _is_placeholder(value: Any, assigned: Any) -> bool:
     return value is None or (isinstance(value, list | dict | set) and not value)
 
 
-def _is_generator(value: Any) -> bool:
+def _is_numpy_generator(value: Any) -> bool:
     return isinstance(value, np.random.Generator)
 
 
@@ -115,7 +101,7 @@ def _agree(first: Env, second: Env, name: str) -> bool:
 
 def _is_at_a_drawn_seed(core: Env, make: Callable[[], Env]) -> bool:
     """Whether it stands at the unseeded reset that made one of its generators."""
-    for generator in filter(_is_generator, vars(core).values()):
+    for generator in filter(_is_numpy_generator, vars(core).values()):
         seed: Any = getattr(generator.bit_generator.seed_seq, "entropy", None)
         is_drawn = isinstance(seed, int) and seed >= _CHOSEN_SEEDS
         with suppress(ValueError, OverflowError, TypeError):  # Not every env takes 128 bits.

@@ -15,16 +15,22 @@ from swarm_viz.tasks.atari.gym_env import AtariGymEnv
 from swarm_viz.tasks.gym.actions import checked_action
 from swarm_viz.tasks.gym.atari import spec_of
 from swarm_viz.tasks.gym.copies import Env, portable_copier_of
-from swarm_viz.tasks.gym.drivers import CopyingDriver, ReplayingDriver, reseed_own_generators
+from swarm_viz.tasks.gym.drivers import CopyingDriver, ReplayingDriver
 from swarm_viz.tasks.gym.endings import episode_limit
 from swarm_viz.tasks.gym.given import is_foreign
 from swarm_viz.tasks.gym.ids import BOX2D, is_safe_to_share
 from swarm_viz.tasks.gym.known import observation_names
-from swarm_viz.tasks.gym.layers import has_own_snapshots, has_unknown_wrapper, layers_of
+from swarm_viz.tasks.gym.layers import (
+    has_own_snapshots,
+    has_unknown_wrapper,
+    layers_of,
+    own_generators,
+)
 from swarm_viz.tasks.gym.masks import mask_finder, masked
 from swarm_viz.tasks.gym.render import Artist
 from swarm_viz.tasks.gym.source import obtain
 from swarm_viz.tasks.gym.tags import full_tag, misfit, shared_tag
+from swarm_viz.tasks.objects.kinds import reseed_each
 from swarm_viz.tasks.simulators.base import GivenStart, Simulator, Step, Transition
 from swarm_viz.tasks.simulators.batches import detached
 from swarm_viz.tasks.simulators.global_luck import global_luck_kept, luck_of_its_own
@@ -181,7 +187,7 @@ class GymEnvironment(Simulator):
         if self._atari is not None:
             self._atari.reseed(seed)
         if self._hides_all_luck and not self._driver.exact:
-            reseed_own_generators(self._driver.env, seed)
+            reseed_each(own_generators(self._driver.env), seed)
 
     def render(self) -> Array | None:
         """Return the present picture as `(height, width, 3)` bytes, or None if there is none."""

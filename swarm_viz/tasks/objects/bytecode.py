@@ -1,14 +1,20 @@
-"""What a function's code does and reads. Comments, docstrings and its own name do not count."""
+"""What a function's code does and reads. Comments, docstrings and its own name do not count.
+
+Each version of Python has other instructions, and no other module knows them.
+"""
 
 import dis
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 _IDLE = ("NOP", "RESUME", "EXTENDED_ARG")
+_CONSTANT_LOADS = ("LOAD_CONST", "LOAD_SMALL_INT")
 _MOST_KEPT = 4096
+COMPUTED = object()  # Stands for a value that is no constant.
 
 
 class Listing(NamedTuple):
@@ -49,6 +55,54 @@ def listing_of(code: CodeType) -> Listing:
         imports=arguments_of("IMPORT_NAME"),
         texts=arguments_of("LOAD_CONST"),
     )
+
+
+def assignments_of(method: CodeType) -> dict[str, Any]:
+    """Return the attributes that a method sets, each with its constant value or `COMPUTED`."""
+    found = {}
+    steps = list(dis.get_instructions(method))
+    for value, owner, store in zip(steps, steps[1:], steps[2:], strict=False):
+        if store.opname == "STORE_ATTR":
+            is_constant = value.opname in _CONSTANT_LOADS
+            is_own = owner.argval == method.co_varnames[0]
+            found[store.argval] = value.argval if is_constant and is_own else COMPUTED
+    return found
+
+
+def words_of(code: CodeType, spell_global: Callable[[str], str]) -> Iterator[str]:
+    """Spell code out, so that it can be searched as text. A ";" breaks the flow.
+
+    Examples:
+        >>> def fill(y):
+        ...     x = np.full(3, y)
+        >>> list(words_of(fill.__code__, str))[:6]
+        ['np', '.full', '#', '$y', '()', '=x']
+    """
+    for each in _with_inner_codes(code):
+        for step in dis.get_instructions(each):
+            yield from _words_of_step(step, spell_global)
+        yield ";"
+
+
+def _words_of_step(step: dis.Instruction, spell_global: Callable[[str], str]) -> Iterator[str]:
+    name = step.opname
+    value = step.argval
+    if step.is_jump_target or name in ("POP_TOP", "RETURN_VALUE", "STORE_SUBSCR"):
+        yield ";"
+    if name in ("CALL", "CALL_KW"):
+        yield "()"
+    elif name in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR"):
+        yield f".{value}"
+    elif name == "LOAD_GLOBAL":
+        yield spell_global(value)
+    elif name in _CONSTANT_LOADS and type(value) is int:
+        yield "#"
+    elif name.startswith(("LOAD_FAST", "LOAD_DEREF", "STORE_")) and value is not None:
+        # From Python 3.13 on, one instruction may do two things.
+        variables = value if isinstance(value, tuple) else [value]
+        for verb, variable in zip(re.findall("LOAD|STORE", name), variables, strict=False):
+            mark = {"LOAD": "$", "STORE": "="}[verb]
+            yield variable if variable == "self" else mark + variable
 
 
 def globals_of(function: FunctionType) -> dict[str, Any]:

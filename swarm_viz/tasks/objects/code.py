@@ -18,18 +18,16 @@ from swarm_viz.swarm.stored import tag_of
 from swarm_viz.tasks.objects.bytecode import closure_of, globals_of, listing_of
 from swarm_viz.tasks.objects.digests import digest
 from swarm_viz.tasks.objects.files import named_files
+from swarm_viz.tasks.objects.modules import (
+    KNOWN_PACKAGES,
+    is_installed,
+    is_library_file,
+    package_of,
+)
 from swarm_viz.tasks.objects.settings import is_plain
 
 # What a value is by itself, and the values inside it by name.
 Opened = tuple[Any, Mapping[str, Any]]
-
-# Their code is not read. Ours has rules with versions, and a replay shows a change in the others.
-_KNOWN = frozenset({"swarm_viz", "numpy", "gymnasium", *sys.stdlib_module_names})
-
-
-def package_of(module: Any) -> str:
-    """Return the first part of a module's name."""
-    return str(module).partition(".")[0]
 
 
 def open_code(value: Any) -> Opened | None:
@@ -59,19 +57,11 @@ def open_code(value: Any) -> Opened | None:
     return None
 
 
-def is_installed(module: Any) -> bool:
-    """Whether a module is a library's, and not one that the user edits."""
-    if module in ("__main__", "__mp_main__"):
-        return False
-    file = getattr(sys.modules.get(module), "__file__", None)
-    return package_of(module) in _KNOWN or "-packages" in str(file)
-
-
 def _open_function(function: FunctionType) -> Opened:
     module = function.__globals__.get("__name__")
     inside = closure_of(function)
     inside |= {f"(its {name})": value for name, value in sorted(vars(function).items())}
-    if package_of(module) in _KNOWN:
+    if package_of(module) in KNOWN_PACKAGES:
         return tag_of(function), inside
     listing = listing_of(function.__code__)
     if is_installed(module):
@@ -111,13 +101,13 @@ def _source_of(module: str) -> Mapping[str, Any]:
     """Return the file of a user's module, which need not have been imported."""
     with suppress(ImportError, ValueError):
         spec = importlib.util.find_spec(module if module in sys.modules else package_of(module))
-        if spec and package_of(module) not in _KNOWN and "-packages" not in str(spec.origin):
+        if spec and not is_library_file(module, spec.origin):
             return named_files([spec.origin or ""])
     return {}
 
 
 def _open_class(kind: type) -> Opened:
-    if package_of(kind.__module__) in _KNOWN:
+    if package_of(kind.__module__) in KNOWN_PACKAGES:
         return tag_of(kind), {}
     if is_installed(kind.__module__):
         return (kind.__name__, _methods_of(kind)), {}
@@ -135,6 +125,6 @@ def _open_class(kind: type) -> Opened:
 @lru_cache
 def _methods_of(kind: type) -> str:
     """Sum up the code of an installed class, which may be a user's own package."""
-    owners = [each for each in kind.__mro__ if package_of(each.__module__) not in _KNOWN]
+    owners = [each for each in kind.__mro__ if package_of(each.__module__) not in KNOWN_PACKAGES]
     members = [member for each in owners for _, member in sorted(vars(each).items())]
     return digest([listing_of(m.__code__).steps for m in members if isinstance(m, FunctionType)])

@@ -17,8 +17,9 @@ from typing import Any
 
 import numpy as np
 
-from swarm_viz.tasks.objects.code import Opened, package_of
+from swarm_viz.tasks.objects.code import Opened
 from swarm_viz.tasks.objects.files import named_files
+from swarm_viz.tasks.objects.modules import package_of
 
 SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
 # The most that a list or an array may hold, and a dict or an object, to get a digest for each.

@@ -6,6 +6,7 @@ what a player would get. That is how scores are confirmed, films are made and sn
 
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,7 +84,7 @@ def play_line(
         for steps in _even_parts(move.dt, looks):
             played = Played(move, *simulator.hold(action, steps))
             yield played
-            if played.is_over:
+            if played.terminated or played.truncated:
                 return
 
 
@@ -92,6 +93,8 @@ def _even_parts(total: int, most: int) -> Iterable[int]:
     count = min(total, most)
     if count == 1:
         return [total]
+    if count == total:
+        return repeat(1, total)
     return ((part + 1) * total // count - part * total // count for part in range(count))
 
 
