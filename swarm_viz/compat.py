@@ -2,10 +2,102 @@
 
 Any release may rename these. So each has a test against the real library, and here a fallback or
 an error that names the remedy. This module imports none of the libraries.
+
+The layout of ALE's serialized states is private too. It has a module of its own,
+`tasks/atari/serialized.py`, which checks it whenever a game is loaded.
 """
 
-from collections.abc import Callable
-from typing import Any
+import asyncio
+import json
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, NamedTuple
+
+# ale-py
+
+
+def rom_checksums(folder: Path) -> dict[str, str]:
+    """Return the MD5 of each game's ROM, from the list that ale-py keeps beside them."""
+    try:
+        listed = json.loads((folder / "md5.json").read_bytes())
+    except FileNotFoundError:
+        raise _missing("ale-py", "The folder of ROMs has no file md5.json") from None
+    return {Path(file).stem: md5 for file, md5 in listed.items()}
+
+
+def declare_frameskip(env: Any, frameskip: Any) -> None:
+    """Note an env's frame skip where ale-py's own does. `AtariPreprocessing` refuses it without."""
+    env._frameskip = frameskip
+
+
+# cloudpickle
+
+_STATE = 2
+_STATE_SETTER = 5
+
+
+def with_class_filler(recipe: Any, wrap: Callable[[Any], Any]) -> Any:
+    """Wrap the function with which cloudpickle's recipe for a class sets its members.
+
+    Returns:
+        The new recipe; None if the class is pickled by its name, and so nothing is set.
+    """
+    if not isinstance(recipe, tuple) or len(recipe) <= _STATE:
+        return None
+    if len(recipe) <= _STATE_SETTER:
+        raise _missing("cloudpickle", "The recipe for a class has no state setter")
+    return *recipe[:_STATE_SETTER], wrap(recipe[_STATE_SETTER])
+
+
+# Dask
+
+
+class RemovedWorker(NamedTuple):
+    """A worker that has left its cluster.
+
+    Attributes:
+        address: Where it was.
+        tasks: The keys of the tasks and results that were lost with it.
+        has_died: Whether it left without notice.
+    """
+
+    address: str
+    tasks: list[Any]
+    has_died: bool
+
+
+def ask_scheduler(client: Any, handler: str, **arguments: Any) -> Future[Any]:
+    """Call a scheduler's handler. The client's own methods wait long for one that is gone."""
+
+    async def ask() -> Any:
+        answer = await getattr(client.scheduler, handler)(**arguments)
+        if answer is None:  # A scheduler only logs a call that it does not know.
+            raise _missing("Dask", f"The scheduler has no handler {handler}")
+        return answer
+
+    return asyncio.run_coroutine_threadsafe(ask(), client.loop.asyncio_loop)
+
+
+def removed_worker(event: Any) -> RemovedWorker | None:
+    """Read one of a scheduler's events; None if it is about something else."""
+    if not isinstance(event, Mapping) or event.get("action") != "remove-worker":
+        return None
+    try:
+        tasks = [*event["processing-tasks"], *event["lost-computed-tasks"]]
+        return RemovedWorker(event["worker"], tasks, has_died=not event["expected"])
+    except KeyError as error:
+        raise _missing("Dask", f"The event of a removed worker has no key {error}") from None
+
+
+def is_cancelled(worker: Any, key: Any) -> bool:
+    """Whether nobody waits any more for a task that a worker is running."""
+    try:
+        task = worker.state.tasks.get(key)
+        return bool(task is None or task.state == "cancelled")
+    except AttributeError as error:
+        raise _renamed("Dask", error.obj, str(error.name)) from None
+
 
 # Gymnasium
 
@@ -119,7 +211,11 @@ def brings_new_rows(stream: Any) -> bool:
 
 
 def _renamed(library: str, owner: Any, name: str) -> RuntimeError:
+    return _missing(library, f"{type(owner).__name__} has no attribute {name}")
+
+
+def _missing(library: str, what: str) -> RuntimeError:
     return RuntimeError(
-        f"{type(owner).__name__} has no attribute {name} in this version of {library}, and "
-        f"swarm_viz needs it. Update swarm_viz, or install an earlier {library}."
+        f"{what} in this version of {library}, and swarm_viz needs it. Update swarm_viz, or "
+        f"install an earlier {library}."
     )

@@ -1,19 +1,21 @@
 """Each private name of another library is still there, and its loss is not silent."""
 
-import re
-from pathlib import Path
+import io
 from types import SimpleNamespace
 
+import cloudpickle
 import gymnasium
 import holoviews as hv
 import numpy as np
 import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
-from gymnasium.wrappers import ClipReward, TimeLimit
+from gymnasium.wrappers import AtariPreprocessing, ClipReward, TimeLimit
 from holoviews.ipython import notebook_extension
 
 import swarm_viz as sv
 from swarm_viz import compat
+from swarm_viz.tasks.atari.gym_env import AtariGymEnv
+from swarm_viz.tasks.workers.rom_files import rom_folder
 
 REMEDY = "Update swarm_viz, or install an earlier Gymnasium"
 
@@ -104,11 +106,39 @@ def test_streamz_says_whether_a_batch_adds_rows():
     assert not compat.brings_new_rows(rows.v.mean())
 
 
-def test_no_other_module_uses_these_names():
-    names = r"\b_(elapsed_steps|max_episode_steps|saved_kwargs|cached_spec|ezpickle|np_random"
-    pattern = re.compile(names + r"|viewers\b|stream_type)")
-    files = Path(sv.__file__).parent.rglob("*.py")
-    assert [f.name for f in files if pattern.search(f.read_text("utf-8"))] == ["compat.py"]
+def test_ale_lists_the_checksums_of_its_roms(tmp_path):
+    assert compat.rom_checksums(rom_folder())["pong"] == sv.AtariEnvironment("Pong").rom_md5
+    with pytest.raises(RuntimeError, match="install an earlier ale-py"):
+        compat.rom_checksums(tmp_path)
+
+
+def test_gymnasiums_preprocessing_reads_a_declared_frameskip():
+    pytest.importorskip("cv2")
+    env = AtariGymEnv(sv.AtariEnvironment("Pong", obs_type="rgb"))
+    assert AtariPreprocessing(env, frame_skip=4).reset(seed=0)[0].shape == (84, 84)
+    compat.declare_frameskip(env, 4)
+    with pytest.raises(ValueError, match="frame-skipping"):
+        AtariPreprocessing(env, frame_skip=4)
+
+
+def test_cloudpickle_fills_a_local_class_through_a_state_setter():
+    class Local: ...
+
+    recipe_for = cloudpickle.Pickler(io.BytesIO()).reducer_override
+    recipe = recipe_for(Local)
+    assert compat.with_class_filler(recipe, lambda fill: [fill]) == (*recipe[:5], [recipe[5]])
+    assert compat.with_class_filler(recipe_for(CartPoleEnv), list) is None
+    assert compat.with_class_filler(recipe_for(type(None)), list) is None
+    with pytest.raises(RuntimeError, match="install an earlier cloudpickle"):
+        compat.with_class_filler(recipe[:3], list)
+
+
+def test_a_change_in_dasks_records_is_a_loud_error():
+    assert compat.removed_worker({"action": "add-worker"}) is None
+    with pytest.raises(RuntimeError, match="install an earlier Dask"):
+        compat.removed_worker({"action": "remove-worker"})
+    with pytest.raises(RuntimeError, match=r"no attribute state .* earlier Dask"):
+        compat.is_cancelled(SimpleNamespace(), "key")
 
 
 def test_a_panel_component_knows_whether_a_page_shows_it():

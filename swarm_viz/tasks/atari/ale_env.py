@@ -1,6 +1,5 @@
 """A twin of ale-py's own Gymnasium env, which plays as that does and can be restored."""
 
-import re
 from functools import lru_cache
 from typing import Any
 
@@ -15,6 +14,7 @@ from swarm_viz.swarm.stored import stored
 from swarm_viz.tasks.atari.game import AtariEnvironment
 from swarm_viz.tasks.atari.gym_env import AtariGymEnv
 from swarm_viz.tasks.atari.options import checked_frameskip
+from swarm_viz.tasks.atari.serialized import last_of_generator
 from swarm_viz.tasks.simulators.base import Transition
 
 _SAME_NAME = ("obs_type", "full_action_space", "mode", "difficulty")
@@ -46,7 +46,7 @@ class AleTwin(AtariGymEnv):
         super().__init__(game)
         self._fewest_frames, self.frames_per_step = checked_frameskip(frameskip)
         self._sticky = number("repeat_action_probability", sticky, 0, 1)
-        self._frameskip = frameskip
+        compat.declare_frameskip(self, frameskip)
         self.settings = {"frameskip": np.array(frameskip).tolist(), "sticky": self._sticky}
         game.has_chance = self._sticky > 0 or self._fewest_frames < self.frames_per_step
         self._pressed = 0
@@ -158,9 +158,9 @@ def _has_drawn(original: AleEnv, seed: int, frames: int) -> bool:
     """Whether ALE's generator has drawn for just so many frames. A restore breaks that."""
     expected = _twister(seed, frames).state["state"]
     place = expected["pos"]
-    written = re.findall(rb"[\d ]{1000,}", original.ale.cloneState(include_rng=True).serialize())
+    last = last_of_generator(original.ale.cloneState(include_rng=True).serialize())
     # C++ libraries end the generator's text with its position, or with its latest word.
-    return bool(written) and int(written[-1].split()[-1]) in (place, expected["key"][place - 1])
+    return last in (place, expected["key"][place - 1])
 
 
 def twin_of(original: AleEnv) -> AleTwin:

@@ -33,7 +33,7 @@ class AtariGymEnv(gymnasium.Env[Any, Any]):
         self.game, self.render_mode = game, "rgb_array"
         self.action_space = game.action_space
         self.observation_space = game.observation_space  # type: ignore[assignment]
-        self._frameskip = game.frames_per_step  # Gymnasium's AtariPreprocessing reads this.
+        compat.declare_frameskip(self, game.frames_per_step)
         self.frames_per_step = game.frames_per_step
         self.last_observation: Array | None = None
         self.steps = 0

@@ -1,7 +1,6 @@
 """Finding a game's ROM, and making sure that ALE can load it: if it cannot, it ends the process."""
 
 import hashlib
-import json
 import os
 import subprocess
 import sys
@@ -9,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from swarm_viz import compat
 from swarm_viz.tasks.atari.names import UNLOADABLE
 from swarm_viz.tasks.workers.rom_files import rom_file, rom_folder
 
@@ -46,8 +46,7 @@ def is_rom_path(name: Any) -> bool:
 @cache
 def checksums() -> dict[str, str]:
     """Return the MD5 of each game's ROM, as ale-py lists them."""
-    listed = json.loads((rom_folder() / "md5.json").read_bytes())
-    return {Path(file).stem: md5 for file, md5 in listed.items()}
+    return compat.rom_checksums(rom_folder())
 
 
 def bundled_rom(game: str) -> Rom:

@@ -1,5 +1,6 @@
 """Reading and editing ALE's serialized states. No other module knows their layout."""
 
+import re
 import struct
 from collections.abc import Sequence
 
@@ -41,6 +42,12 @@ def with_last_numbers(serialized: bytes, numbers: Sequence[int]) -> bytes:
     """Return the state with others in the place of its `last_numbers`."""
     packed = struct.pack(f"<{len(numbers)}i", *numbers)
     return serialized[: -_TRAILER_SIZE - len(packed)] + packed + serialized[-_TRAILER_SIZE:]
+
+
+def last_of_generator(serialized: bytes) -> int | None:
+    """Return the last number of the text in which a state holds ALE's generator, if it does."""
+    texts = re.findall(rb"[\d ]{1000,}", serialized)
+    return int(texts[-1].split()[-1]) if texts else None
 
 
 def is_mid_frame(serialized: bytes) -> bool:

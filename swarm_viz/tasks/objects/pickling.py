@@ -16,6 +16,8 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
+from swarm_viz import compat
+
 Value = TypeVar("Value")
 
 _defined_here: weakref.WeakSet[type] = weakref.WeakSet()
@@ -27,11 +29,14 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, value: Any) -> Any:
         recipe = super().reducer_override(value)
-        if not (isinstance(value, type) and isinstance(recipe, tuple) and len(recipe) == 6):
+        if not isinstance(value, type):
+            return recipe
+        careful = compat.with_class_filler(recipe, lambda fill: partial(_fill_class, fill))
+        if careful is None:
             return recipe
         if value not in _received:
             _defined_here.add(value)
-        return *recipe[:5], partial(_fill_class, recipe[5])  # The last item sets the state.
+        return careful
 
 
 def _fill_class(fill: Callable[[type, Any], object], cls: type, state: Any) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import swarm_viz as sv
+from swarm_viz import compat
 from swarm_viz.cli.app import main
 from tests.support.corridor import Corridor
 from tests.support.mishaps import Hazard, Slow, assert_same_run, islands, wait_until
@@ -47,6 +48,12 @@ def expected():
 
 def tasks_of(client):
     return client.cluster.scheduler.tasks
+
+
+def test_a_call_that_the_scheduler_does_not_know_is_a_loud_error(client):
+    assert len(compat.ask_scheduler(client, "identity", n_workers=-1).result(60)["workers"]) == 2
+    with pytest.raises(RuntimeError, match=r"no handler renamed .* earlier Dask"):
+        compat.ask_scheduler(client, "renamed").result(60)
 
 
 def test_a_cluster_gives_the_result_of_one_process(client):

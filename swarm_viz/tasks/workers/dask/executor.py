@@ -1,6 +1,5 @@
 """Coarse tasks on a Dask cluster. Dask schedules and retries them; this names what goes wrong."""
 
-import asyncio
 import math
 import pickle
 import queue
@@ -15,6 +14,7 @@ from typing import Any, TypeVar
 
 from distributed import Client, KilledWorker
 
+from swarm_viz import compat
 from swarm_viz.tasks.objects import pickling
 from swarm_viz.tasks.workers.dask.task import Job, do_task, software_in_use
 from swarm_viz.tasks.workers.pool import (
@@ -36,7 +36,7 @@ _LEAST_SILENCE_SECONDS = 8.0
 
 
 class DaskExecutor:
-    """A `Executor` on a Dask cluster.
+    """An `Executor` on a Dask cluster.
 
     Args:
         client: A client, which stays open; or a scheduler's address.
@@ -64,7 +64,7 @@ class DaskExecutor:
         try:
             if self._is_idle:  # After a failure the scheduler may not answer.
                 with suppress(SchedulerLostError):
-                    self._read_news(deaths=True)
+                    self._read_events(deaths=True)
         finally:
             if self._owns_client:
                 self._client.close()
@@ -154,12 +154,11 @@ class DaskExecutor:
             raise
 
     def _ask(self, question: str, **arguments: Any) -> Any:
-        """Call the scheduler. The client's own methods wait long for one that is gone or frozen."""
+        """Call the scheduler, and give up on one that is gone or frozen."""
         client, timeout = self._client, self._job.timeout
         deadline = math.inf if timeout is None else time.monotonic() + timeout + START_UP_SECONDS
         with self._connected():
-            call = getattr(client.scheduler, question)(**arguments)
-            answer = asyncio.run_coroutine_threadsafe(call, client.loop.asyncio_loop)
+            answer = compat.ask_scheduler(client, question, **arguments)
             while not wait([answer], timeout=0.1).done:
                 if client.status != "running" or time.monotonic() > deadline:
                     answer.cancel()
@@ -171,12 +170,8 @@ class DaskExecutor:
         workers = self._ask("identity", n_workers=-1)["workers"]
         now = self._looked_at = time.monotonic()
         self._known |= workers.keys()
-        self._read_news(deaths=self._heartbeats.keys() != workers.keys())
-        stamps = {address: worker["last_seen"] for address, worker in workers.items()}
-        self._heartbeats = {
-            address: old if (old := self._heartbeats.get(address)) and old[0] == at else (at, now)
-            for address, at in stamps.items()
-        }
+        self._read_events(deaths=self._heartbeats.keys() != workers.keys())
+        self._note_heartbeats(workers, now)
         if workers:
             self._staffed_at = now
         else:
@@ -190,6 +185,15 @@ class DaskExecutor:
                 if any(self._any_ours(keys[address]) for keys in held):
                     self._note_hang(address, workers[address]["name"], ends_itself=False)
 
+    def _note_heartbeats(self, workers: dict[str, Any], now: float) -> None:
+        heartbeats = {}
+        for address, worker in workers.items():
+            heartbeat = self._heartbeats.get(address)
+            if heartbeat is None or heartbeat[0] != worker["last_seen"]:
+                heartbeat = worker["last_seen"], now
+            heartbeats[address] = heartbeat
+        self._heartbeats = heartbeats
+
     def _wait_for_staff(self, waited: float) -> None:
         problem = f"The Dask cluster at {self._address} has had no workers for {waited:.0f} seconds"
         if self._job.timeout is not None and waited > self._job.timeout + START_UP_SECONDS:
@@ -201,19 +205,21 @@ class DaskExecutor:
     def _any_ours(self, keys: Sequence[Any]) -> bool:
         return any(str(key).startswith(self._job.name) for key in keys)
 
-    def _read_news(self, deaths: bool) -> None:
+    def _read_events(self, deaths: bool) -> None:
         for _, report in self._ask("events", topic=self._job.name):
             self._note_hang(*report)
-        for _, event in self._ask("events", topic="all") if deaths else ():
-            if not isinstance(event, dict) or event.get("action") != "remove-worker":
-                continue
-            lost = [*event["processing-tasks"], *event["lost-computed-tasks"]]
-            is_news = event["worker"] not in self._mourned | self._restarted
-            is_ours = event["worker"] in self._known or self._any_ours(lost)
-            if is_news and is_ours and not event["expected"]:
-                self._mourned.add(event["worker"])
-                message = f"The Dask worker at {event['worker']} died; another redoes its work."
-                warnings.warn(message, WorkerWarning, stacklevel=2)
+        if deaths:
+            for _, event in self._ask("events", topic="all"):
+                if worker := compat.removed_worker(event):
+                    self._note_removal(worker)
+
+    def _note_removal(self, worker: compat.RemovedWorker) -> None:
+        is_reported = worker.address in self._mourned | self._restarted
+        is_ours = worker.address in self._known or self._any_ours(worker.tasks)
+        if worker.has_died and is_ours and not is_reported:
+            self._mourned.add(worker.address)
+            message = f"The Dask worker at {worker.address} died; another redoes its work."
+            warnings.warn(message, WorkerWarning, stacklevel=2)
 
     def _note_hang(self, address: str, name: Any, ends_itself: bool) -> None:
         if address in self._restarted:

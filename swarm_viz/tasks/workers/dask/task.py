@@ -13,6 +13,7 @@ from typing import Any
 import ale_py
 from distributed import get_worker
 
+from swarm_viz import compat
 from swarm_viz.tasks.objects import pickling
 from swarm_viz.tasks.workers.heartbeat import listening
 from swarm_viz.tasks.workers.pool import WorkerError
@@ -78,8 +79,7 @@ def _watched(job: Job) -> Iterator[None]:
     def on_pulse() -> None:
         nonlocal last_pulse
         last_pulse = time.monotonic()
-        task = worker.state.tasks.get(key)
-        if task is None or task.state == "cancelled":  # Dask itself cannot stop a running task.
+        if compat.is_cancelled(worker, key):  # Dask itself cannot stop a running task.
             raise TaskCancelledError
 
     def watch(timeout: float) -> None:
