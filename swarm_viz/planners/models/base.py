@@ -65,7 +65,8 @@ class Model(Seeded, ABC):
             )
         if critic is not None and (isinstance(critic, type) or not hasattr(critic, "calculate")):
             raise TypeError(f"critic must be a Critic, like ConstantDt(4); got {critic!r}.")
-        self.env, self.critic = env, critic
+        self.env = env
+        self.critic = critic
 
     @property
     def _on_function(self) -> bool:
@@ -99,7 +100,8 @@ class Model(Seeded, ABC):
 
     def predict(self, population: Population) -> StatesModel:
         """Return the next move of each walker: `sample`'s actions, held for the critic's `dt`."""
-        n, previous = population.n, population.model_states
+        n = population.n
+        previous = population.model_states
         sampled = self.sample(
             env_states=population.env_states,
             batch_size=n,
@@ -110,13 +112,15 @@ class Model(Seeded, ABC):
             raise TypeError(
                 f"{describe(self)}.sample must return States({n}, actions=...), got {sampled!r}."
             )
-        expected, found = previous.actions.shape, sampled.actions.shape
+        expected = previous.actions.shape
+        found = sampled.actions.shape
         if found != expected:
             raise ValueError(
                 f"{describe(self)}.sample must give one action per walker: expected shape "
                 f"{expected}, found {found}."
             )
-        moves = previous.copy().update(**{"dt": 1, **self._playable(sampled, previous)})
+        fields = {"dt": 1} | self._playable(sampled, previous)
+        moves = previous.copy().update(**fields)
         if self.critic is not None:
             chosen = Population(population.env_states, moves, population.walkers_states)
             moves.update(dt=ask_critic(self.critic, chosen))
@@ -126,19 +130,21 @@ class Model(Seeded, ABC):
 
     def _playable(self, sampled: States, previous: StatesModel) -> dict[str, Any]:
         """Return the sampled fields, with NaN and infinity kept away from a simulator."""
-        fields: dict[str, Any] = {"invalid": False} if "invalid" in previous else {}
+        fields: dict[str, Any] = {}
+        if "invalid" in previous:  # Or a walker would inherit it from its last move.
+            fields["invalid"] = False
         fields.update(sampled.items())
         actions = sampled.actions
         if actions.dtype.kind == "f" and not self._on_function:
             broken = ~np.isfinite(actions).reshape(len(actions), -1).all(axis=1)
             if broken.any():
                 fields["invalid"] = broken | fields.get("invalid", False)
-                fields["actions"] = actions = actions.copy()
-                actions[broken] = _some_action(self.env.action_space)
+                fields["actions"] = actions.copy()
+                fields["actions"][broken] = _some_action(self.env.action_space)
         return fields
 
 
 def _some_action(space: Any) -> Any:
-    return (
-        np.clip(0, space.low, space.high) if hasattr(space, "low") else getattr(space, "start", 0)
-    )
+    if hasattr(space, "low"):
+        return np.clip(0, space.low, space.high)
+    return getattr(space, "start", 0)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,6 @@ from swarm_viz.swarm.walkers import one_per_walker
 from swarm_viz.tasks.functions.bounds import Bounds
 
 MAX_BITS = 1_000_000
-_REDRAWS = 100
-_FIRST_DRAWS = 100_000
 
 
 class BinaryModel(VectorModel):
@@ -38,8 +37,7 @@ class BinaryModel(VectorModel):
     def _space(self) -> Any:
         space = getattr(self.env, "action_space", None)
         box = self.env.bounds if self._on_function else space
-        is_box = isinstance(box, Bounds | spaces.Box)
-        if is_box and np.isin([box.low, box.high], (0, 1)).all():  # type: ignore[union-attr]
+        if isinstance(box, Bounds | spaces.Box) and np.isin([box.low, box.high], (0, 1)).all():
             return space
         if isinstance(space, spaces.MultiBinary):
             return space
@@ -79,8 +77,10 @@ class BinarySwap(BinaryModel):
                 f"n_swaps must be at most {len(free)}, the bits that are free; got {self.n_swaps}."
             )
         bits = self._vectors(env_states, model_states).reshape(batch_size, -1)
+        # Each free bit draws a lot, and those with the lowest are flipped.
         lots = self.random_state.random((batch_size, len(free)))
-        chosen = free[np.argpartition(lots, self.n_swaps - 1, axis=1)[:, : self.n_swaps]]
+        lowest = np.argpartition(lots, self.n_swaps - 1, axis=1)[:, : self.n_swaps]
+        chosen = free[lowest]
         rows = np.arange(batch_size)[:, None]
         bits[rows, chosen] = 1 - bits[rows, chosen]
         return self._aim(bits.reshape(batch_size, *low.shape), env_states)
@@ -90,11 +90,17 @@ class BinarySwap(BinaryModel):
         return self.random_state.integers(low, high, (n, *low.shape), endpoint=True)
 
 
-@stored(
-    "OneHotGroups",
-    state="constraint forced _sizes _starts _free",
-    constants=lambda: (_REDRAWS, _FIRST_DRAWS),
-)
+@dataclass(frozen=True)
+class OneHotTuning:
+    """How long `OneHotGroups` looks for a vector that its constraint allows."""
+
+    redraws: int = 100
+    """For one move. Then the walker stays."""
+    first_draws: int = 100_000
+    """For the first vectors. Then it gives up."""
+
+
+@stored("OneHotGroups", state="constraint forced _sizes _starts _free", tuning=OneHotTuning)
 class OneHotGroups(BinaryModel):
     """For a vector made of named groups with one set bit each: redraws one group per move.
 
@@ -115,6 +121,7 @@ class OneHotGroups(BinaryModel):
         {'colour': 'blue', 'layers': 2}
     """
 
+    tuning = OneHotTuning()
     _not_saved = frozenset({"groups"})  # Labels can be any object.
 
     def __init__(
@@ -165,20 +172,24 @@ class OneHotGroups(BinaryModel):
     ) -> States:
         bits = self._vectors(env_states, model_states).astype(np.int64)
         # A simulator's walkers begin without a last action.
-        unset = (self._per_group(bits) != 1).any(axis=1) | (bits < self.forced).any(axis=1)
+        is_one_hot = (self._per_group(bits) == 1).all(axis=1)
+        has_forced_bits = (bits >= self.forced).all(axis=1)
+        unset = ~(is_one_hot & has_forced_bits)
         if unset.any():
             bits[unset] = self._draw(int(unset.sum()))
         waiting = np.flatnonzero(~unset)
-        for _ in range(_REDRAWS if len(self._free) else 0):
-            if len(waiting) == 0:
+        for _ in range(self.tuning.redraws):
+            if len(waiting) == 0 or len(self._free) == 0:
                 break
             tried = self._one_group_redrawn(bits[waiting])
             allowed = self._allowed(tried)
-            bits[waiting[allowed]], waiting = tried[allowed], waiting[~allowed]
+            bits[waiting[allowed]] = tried[allowed]
+            waiting = waiting[~allowed]
         return self._aim(bits, env_states)
 
     def _one_group_redrawn(self, bits: Array) -> Array:
-        picks, rows = self._picks(bits), np.arange(len(bits))
+        picks = self._picks(bits)
+        rows = np.arange(len(bits))
         group = self.random_state.choice(self._free, len(bits))
         size = self._sizes[group]
         picks[rows, group] = (picks[rows, group] + self.random_state.integers(1, size)) % size
@@ -186,17 +197,19 @@ class OneHotGroups(BinaryModel):
 
     def _draw(self, n: int) -> Array:
         fixed = self._picks(self.forced)
-        size = max(n, _REDRAWS)
-        for _ in range(max(_FIRST_DRAWS // size, 1)):
+        first_draws = self.tuning.first_draws
+        size = max(n, self.tuning.redraws)
+        for _ in range(max(first_draws // size, 1)):
             picks = np.tile(fixed, (size, 1))
             picks[:, self._free] = self.random_state.integers(
                 self._sizes[self._free], size=(size, len(self._free))
             )
             bits = self._bits(picks)
-            if len(legal := bits[self._allowed(bits)]):
+            legal = bits[self._allowed(bits)]
+            if len(legal):
                 return np.asarray(legal[np.arange(n) % len(legal)])
         raise ValueError(
-            f"constraint refused about {_FIRST_DRAWS:,} random vectors in a row. Loosen it, or "
+            f"constraint refused about {first_draws:,} random vectors in a row. Loosen it, or "
             "fix some choices with `forced`."
         )
 

@@ -18,7 +18,9 @@ def as_model(source: Any, env: Environment) -> Model:
     """Return a model unchanged, call a factory with `env`, or for None pick one that suits it."""
     if source is None:
         return _default_model(env)
-    model = _make(source, env) if callable(source) and not isinstance(source, Model) else source
+    model = source
+    if callable(source) and not isinstance(source, Model):
+        model = _make(source, env)
     if not isinstance(model, Model):
         raise TypeError(
             f"model must be a Model, or a function that takes the env and gives one; got {model!r}."
@@ -38,5 +40,6 @@ def _default_model(env: Environment) -> Model:
     if isinstance(env.action_space, spaces.Box):
         return ContinuousUniform(env)
     simulator = as_playable(env).simulator
-    needs_holds = simulator is not None and simulator.usual_hold is not None
-    return DiscreteUniform(env, critic=GaussianDt() if needs_holds else None)
+    if simulator is not None and simulator.usual_hold is not None:
+        return DiscreteUniform(env, critic=GaussianDt())
+    return DiscreteUniform(env)

@@ -33,7 +33,10 @@ def _fitted(name: str, value: Array, shape: tuple[int, ...]) -> Array:
             f"{name} must be one number or match an action: expected shape {shape}, "
             f"found {value.shape}."
         ) from None
-    return np.asarray(value.flat[0]) if (value == value.flat[0]).all() else value
+    first = value.flat[0]
+    if (value == first).all():
+        return np.asarray(first)
+    return value
 
 
 @stored("BoundedModel", state="bounds")
@@ -73,15 +76,15 @@ class ContinuousUniform(_BoundedModel):
         low, high = self._edges()
         shape = low.shape
         if self.bounds is not None:
-            low, high = (
-                _fitted("bounds", _finite("bounds", edge), shape)
-                for edge in (self.bounds.low, self.bounds.high)
-            )
+            low = _fitted("bounds", _finite("bounds", self.bounds.low), shape)
+            high = _fitted("bounds", _finite("bounds", self.bounds.high), shape)
         elif self._on_function:
-            reach = self._typical_step(0.1)
-            low, high = -reach, reach
+            high = self._typical_step(0.1)
+            low = -high
         elif self._space().dtype.kind != "f":
-            low, high = low - 0.5, high + 0.5  # Or rounding would halve the chance of the edges.
+            # Or rounding would halve the chance of the edges.
+            low = low - 0.5
+            high = high + 0.5
         drawn = self.random_state.uniform(low, high, (batch_size, *shape))
         return StatesModel(batch_size, actions=self._legal(drawn))
 
@@ -117,15 +120,25 @@ class NormalContinuous(_BoundedModel):
         self, env_states: StatesEnv, batch_size: int, model_states: StatesModel, **kwargs: Any
     ) -> States:
         low, high = self._edges()
+        shape = low.shape
         if self._on_function:
-            loc, scale = np.zeros(()), self._typical_step(0.01)
+            loc = np.zeros(())
+            scale = self._typical_step(0.01)
         else:
-            loc, scale = (low + high) / 2, (high - low) / 4
-        drawn = self.random_state.standard_normal((batch_size, *low.shape))
-        drawn *= _fitted("scale", scale if self.scale is None else self.scale, low.shape)
-        if (loc := _fitted("loc", loc if self.loc is None else self.loc, low.shape)).any():
+            loc = (low + high) / 2
+            scale = (high - low) / 4
+        if self.loc is not None:
+            loc = self.loc
+        if self.scale is not None:
+            scale = self.scale
+
+        drawn = self.random_state.standard_normal((batch_size, *shape))
+        drawn *= _fitted("scale", scale, shape)
+        loc = _fitted("loc", loc, shape)
+        if loc.any():
             drawn += loc
         if self.bounds is not None:
-            edges = (_fitted("bounds", e, low.shape) for e in (self.bounds.low, self.bounds.high))
-            drawn = np.clip(drawn, *edges)
+            lowest = _fitted("bounds", self.bounds.low, shape)
+            highest = _fitted("bounds", self.bounds.high, shape)
+            drawn = np.clip(drawn, lowest, highest)
         return StatesModel(batch_size, actions=self._legal(drawn))

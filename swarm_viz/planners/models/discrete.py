@@ -28,26 +28,32 @@ def allowed_actions(mask: Mask | None, env_states: StatesEnv, n_actions: int) ->
     None means that there is no mask. A walker for which they allow nothing gets what the simulator
     allows, or failing that, everything: it has to play something.
     """
-    own = env_states.action_masks.astype(bool) if "action_masks" in env_states else None
-    if mask is None and own is None:
-        return None
     shape = (env_states.n, n_actions)
-    allowed = np.ones(shape, bool)
-    given = None
+    masks = []
+    if "action_masks" in env_states:
+        masks.append(env_states.action_masks.astype(bool))
     if mask is not None:
-        given = as_bits("mask", mask(env_states.observs.copy()) if callable(mask) else mask)
-        if given.shape not in (shape, shape[1:]):
-            raise ValueError(
-                f"mask needs one entry per action: expected shape {shape[1:]} or {shape}, "
-                f"found {given.shape}."
-            )
-        if not (callable(mask) or given.any()):
-            raise ValueError("mask allows no action; make at least one entry True.")
-    for narrower in (own, given):
-        if narrower is not None:
-            both = allowed & narrower
-            allowed = np.where(both.any(axis=1, keepdims=True), both, allowed)
+        masks.append(_users_mask(mask, env_states, shape))
+    if not masks:
+        return None
+    allowed = np.ones(shape, bool)
+    for narrower in masks:
+        both = allowed & narrower
+        allowed = np.where(both.any(axis=1, keepdims=True), both, allowed)
     return allowed
+
+
+def _users_mask(mask: Mask, env_states: StatesEnv, shape: tuple[int, int]) -> Array:
+    """Return a user's mask as booleans, for all walkers or for each."""
+    given = as_bits("mask", mask(env_states.observs.copy()) if callable(mask) else mask)
+    if given.shape not in (shape, shape[1:]):
+        raise ValueError(
+            f"mask needs one entry per action: expected shape {shape[1:]} or {shape}, "
+            f"found {given.shape}."
+        )
+    if not (callable(mask) or given.any()):
+        raise ValueError("mask allows no action; make at least one entry True.")
+    return given
 
 
 def draw_weighted(weights: Array, random_state: np.random.Generator) -> Array:
@@ -93,18 +99,22 @@ class DiscreteUniform(Model):
     def sample(
         self, env_states: StatesEnv, batch_size: int, model_states: StatesModel, **kwargs: Any
     ) -> States:
-        space, random_state = getattr(self.env, "action_space", None), self.random_state
-        env_states = env_states or StatesEnv(batch_size)  # A caller outside a search may have none.
+        space = getattr(self.env, "action_space", None)
         if self.mask is None and isinstance(space, spaces.MultiBinary):
-            actions = random_state.integers(2, size=(batch_size, *space.shape))
+            actions = self.random_state.integers(2, size=(batch_size, *space.shape))
         elif self.mask is None and isinstance(space, spaces.MultiDiscrete):
-            actions = random_state.integers(
-                space.nvec.astype(np.int64), size=(batch_size, *space.shape)
-            )
+            counts = space.nvec.astype(np.int64)
+            actions = self.random_state.integers(counts, size=(batch_size, *space.shape))
             actions += space.start.astype(np.int64)
-        elif (allowed := allowed_actions(self.mask, env_states, self.n_actions)) is None:
-            actions = random_state.integers(self.n_actions, size=batch_size)
-            actions += int(self.env.action_space.start)
         else:
-            actions = draw_weighted(allowed, random_state) + int(self.env.action_space.start)
+            # A caller outside a search may have no states.
+            actions = self._draw_allowed(env_states or StatesEnv(batch_size), batch_size)
+            actions += int(self.env.action_space.start)
         return StatesModel(batch_size, actions=actions)
+
+    def _draw_allowed(self, env_states: StatesEnv, n: int) -> Array:
+        """Return `n` actions of a Discrete space, counted from 0."""
+        allowed = allowed_actions(self.mask, env_states, self.n_actions)
+        if allowed is None:
+            return self.random_state.integers(self.n_actions, size=n)
+        return draw_weighted(allowed, self.random_state)

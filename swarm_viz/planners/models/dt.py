@@ -55,7 +55,8 @@ class GaussianDt(Critic):
         self, min_dt: int = 3, max_dt: int = 100, loc_dt: float = 5, scale_dt: float = 2
     ) -> None:
         self.min_dt, self.max_dt = _dt_range(min_dt, max_dt)
-        self.loc_dt, self.scale_dt = number("loc_dt", loc_dt), number("scale_dt", scale_dt, 0)
+        self.loc_dt = number("loc_dt", loc_dt)
+        self.scale_dt = number("scale_dt", scale_dt, 0)
 
     def calculate(self, batch_size: int, *_: Any, **__: Any) -> States:
         drawn = self.random_state.normal(self.loc_dt, self.scale_dt, batch_size)

@@ -8,9 +8,13 @@ from swarm_viz.swarm.states import Array
 
 def finite_edges(low: Array, high: Array) -> tuple[Array, Array]:
     """Return a box's edges as floats. An open side lies 2 from the other side."""
-    low, high = low.astype(float), high.astype(float)
-    low = np.where(np.isfinite(low), low, np.where(np.isfinite(high), high - 2, -1))
-    return low, np.where(np.isfinite(high), high, low + 2)
+    low = low.astype(float)
+    high = high.astype(float)
+    has_high = np.isfinite(high)
+    low_if_open = np.where(has_high, high - 2, -1)
+    low = np.where(np.isfinite(low), low, low_if_open)
+    high = np.where(has_high, high, low + 2)
+    return low, high
 
 
 class EffortScale:

@@ -2,18 +2,32 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
-from swarm_viz.planners.models.base import Critic
+from swarm_viz.planners.models.base import Critic, Model
 from swarm_viz.planners.models.continuous import ContinuousUniform
 from swarm_viz.planners.models.discrete import DiscreteUniform, Mask, allowed_actions, draw_weighted
 from swarm_viz.planners.models.vectors import VectorModel
 from swarm_viz.swarm.checks import choice, describe, flag, number
 from swarm_viz.swarm.states import Array, States, StatesEnv, StatesModel
 from swarm_viz.swarm.stored import stored
+
+
+class _Advice(NamedTuple):
+    """What a policy suggests for each walker.
+
+    Attributes:
+        actions: The actions.
+        invalid: True where the policy gave NaN or infinity.
+        unusable: True where a random action must be played instead.
+    """
+
+    actions: Array
+    invalid: Array
+    unusable: Array
 
 
 @stored("PolicyModel", state="mask output epsilon temperature noise batched")
@@ -55,7 +69,8 @@ class PolicyModel(VectorModel):
             raise TypeError(
                 f"policy, the first argument, must be a function of observations; got {policy!r}."
             )
-        self.policy, self.mask = policy, mask
+        self.policy = policy
+        self.mask = mask
         self.output = choice("output", output, ["actions", "probabilities", "logits"])
         self.epsilon = number("epsilon", epsilon, 0, 1)
         self.temperature = number("temperature", temperature, 0)
@@ -65,41 +80,66 @@ class PolicyModel(VectorModel):
     def sample(
         self, env_states: StatesEnv, batch_size: int, model_states: StatesModel, **kwargs: Any
     ) -> States:
-        n, space = batch_size, self.env.action_space
-        is_box, is_discrete = isinstance(space, spaces.Box), isinstance(space, spaces.Discrete)
+        space = self.env.action_space
+        is_discrete = isinstance(space, spaces.Discrete)
         if not is_discrete and (self.output != "actions" or self.mask is not None):
             raise TypeError(f"Probabilities, logits and masks need Discrete actions, not {space}.")
-        blind = ContinuousUniform(self.env) if is_box else DiscreteUniform(self.env, mask=self.mask)
-        blind.random_state = self.random_state
-        at_random = blind.sample(env_states, n, model_states).actions
-        allowed = allowed_actions(self.mask, env_states, int(space.n)) if is_discrete else None
-        explores = self.random_state.random(n) < self.epsilon
+        at_random = self._blind_model().sample(env_states, batch_size, model_states).actions
+        allowed = None
+        if is_discrete:
+            allowed = allowed_actions(self.mask, env_states, int(space.n))
+        explores = self.random_state.random(batch_size) < self.epsilon
 
         if self.output == "actions":
-            actions = self._ask(env_states.observs, at_random.shape)
-            invalid = ~np.isfinite(actions).reshape(n, -1).all(axis=1)
-            actions[invalid] = at_random[invalid]
-            actions = self._with_noise(actions) if is_box else self._whole(actions)
-            if allowed is not None:
-                explores |= ~allowed[np.arange(n), actions - int(space.start)]
+            actions, invalid, unusable = self._from_actions(env_states.observs, allowed, at_random)
         else:
-            logits = self._logits(self._ask(env_states.observs, (n, int(space.n))))
-            invalid = ~(logits < np.inf).all(axis=1)
-            if allowed is not None:
-                logits[~allowed] = -np.inf
-            no_choice = invalid | np.isneginf(logits).all(axis=1)
-            logits[no_choice], explores = 0, explores | no_choice
-            actions = draw_weighted(self._softmax(logits), self.random_state) + int(space.start)
+            actions, invalid, unusable = self._from_scores(env_states.observs, allowed)
+        explores |= unusable
         actions[explores] = at_random[explores]
-        return StatesModel(n, actions=actions, invalid=invalid)
+        return StatesModel(batch_size, actions=actions, invalid=invalid)
+
+    def _blind_model(self) -> Model:
+        """Return the model that draws the random actions."""
+        blind: Model
+        if isinstance(self.env.action_space, spaces.Box):
+            blind = ContinuousUniform(self.env)
+        else:
+            blind = DiscreteUniform(self.env, mask=self.mask)
+        blind.random_state = self.random_state
+        return blind
+
+    def _from_actions(self, observs: Array, allowed: Array | None, at_random: Array) -> _Advice:
+        n = len(at_random)
+        space = self.env.action_space
+        actions = self._ask(observs, at_random.shape)
+        invalid = ~np.isfinite(actions).reshape(n, -1).all(axis=1)
+        actions[invalid] = at_random[invalid]
+        is_box = isinstance(space, spaces.Box)
+        actions = self._with_noise(actions) if is_box else self._whole(actions)
+        forbidden = np.zeros(n, bool)
+        if allowed is not None:
+            forbidden = ~allowed[np.arange(n), actions - int(space.start)]
+        return _Advice(actions, np.asarray(invalid), forbidden)
+
+    def _from_scores(self, observs: Array, allowed: Array | None) -> _Advice:
+        space = self.env.action_space
+        logits = self._logits(self._ask(observs, (len(observs), int(space.n))))
+        invalid = (np.isnan(logits) | np.isposinf(logits)).any(axis=1)
+        if allowed is not None:
+            logits[~allowed] = -np.inf
+        has_no_choice = invalid | np.isneginf(logits).all(axis=1)
+        logits[has_no_choice] = 0
+        actions = draw_weighted(self._softmax(logits), self.random_state) + int(space.start)
+        return _Advice(actions, np.asarray(invalid), np.asarray(has_no_choice))
 
     def _ask(self, observs: Array, expected: tuple[int, ...]) -> Array:
         observs = observs.copy()  # The policy may scale them in place.
-        answer = self._call(observs) if self.batched else np.array(list(map(self._call, observs)))
-        if (
-            answer.shape != expected
-            and answer.squeeze().shape != np.empty(expected).squeeze().shape
-        ):
+        if self.batched:
+            answer = self._call(observs)
+        else:
+            answer = np.array([self._call(observ) for observ in observs])
+        # Axes of length 1 may be missing or extra.
+        if answer.squeeze().shape != tuple(length for length in expected if length != 1):
             raise ValueError(
                 f"{describe(self.policy)} must give {self.output} for {len(observs)} observations: "
                 f"expected shape {expected}, found {answer.shape}. Check output= and batched=."
@@ -153,5 +193,7 @@ class PolicyModel(VectorModel):
 
     def _softmax(self, logits: Array) -> Array:
         gaps = logits - logits.max(axis=1, keepdims=True)
+        if self.temperature == 0:
+            return np.asarray(gaps == 0)
         with np.errstate(over="ignore"):
-            return np.asarray(np.exp(gaps / self.temperature) if self.temperature else gaps == 0)
+            return np.asarray(np.exp(gaps / self.temperature))

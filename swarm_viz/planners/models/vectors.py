@@ -31,7 +31,9 @@ class VectorModel(Model):
 
     def _vectors(self, env_states: StatesEnv, model_states: StatesModel) -> Array:
         """Return what each walker has now: its point, or its last action."""
-        return (env_states.states if self._on_function else model_states.actions).astype(float)
+        if self._on_function:
+            return env_states.states.astype(float)
+        return model_states.actions.astype(float)
 
     def _aim(self, targets: Array, env_states: StatesEnv, **fields: Array) -> StatesModel:
         """Return the moves that give the walkers these new vectors."""
@@ -45,10 +47,12 @@ class VectorModel(Model):
             return actions  # A step that leaves the box kills its walker.
         if isinstance(space, spaces.Box):
             actions = np.clip(actions, space.low, space.high)
-        return (actions if space.dtype.kind == "f" else np.rint(actions)).astype(space.dtype)
+        if space.dtype.kind != "f":
+            actions = np.rint(actions)
+        return actions.astype(space.dtype)
 
     def _typical_step(self, share: float) -> Array:
         """Return a share of the width of a function's box; enough to move whole numbers too."""
         low, high = self._edges()
-        least = self.env.whole * (0.5 + 0.5 / low.size)
+        least = np.where(self.env.whole, 0.5 + 0.5 / low.size, 0)
         return np.asarray(np.maximum(share * (high - low), least))

@@ -1,6 +1,7 @@
 """A walkers' critic that favours places where the swarm has rarely been."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import islice
 from typing import Any
@@ -14,14 +15,21 @@ from swarm_viz.swarm.states import Array, States, StatesEnv, StatesModel, States
 from swarm_viz.swarm.stored import stored
 from swarm_viz.swarm.walkers import MAX_SCALE
 
-MAX_CELLS = 1_000_000
-_CELLS_PER_SIDE = 20
+
+@dataclass(frozen=True)
+class VisitCountTuning:
+    """The numbers of `VisitCountCritic`'s rules."""
+
+    max_cells: int = 1_000_000
+    """Beyond this many cells, the older half is forgotten."""
+    cells_per_side: int = 20
+    """Of a function's box, unless a cell's size is given."""
 
 
 @stored(
     "VisitCountCritic",
     state="cell_size features strength _visits _box_cell",
-    constants=lambda: (MAX_CELLS, _CELLS_PER_SIDE),
+    tuning=VisitCountTuning,
 )
 class VisitCountCritic(Critic):
     """Scores a walker `visits ** -strength`, where `visits` counts the walkers seen in its cell.
@@ -37,6 +45,8 @@ class VisitCountCritic(Critic):
             place, such as a player's position. By default the whole observation does.
         strength: How hard visits count against a walker.
     """
+
+    tuning = VisitCountTuning()
 
     def __init__(
         self,
@@ -60,10 +70,11 @@ class VisitCountCritic(Critic):
 
     def bind(self, env: Any, random_state: np.random.Generator) -> None:
         super().bind(env, random_state)
-        self._visits, self._box_cell = {}, None
+        self._visits = {}
+        self._box_cell = None
         if not env.scoring.path_matters and self.features is None:
             width = env.action_space.high
-            self._box_cell = np.where(width > 0, width / _CELLS_PER_SIDE, 1)
+            self._box_cell = np.where(width > 0, width / self.tuning.cells_per_side, 1)
 
     def calculate(
         self,
@@ -72,8 +83,9 @@ class VisitCountCritic(Critic):
         env_states: StatesEnv,
         walkers_states: StatesWalkers,
     ) -> States:
-        if len(self._visits) > MAX_CELLS:
-            self._visits = dict(islice(self._visits.items(), MAX_CELLS // 2, None))
+        max_cells = self.tuning.max_cells
+        if len(self._visits) > max_cells:
+            self._visits = dict(islice(self._visits.items(), max_cells // 2, None))
         # A digest stands for a cell, which may be a whole screen.
         cells = [blake2b(c.tobytes(), digest_size=8).digest() for c in self._cells(env_states)]
         for row in np.flatnonzero(~env_states.oobs):
@@ -91,7 +103,9 @@ class VisitCountCritic(Critic):
                     f"found {places.shape}."
                 )
         size = self._box_cell if self.cell_size is None else self.cell_size
-        if size is None and places.dtype.kind != "f":
-            return places
+        if size is None:
+            if places.dtype.kind != "f":
+                return places
+            size = 0.1
         # Adding 0 turns -0.0 into 0.0, whose bytes differ.
-        return np.asarray(np.floor(places / (0.1 if size is None else size)) + 0.0)
+        return np.asarray(np.floor(places / size) + 0.0)
