@@ -1,5 +1,6 @@
 """The default planner for continuous actions, and MPPI and CEM."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import gymnasium
@@ -9,11 +10,12 @@ from gymnasium import spaces
 
 import swarm_viz as sv
 from swarm_viz.planners.control.network import Network
-from swarm_viz.planners.control.temper import CAREFUL
+from swarm_viz.planners.control.tuning import ControlTuning
 from swarm_viz.planners.default.route import time_of
 from swarm_viz.planners.online.cem import coloured_noise
 
 QUIET = {"seed": 0, "workers": 1, "progress": False}
+CAREFUL = ControlTuning().careful
 
 
 class Cart(sv.Environment):
@@ -88,9 +90,9 @@ def test_a_careful_swarm_lowers_its_noise_as_the_budget_tightens():
     planner.run()
     start = planner.attempts.start
     paces = [planner.attempts.pace(start, frames, CAREFUL, 20) for frames in (1e3, 2e4, 1e5)]
-    sizes, noises = zip(*((size, temper.noise) for size, temper in paces), strict=True)
+    sizes, noises = zip(*((size, profile.noise) for size, profile in paces), strict=True)
     assert sizes == (10, 37, 187)
-    assert CAREFUL.thrifty_noise == noises[0] < noises[1] < noises[2] == CAREFUL.noise
+    assert CAREFUL.low_budget_noise == noises[0] < noises[1] < noises[2] == CAREFUL.noise
 
 
 def test_the_noise_shrinks_where_effort_costs():
@@ -98,6 +100,29 @@ def test_the_noise_shrinks_where_effort_costs():
     planner = sv.ControlSwarm("Reacher-v5", max_frames=10_000, seed=0, workers=1)
     assert planner.run().best_reward > -9  # No torque at all scores -9.5.
     assert planner.model.foresight.noise < 0.5
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"smoothness": 0},  # Each is read by another part.
+        {"elite_share": 0.5},
+        {"value_steps": 1},
+        {"hidden_units": 4},
+        {"usual_walkers": 12},
+        {"bold": CAREFUL},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_a_planners_own_tuning_reaches_its_parts_and_its_fingerprint(change):
+    def search(tuning):
+        planner = sv.ControlSwarm(Cart(), max_epochs=10, seed=0)
+        planner.tuning = tuning
+        return planner.run()
+
+    usual, ablated = search(ControlTuning()), search(replace(ControlTuning(), **change))
+    assert not ablated.history["mean_reward"].equals(usual.history["mean_reward"])
+    assert ablated.fingerprint.rules != usual.fingerprint.rules
 
 
 def test_minimize_seeks_low_scores():

@@ -5,56 +5,64 @@ from typing import Any
 import numpy as np
 
 from swarm_viz.planners.control.foresight import Foresight
-from swarm_viz.planners.control.temper import BOLD
+from swarm_viz.planners.control.tuning import ControlTuning
 from swarm_viz.planners.models.efforts import EffortScale
 from swarm_viz.planners.models.vectors import VectorModel
 from swarm_viz.swarm.population import Population
-from swarm_viz.swarm.states import States, StatesEnv, StatesModel
+from swarm_viz.swarm.states import Array, States, StatesEnv, StatesModel
 from swarm_viz.swarm.stored import stored
 
-SMOOTHNESS = 0.7  # The correlation between a smooth walker's noise in one move and the next.
-SHORTEST_HOLD, LONGEST_HOLD, MOVES_A_SECOND = 2, 8, 40
 
-
-@stored(
-    "GuidedNoise",
-    state="foresight",
-    constants=lambda: (SMOOTHNESS, SHORTEST_HOLD, LONGEST_HOLD, MOVES_A_SECOND),
-    uses=(Foresight,),
-)
+@stored("GuidedNoise", state="foresight", uses=(Foresight,))
 class GuidedNoise(VectorModel):
     """Plays what has done well in such a state before, with noise.
 
     The noise of the last walkers changes slowly, so that they keep pushing one way, as swinging
     up needs. That of the others is new at each move, as a quick gait needs.
 
+    Each move keeps three fields for `Foresight`. Its `efforts` are the action on a scale from -1
+    to 1, its `wobble` is the noise at a standard deviation of 1, and its `energy` is the squared
+    size of the noise that was really played.
+
     Attributes:
-        foresight: What the search has learnt. The planner sets it.
-        temper: The planner's present settings.
+        foresight: What the search has learnt. The planner sets it, and the next two.
+        tuning: The planner's.
+        profile: The planner's present one.
     """
 
-    _not_saved = frozenset({"temper"})
     foresight: Foresight
-    temper = BOLD
+    tuning = ControlTuning()
+    profile = tuning.bold
 
     def sample(
         self, env_states: StatesEnv, batch_size: int, model_states: StatesModel, **kwargs: Any
     ) -> States:
         walkers = Population(env_states, model_states, kwargs["walkers_states"])
-        usual = self.foresight.efforts(walkers)
-        wobble = self.random_state.standard_normal(usual.shape)
-        if "wobble" in model_states:
-            smooth = slice(round((1 - self.temper.smooth_share) * batch_size), None)
-            fresh = np.sqrt(1 - SMOOTHNESS**2) * wobble[smooth]
-            wobble[smooth] = SMOOTHNESS * model_states.wobble[smooth] + fresh
-        efforts = usual + self.temper.noise * self.foresight.noise * wobble
+        learnt = self.foresight.efforts(walkers)
+        wobble = self._standard_noise(learnt.shape, model_states)
+        efforts = learnt + self.profile.noise * self.foresight.noise * wobble
+        played_noise = efforts.clip(-1, 1) - learnt.clip(-1, 1)
         actions = EffortScale(self._space()).actions(efforts)
-        energy = ((efforts.clip(-1, 1) - usual.clip(-1, 1)) ** 2).sum(axis=1)  # Of the noise.
         moves = StatesModel(batch_size, actions=actions, dt=self._hold)
-        return moves.update(efforts=efforts, wobble=wobble, energy=energy)
+        return moves.update(efforts=efforts, wobble=wobble, energy=(played_noise**2).sum(axis=1))
+
+    def _standard_noise(self, shape: tuple[int, ...], last: StatesModel) -> Array:
+        """Return standard normal noise, which for the smooth walkers is much like their last."""
+        noise = self.random_state.standard_normal(shape)
+        if "wobble" in last:
+            smoothness = self.tuning.smoothness
+            first_smooth = round((1 - self.profile.smooth_share) * len(noise))
+            fresh = np.sqrt(1 - smoothness**2) * noise[first_smooth:]
+            noise[first_smooth:] = smoothness * last.wobble[first_smooth:] + fresh
+        return noise
 
     @property
     def _hold(self) -> int:
-        speed = getattr(self.env.simulator or self.env, "frames_per_second", 0)
-        usual = np.clip(speed / MOVES_A_SECOND, SHORTEST_HOLD, LONGEST_HOLD)
-        return max(round((self.env.usual_hold or usual) / self.env.frames_per_step), 1)
+        frames = self.env.usual_hold
+        if not frames:
+            tuning = self.tuning
+            speed = getattr(self.env.simulator or self.env, "frames_per_second", 0)
+            frames = speed / tuning.moves_per_second
+            frames = min(max(frames, tuning.shortest_hold), tuning.longest_hold)
+        steps: int = round(frames / self.env.frames_per_step)
+        return max(steps, 1)

@@ -1,153 +1,103 @@
 """How the default planner's walkers are compared and copied."""
 
-from typing import Any
-
 import numpy as np
 
-from swarm_viz.planners.default.memory import features_of
-from swarm_viz.swarm.balance import l2_distance, relativize
+from swarm_viz.planners.default.nearest_better import NearestBetterWalkers, best_first, sharpened
+from swarm_viz.planners.default.tuning import FrugalTuning
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.states import Array
 from swarm_viz.swarm.stored import stored
-from swarm_viz.swarm.walkers import Walkers, ask_critic, one_per_walker
 
-SURVIVING_SHARE = 0.75
-MAX_DANGER = 1.0
-# The end of a level can look like a death, so a few suspects wait in the swarm for their verdict.
-WAITING_PLACES = 2
-PLACES_IF_ALL_WAIT = 4
-RETEST_MOVES = 6  # Only a copy shows that a walker can act again, so one is made this often.
-MAX_RIVALS = 48
-MAX_PAIRS = 50_000  # A large swarm has fewer rivals, which bounds the cost of measuring.
-# Exponents in the virtual reward. They are high, as a small swarm cannot afford to lose its best.
-REWARD_POWER = 3.0
-DISTANCE_POWER = 1.25
-NOVELTY_POWER = 1.25
-# A byte may be a label or an amount, so any difference counts, and a large one a little more.
-# It is rounded afterwards, as single-precision logarithms differ between kinds of processor.
-BYTE_GAPS = np.log2(1 + np.minimum(np.arange(256), 256 - np.arange(256))).astype(np.float32)
+_JUST_ABOVE = 1.01  # Puts a virtual reward ahead of the highest.
 
 
-def _sharpened(values: Array, power: float) -> Array:
-    relative = relativize(values)
-    return np.asarray((relative / (relative.max() or 1.0)) ** power)
+@stored("FrugalWalkers", version=5, renamed={"target_size": "room"})
+class FrugalWalkers(NearestBetterWalkers):
+    """Favours rich and novel walkers, and leaves nothing in cloning to chance.
 
+    The walkers with the highest virtual rewards stay, and the rest copy them. *Twins* have equal
+    observations, so all but the best have a distance of 0, and leave.
 
-def _trusted(population: Population) -> Array:
-    """Mark the living walkers that are no suspects."""
-    states = population.walkers_states
-    return population.alive & (states.danger <= MAX_DANGER if "danger" in states else True)
-
-
-@stored(
-    "FrugalWalkers",
-    version=5,
-    state="room",
-    constants=lambda: (
-        *(SURVIVING_SHARE, MAX_DANGER, WAITING_PLACES, PLACES_IF_ALL_WAIT),
-        *(RETEST_MOVES, MAX_RIVALS, MAX_PAIRS, REWARD_POWER, DISTANCE_POWER, NOVELTY_POWER),
-    ),
-)
-class FrugalWalkers(Walkers):
-    """Rules for a small swarm, which cannot afford to lose its variety by chance.
-
-    A walker's distance is to the nearest more promising walker, so of two that are alike only
-    the better counts. The walkers with the highest virtual rewards stay, and the rest copy them.
-    A *suspect* is a walker that seems to be dying. It often leads, as a crash may earn points and
-    looks novel, so suspects do not compete with the others.
+    A *suspect* is a walker whose danger is high. It is most often dying, yet it would win the
+    comparison, as a crash may earn points and looks novel. So suspects have no promise, unless
+    all are suspects. But the end of a level can look like a death. So a few suspects wait in the
+    swarm for their outcome, if no trusted walker has more points. They are copied only to test
+    whether they can act again: every few moves, or every move for one that leads alone.
 
     Attributes:
-        room: The size that the swarm is growing to; 0 if it is as large as it may be.
+        target_size: The size that the swarm is growing to; 0 if it is as large as it may be.
     """
 
-    room = 0
+    tuning: FrugalTuning = FrugalTuning()
+    target_size = 0
 
-    def promise(self, population: Population) -> Array:
-        """Return `(n,)` numbers that are high for rich and novel walkers.
-
-        The dead have 0, and so have suspects, unless all the living are suspects.
-        """
-        states, trusted = population.walkers_states, _trusted(population)
-        rows, promise = trusted if trusted.any() else population.alive, np.zeros(population.n)
-        if not rows.any():
-            return promise
-        promise[rows] = _sharpened(self.merits(population)[rows], REWARD_POWER * self.reward_scale)
+    def promise(self, population: Population, among: Array) -> Array:
+        """Return a number from 0 to 1 for each marked walker: high if it is rich and novel."""
+        states = population.walkers_states
+        promise = super().promise(population, among)
         if "novelty" in states:
-            promise[rows] *= _sharpened(states.novelty[rows], NOVELTY_POWER * self.distance_scale)
+            power = self.tuning.novelty_power * self.distance_scale
+            promise = promise * sharpened(states.novelty[among], power)
         return promise
 
-    def measure(self, population: Population, random_state: np.random.Generator) -> None:
-        """Set `promises`, `companions` (the nearest more promising walker) and `distances`."""
-        promises, distances = self.promise(population), np.zeros(population.n)
-        companions = np.arange(population.n)
-        living = random_state.permutation(np.flatnonzero(population.alive))
-        ranked = living[np.lexsort((~_trusted(population)[living], -promises[living]))]
-        if len(ranked):
-            # Row i holds the ranks just above i. The first walker has only itself.
-            steps = np.arange(min(len(ranked), MAX_RIVALS, 1 + MAX_PAIRS // len(ranked))) + 1
-            rivals = np.maximum(np.arange(len(ranked))[:, None] - steps, 0)
-            gaps = self._gaps(population.env_states.observs[ranked], rivals)
-            nearest = np.arange(len(ranked)), gaps.argmin(axis=1)
-            distances[ranked], companions[ranked] = gaps[nearest], ranked[rivals[nearest]]
-            distances[ranked[0]] = gaps.max() or 1.0
-        population.walkers_states.update(
-            promises=promises, companions=companions, distances=distances
-        )
+    def trusted(self, population: Population) -> Array:
+        """Mark the living walkers that are no suspects."""
+        states = population.walkers_states
+        if "danger" not in states:
+            return population.alive
+        return np.asarray(population.alive & (states.danger <= self.tuning.max_danger))
 
     def score(self, population: Population) -> None:
-        """Set `virtual_rewards`, which are high for walkers that are promising and unlike any."""
-        states = population.walkers_states
-        apart = states.distances / (states.distances.max() or 1.0)
-        virtual_rewards = states.promises * apart ** (DISTANCE_POWER * self.distance_scale)
-        if self.critic is not None:
-            virtual_rewards *= ask_critic(self.critic, population)
-        if (trusted := _trusted(population)).any() and len(waiting := self._waiting(population)):
-            merits, is_due = self.merits(population), states.unjudged[waiting] % RETEST_MOVES == 0
-            # A leader that woke up alone would soon stumble, and its lead would be lost.
-            is_due[0] |= merits[waiting[0]] > merits[trusted].max()
-            virtual_rewards[waiting[is_due]] = 1.01 * virtual_rewards.max()
-        states.update(virtual_rewards=virtual_rewards)
+        """Set `virtual_rewards`. A suspect that is due for a test gets the highest."""
+        virtual_rewards = self._virtual_rewards(population, self.tuning.distance_power)
+        due = self._due_for_a_test(population)
+        if len(due):
+            virtual_rewards[due] = _JUST_ABOVE * virtual_rewards.max()
+        population.walkers_states.update(virtual_rewards=virtual_rewards)
 
     def choose(self, population: Population, random_state: np.random.Generator) -> Array:
-        """Set and return `sources`. Twins merge, and the best survivors are copied first."""
-        states, sources = population.walkers_states, np.arange(population.n)
+        """Set and return `sources`. Of the walkers that stay, the best are copied first."""
+        sources = np.arange(population.n)
         if population.alive.any():
-            waiting = self._waiting(population)
-            rows = np.flatnonzero(_trusted(population) & (states.distances > 0))
-            places = round(SURVIVING_SHARE * (self.room or population.n)) - len(waiting)
-            best = rows[np.argsort(-states.virtual_rewards[rows], kind="stable")][: max(1, places)]
-            stay = np.concatenate([best, waiting])
-            stay = stay[np.argsort(-states.virtual_rewards[stay], kind="stable")]
-            leave = np.ones(population.n, bool)
-            leave[stay] = False
-            sources[leave] = np.resize(stay, population.n - len(stay))
-        states.update(sources=sources)
+            staying = self._staying(population)
+            leaves = np.ones(population.n, bool)
+            leaves[staying] = False
+            sources[leaves] = np.resize(staying, population.n - len(staying))
+        population.walkers_states.update(sources=sources)
         return sources
 
-    def _waiting(self, population: Population) -> Array:
-        """Return the suspects that stay: the richest, and of those the longest waiting."""
-        states, trusted = population.walkers_states, _trusted(population)
-        rows = np.flatnonzero(population.alive & ~trusted & (states.distances > 0))
-        if not len(rows):
-            return rows
-        merits = self.merits(population)
-        rows = rows[np.lexsort((-states.unjudged[rows], -merits[rows]))]
-        if not trusted.any():
-            return np.asarray(rows[:PLACES_IF_ALL_WAIT])
-        return np.asarray(rows[merits[rows] >= merits[trusted].max()][:WAITING_PLACES])
+    def _staying(self, population: Population) -> Array:
+        """Return the rows that stay, highest virtual reward first."""
+        trusted = self.trusted(population)
+        waiting = self._waiting(population, trusted)
+        size = self.target_size or population.n
+        places = max(round(self.tuning.surviving_share * size) - len(waiting), 1)
+        candidates = np.flatnonzero(trusted & (population.walkers_states.distances > 0))
+        best = best_first(population, candidates)[:places]
+        return best_first(population, np.concatenate([best, waiting]))
 
-    def _gaps(self, observs: Array, rivals: Array) -> Array:
-        """Return the distance from each observation to each of its `(n, m)` rivals."""
-        gaps: Any
-        if self.distance_function is not l2_distance:
-            gaps = [self.distance_function(observs, observs[column]) for column in rivals.T]
-            checked = [one_per_walker("distance_function", gap, len(observs)) for gap in gaps]
-            return np.asarray(np.nan_to_num(np.stack(checked, axis=1)).clip(0))
-        features = features_of(observs)
-        features = features[:, (features != features[0]).any(axis=0)]
-        if features.dtype == np.uint8:
-            gaps = BYTE_GAPS[features[:, None] - features[rivals]].sum(axis=2)
-        else:
-            features = features / np.ptp(features, axis=0)
-            gaps = np.abs(features[:, None] - features[rivals]).sum(axis=2)
-        return np.asarray(gaps, dtype=float)
+    def _waiting(self, population: Population, trusted: Array) -> Array:
+        """Return the suspects that stay: the richest, and of those the longest waiting."""
+        states = population.walkers_states
+        suspects = np.flatnonzero(population.alive & ~trusted & (states.distances > 0))
+        if not len(suspects):
+            return suspects
+        merits = self.merits(population)
+        suspects = suspects[np.lexsort((-states.unjudged[suspects], -merits[suspects]))]
+        if not trusted.any():
+            return np.asarray(suspects[: self.tuning.waiting_if_all_are_suspects])
+        leading = suspects[merits[suspects] >= merits[trusted].max()]
+        return np.asarray(leading[: self.tuning.waiting_suspects])
+
+    def _due_for_a_test(self, population: Population) -> Array:
+        """Return the waiting suspects that must be copied, to see whether they can act again."""
+        trusted = self.trusted(population)
+        waiting = self._waiting(population, trusted)
+        if not len(waiting) or not trusted.any():  # With no rivals, they are copied in any case.
+            return waiting[:0]
+        is_due = population.walkers_states.unjudged[waiting] % self.tuning.retest_moves == 0
+        # A leader that woke up alone would soon stumble, and its lead would be lost.
+        merits = self.merits(population)
+        if merits[waiting[0]] > merits[trusted].max():
+            is_due[0] = True
+        return np.asarray(waiting[is_due])

@@ -83,6 +83,8 @@ _RELEASE_2: dict[str, list[float]] = {
 # By tag, the digest of the rules in which a tuning states those same constants. After a change to
 # the tuning it no longer matches, and older checkpoints go on from their best line.
 _SAME_TUNING: dict[str, str] = {}
+# Parts whose rules release 2 had inside others. Their version 1 is those rules.
+_SPLIT_OFF = ("BudgetedRoute", "NearestBetterWalkers")
 
 
 def fingerprint_in(saved: dict[str, Any], present: Fingerprint, env: Environment) -> Fingerprint:
@@ -102,7 +104,7 @@ def fingerprint_in(saved: dict[str, Any], present: Fingerprint, env: Environment
         }
         stated = unrecorded | stated
     else:
-        rules = saved["rules"]
+        rules = {tag: [1] for tag in _SPLIT_OFF} | saved["rules"]
     restated = {RULES + tag: _restated(tag, rule, present) for tag, rule in rules.items()}
     return Fingerprint(stated | restated, {}, later)
 

@@ -2,15 +2,19 @@
 
 import math
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from gymnasium import spaces
 
 import swarm_viz as sv
-from swarm_viz.planners.default.memory import MAX_FEATURES, Memory, features_of
+from swarm_viz.planners.default.features import features_of
+from swarm_viz.planners.default.memory import Memory
+from swarm_viz.planners.default.nearest_better import BYTE_GAPS
 from swarm_viz.planners.default.route import Route
-from swarm_viz.planners.default.walkers import BYTE_GAPS, FrugalWalkers
+from swarm_viz.planners.default.tuning import FrugalTuning
+from swarm_viz.planners.default.walkers import FrugalWalkers
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.states import StatesEnv, StatesModel, StatesWalkers
 
@@ -51,6 +55,15 @@ def poisoned_bait(time, x, action):
 
 def plan(world, **options):
     return sv.FrugalSwarm(world, **{"seed": 0, "workers": 1, **options}).run()
+
+
+def tuned(**changes):
+    """Return the default planner's class, with other numbers in its tuning."""
+
+    class Tuned(sv.FrugalSwarm):
+        tuning = replace(FrugalTuning(), **changes)
+
+    return Tuned
 
 
 def group(observs, rewards=0.0, actions=0, frames=0):
@@ -185,28 +198,50 @@ def test_twins_merge_and_a_poorer_stranger_stays():
 
 
 def test_a_copy_of_the_joystick_is_not_control():
-    memory, parents = Memory(np.zeros((1, 2), np.uint8)), np.array([0, 0, 1, 1])
+    memory, parents = Memory(np.zeros((1, 2), np.uint8), FrugalTuning()), np.array([0, 0, 1, 1])
     for time in range(10):
         swarm = group([[0, 0], [1, 0], [0, 0], [1, time + 1]], actions=[0, 1, 0, 1])
         memory.observe(swarm, parents, np.zeros(4, bool))
-    assert list(swarm.walkers_states.frozen) == [1, 1, 0, 0]
+    assert list(swarm.walkers_states.unjudged) == [2, 2, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"novelty_power": 0},  # Each is read by another part.
+        {"habit_weight": 0},
+        {"bins": 2},
+        {"coordinates": 1},
+        {"usual_walkers": 12},
+    ],
+    ids=str,
+)
+def test_a_planners_own_tuning_reaches_its_parts_and_its_fingerprint(change):
+    def search(tuning):
+        planner = sv.FrugalSwarm(World(walk, spaces.Discrete(4)), max_epochs=60, seed=0, workers=1)
+        planner.tuning = tuning
+        return planner.run()
+
+    usual, ablated = search(FrugalTuning()), search(replace(FrugalTuning(), **change))
+    assert not ablated.history["mean_reward"].equals(usual.history["mean_reward"])
+    assert ablated.fingerprint.rules != usual.fingerprint.rules
 
 
 def test_large_observations_keep_their_differences():
-    features = features_of(np.eye(2_000))
-    assert features.shape[1] == MAX_FEATURES
+    features = features_of(np.eye(2_000), 256)
+    assert features.shape[1] == 256
     assert len(np.unique(features, axis=0)) == 2_000
 
 
-def test_camps_are_few_and_rewinds_deepen():
-    route, random_state = Route([group([[0]])], None), np.random.default_rng(0)
-    camps = [group([[0]], frames=time) for time in range(2_001)]
+def test_waypoints_are_few_and_rewinds_deepen():
+    route, random_state = Route([group([[0]])], FrugalTuning()), np.random.default_rng(0)
+    line = [group([[0]], frames=time) for time in range(2_001)]
     depths, time = [], 0
     for _ in range(8):
-        for camp in camps[time + 1 :]:
-            route.advance(camp, idle=False)
+        for walkers in line[time + 1 :]:
+            route.advance(walkers, idle=False)
         assert len(route.get_state()["_camps"]) < 60
-        time = int(route.rewind(camps[-1], random_state).walkers_states.episode_frames[0])
+        time = int(route.rewind(line[-1], random_state).walkers_states.episode_frames[0])
         depths.append(2_000 - time)
     assert depths[0] <= 6 < 40 < depths[-1] < 120
 

@@ -1,14 +1,21 @@
 """What the default planner does with more frames, more islands, and obstacles."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from gymnasium import spaces
 
 import swarm_viz as sv
+from swarm_viz.planners.default.budget import BudgetedRoute
 from swarm_viz.planners.default.novelty import Novelty
-from swarm_viz.planners.default.peak import PATIENCE, Peak
+from swarm_viz.planners.default.peak import Peak
 from swarm_viz.planners.default.route import Route, time_of
-from tests.planners.default.test_frugal import World, group, plan
+from swarm_viz.planners.default.tuning import FrugalTuning
+from tests.planners.default.test_frugal import World, group, plan, tuned
+
+TUNING = FrugalTuning()
+PATIENCE = TUNING.patience
 
 
 def lottery(time, x, action):
@@ -46,7 +53,7 @@ def test_a_rewind_stops_at_the_end_of_the_line_that_the_search_goes_on_from():
     line = [group([[0]]) for _ in range(3)]
     for time, walker in enumerate(line):
         walker.walkers_states.update(episode_frames=100 * time)
-    assert time_of(Route(line, None).rewind(line[-1], np.random.default_rng(0))) == 200
+    assert time_of(Route(line, TUNING).rewind(line[-1], np.random.default_rng(0))) == 200
 
 
 def payday(time, x, action):
@@ -95,11 +102,11 @@ class Limbo(sv.Environment):
         return sv.StatesEnv(len(x), states=states, rewards=rewards * (time < 30), lives=1)
 
 
-def test_a_stranded_swarm_starts_over_unless_a_cap_will_end_its_episode(monkeypatch):
-    monkeypatch.setattr("swarm_viz.planners.default.peak.PATIENCE", 50)
-    capped = plan(Limbo(), n_walkers=2, max_frames=300, max_episode_frames=150)
+def test_a_stalled_swarm_starts_over_unless_a_cap_will_end_its_episode():
+    hasty = tuned(patience=50)
+    capped = hasty(Limbo(), n_walkers=2, max_frames=300, max_episode_frames=150, seed=0).run()
     assert len(capped.trajectory) == 150
-    run = plan(Limbo(), max_frames=10_000)
+    run = hasty(Limbo(), max_frames=10_000, seed=0).run()
     first_attempt = run.history["best_reward"].iloc[80]
     assert len(run.trajectory) <= 82
     assert run.replay() == pytest.approx(run.best_reward)
@@ -111,9 +118,8 @@ class Barren(Limbo):
         return super().step(model_states, env_states).update(rewards=0.0)
 
 
-def test_a_swarm_that_never_gains_starts_over_too(monkeypatch):
-    monkeypatch.setattr("swarm_viz.planners.default.peak.PATIENCE_FOR_A_FIRST_GAIN", 50)
-    run = plan(Barren(), max_frames=3_000)
+def test_a_swarm_that_never_gains_starts_over_too():
+    run = tuned(patience_for_a_first_gain=50)(Barren(), max_frames=3_000, seed=0).run()
     assert (len(run.trajectory), run.frames) == (51, 3_000)
     assert (run.history["alive"] == 0).sum() > 1
 
@@ -127,12 +133,12 @@ class LimboWithPits(Limbo):
         return after.update(rewards=after.rewards - 2 * falls)
 
 
-def test_a_stranded_line_stays_the_result_where_points_can_be_lost(monkeypatch):
+def test_a_stalled_line_stays_the_result_where_points_can_be_lost():
     swarm, bests = sv.FrugalSwarm(LimboWithPits(), max_frames=30_000, seed=0, workers=1), []
     for _ in swarm:
         bests.append(swarm.best_reward)
         # Each attempt outlasts the one before, as it can by chance where holds vary.
-        monkeypatch.setattr("swarm_viz.planners.default.peak.PATIENCE", 50 + len(bests) // 10)
+        swarm._peak._tuning = replace(TUNING, patience=50 + len(bests) // 10)
     assert swarm.search.can_lose
     assert bests[50:] == sorted(bests[50:])
     assert bests[-1] > bests[50]
@@ -140,7 +146,7 @@ def test_a_stranded_line_stays_the_result_where_points_can_be_lost(monkeypatch):
 
 @pytest.mark.parametrize(("time", "last_hope"), [(10, 10 + PATIENCE), (3 * PATIENCE, 6 * PATIENCE)])
 def test_patience_grows_with_the_line(time, last_hope):
-    peak = Peak()
+    peak = Peak(TUNING)
     assert (peak.is_long_past(108_000), peak.is_long_past(108_001)) == (False, True)
     peak.observe(5, time)
     peak.observe(5, time + 500)
@@ -148,20 +154,20 @@ def test_patience_grows_with_the_line(time, last_hope):
 
 
 def test_later_attempts_branch_off_the_best_one():
-    route = Route([group([[0]])], 100)
+    route = BudgetedRoute([group([[0]])], 100, TUNING)
     for mark in (1, 2):
         for time in range(1, 101):
             route.advance(group([[mark]], frames=time), idle=False)
         if mark == 1:
             route.keep_as_best()
             assert route.start_over(100, 1e6, lost=False, share=1).env_states.observs[0] == 0
-    camp = route.start_over(100, 1e6, lost=False, share=0.1)
-    assert camp.env_states.observs[0] == 1
-    assert 80 < camp.walkers_states.episode_frames[0] <= 90
+    walkers = route.start_over(100, 1e6, lost=False, share=0.1)
+    assert walkers.env_states.observs[0] == 1
+    assert 80 < walkers.walkers_states.episode_frames[0] <= 90
 
 
 def test_an_unavoidable_setback_is_taken_on_the_richest_try():
-    route, tries = Route([group([[0]])], None), [5.0, 9.0, 2.0]
+    route, tries = BudgetedRoute([group([[0]])], None, TUNING), [5.0, 9.0, 2.0]
     for merit in tries:
         route.note_setback(group([[0]], rewards=merit), merit)
     assert route.accept_setback().walkers_states.cum_rewards[0] == 9
@@ -197,13 +203,13 @@ def test_an_island_does_not_follow_a_migrant_that_has_only_paid_less_so_far():
 
 
 def test_an_old_place_is_new_in_a_new_room_and_noise_is_no_place():
-    novelty, random_state = Novelty(3), np.random.default_rng(0)
+    novelty, random_state = Novelty(3, TUNING), np.random.default_rng(0)
 
     def visit(xs, rooms, xs_before, rooms_before):
         noise = random_state.integers(256, size=(2, len(xs)))
         now = np.column_stack([xs, rooms, noise[0]]).astype(np.uint8)
         before = np.column_stack([xs_before, rooms_before, noise[1]]).astype(np.uint8)
-        return novelty.visit(now, before, now, steered=np.array([1, 0, 1]))
+        return novelty.visit(now, before, now, controlled=np.array([1, 0, 1]))
 
     visit([0], [0], [0], [9])  # The room is a context once it has been seen to change.
     for step in range(200):

@@ -7,6 +7,7 @@ from gymnasium import spaces
 import swarm_viz as sv
 from swarm_viz.planners.default.memory import Memory
 from swarm_viz.planners.default.route import time_of
+from swarm_viz.planners.default.tuning import FrugalTuning
 from swarm_viz.planners.default.walkers import FrugalWalkers
 from tests.planners.default.test_frugal import World, group
 
@@ -21,7 +22,7 @@ def watch_line(memory, sprites, is_fatal):
         swarm = group([[sprite, 0], [sprite, apart]], actions=[move % 5, 5 + move % 7])
         swarm.walkers_states.update(**states)
         memory.observe(swarm, np.zeros(2, int), np.full(2, is_fatal and move == len(sprites)))
-        states = {name: swarm.walkers_states[name] for name in ("trail", "frozen", "unjudged")}
+        states = {name: swarm.walkers_states[name] for name in ("trail", "unjudged")}
 
 
 def danger_of(memory, sprite):
@@ -32,7 +33,7 @@ def danger_of(memory, sprite):
 
 @pytest.mark.parametrize("length", [3, 20])
 def test_a_death_animation_of_any_length_becomes_a_danger(length):
-    memory = Memory(np.zeros((1, 2), np.uint8))
+    memory = Memory(np.zeros((1, 2), np.uint8), FrugalTuning())
     for _ in range(3):
         watch_line(memory, [PLAYING] * 9 + [SINKING] * length, is_fatal=True)
     assert danger_of(memory, SINKING) > 1
@@ -40,7 +41,7 @@ def test_a_death_animation_of_any_length_becomes_a_danger(length):
 
 
 def test_an_animation_that_gives_control_back_is_no_danger():
-    memory = Memory(np.zeros((1, 2), np.uint8))
+    memory = Memory(np.zeros((1, 2), np.uint8), FrugalTuning())
     for _ in range(3):
         watch_line(memory, [PLAYING] * 9 + [SINKING] * 5, is_fatal=True)
     watch_line(memory, [PLAYING] * 9 + [CHEERING] * 5 + [PLAYING] * 2, is_fatal=False)

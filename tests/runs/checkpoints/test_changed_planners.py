@@ -1,13 +1,13 @@
 """Files know parts by fixed tags, and a checkpoint outlives a change to its planner."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import swarm_viz as sv
 from swarm_viz.planners.choose import as_planner
-from swarm_viz.planners.default import model
 from swarm_viz.runs.checkpoints.reopen import STATE
 from swarm_viz.swarm.stateful import Stateful
 from swarm_viz.swarm.stored import DECLARATIONS, declared_state, is_built_in
@@ -124,7 +124,7 @@ def test_a_changed_constant_is_a_changed_planner(path, monkeypatch):
         return plan("Qbert", max_frames=max_frames, checkpoint=path)
 
     first = search(2000)
-    monkeypatch.setattr(model, "DECAY", 0.5)
+    monkeypatch.setattr(sv.FrugalSwarm, "tuning", replace(sv.FrugalSwarm.tuning, habit_decay=0.5))
     assert_carried_over(first, search, "the rules of")
 
 
