@@ -157,7 +157,7 @@ def test_what_does_not_fit_is_refused(make, message):
 
 def test_the_network_learns_a_curve_and_can_change_its_units():
     random_state = np.random.default_rng(0)
-    network = Network(2, 1, random_state)
+    network = Network(2, 1, random_state, ControlTuning())
     inputs = random_state.standard_normal((128, 2)).astype(np.float32)
     targets = inputs[:, :1] * inputs[:, 1:]
     for _ in range(300):

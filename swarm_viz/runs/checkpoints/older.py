@@ -82,7 +82,10 @@ _RELEASE_2: dict[str, list[float]] = {
 }
 # By tag, the digest of the rules in which a tuning states those same constants. After a change to
 # the tuning it no longer matches, and older checkpoints go on from their best line.
-_SAME_TUNING: dict[str, str] = {}
+_SAME_TUNING = {
+    "ControlSwarm": "0ce5d10cd3203336",
+    "FrugalSwarm": "3256d5bb9d920cf6",
+}
 # Parts whose rules release 2 had inside others. Their version 1 is those rules.
 _SPLIT_OFF = ("BudgetedRoute", "NearestBetterWalkers")
 
