@@ -71,8 +71,13 @@ def minimize(
         >>> run.x.round(3), run.success
         (array([ 3., -1.]), True)
     """
-    problem = {"constraints": constraints, "integrality": integrality, "batched": batched}
-    problem |= {"domain_check": domain_check, "args": args}
+    problem = {
+        "constraints": constraints,
+        "integrality": integrality,
+        "batched": batched,
+        "domain_check": domain_check,
+        "args": args,
+    }
     task, options = task_and_options(function, bounds, problem, x0, start, options)
     search = api.watch if flag("watch", watch) else api.plan
     return search(task, progress=progress, **options)
@@ -94,19 +99,27 @@ def task_and_options(
         )
     if x0 is not None and start is not None:
         raise TypeError("x0 and start are two names for where to begin; pass only one of them.")
-    start, options = start if x0 is None else x0, dict(options)
-    if isinstance(start, Run | str | PathLike) or isinstance(function, Function):
-        options["start"], start = start, None
-    if not isinstance(function, Function):
+    if x0 is not None:
+        start = x0
+    options = dict(options)
+
+    if isinstance(function, Function):
+        _refuse_a_second_problem(function, {"bounds": bounds, **problem})
+        options["start"] = start
+    elif isinstance(start, Run | str | PathLike):
+        function = kind(function, bounds, **problem)
+        options["start"] = start
+    else:
         function = kind(function, bounds, start=start, **problem)
-    elif given := [k for k, v in {"bounds": bounds, **problem}.items() if _is_given(v)]:
-        raise TypeError(
-            f"{function.name} is a Function already; {given[0]} belongs to sv.Function(...)."
-        )
     if function.minimize is None and options.get("planner") is not None:  # They would maximise.
         options.setdefault("minimize", True)
     return function, options
 
 
-def _is_given(value: Any) -> bool:
-    return value is not None and not (isinstance(value, tuple) and not value)
+def _refuse_a_second_problem(function: Function, problem: dict[str, Any]) -> None:
+    for name, value in problem.items():
+        is_default = value is None or (isinstance(value, tuple) and not value)
+        if not is_default:
+            raise TypeError(
+                f"{function.name} is a Function already; {name} belongs to sv.Function(...)."
+            )

@@ -60,6 +60,11 @@ class Bounds:
         if self.dtype.kind != "f" and not (np.all(self.low == lows) and np.all(self.high == highs)):
             raise ValueError(f"low={low!r} and high={high!r} do not fit {self.dtype}; use floats.")
 
+    @property
+    def width(self) -> Array:
+        """`high - low`, as floats."""
+        return np.asarray(self.high.astype(float) - self.low)
+
     def contains(self, points: ArrayLike) -> Array:
         """Say for each of `(n, *shape)` points, or for one point, whether it lies in the box."""
         values = np.asarray(points)

@@ -20,7 +20,7 @@ def as_bounds(source: Any) -> Bounds:
     else:
         bounds = _from_pairs(source)
     with np.errstate(all="ignore"):
-        if not np.isfinite(bounds.high.astype(float) - bounds.low).all():
+        if not np.isfinite(bounds.width).all():
             raise ValueError(f"A function needs a box of finite width to search, got {bounds!r}.")
     return bounds
 

@@ -11,7 +11,8 @@ from swarm_viz.swarm.states import Array
 from swarm_viz.tasks.functions.bounds import Bounds
 from swarm_viz.tasks.functions.objective import with_args
 
-_TOLERANCE, _LOOSEST = 1e-9, 1e-6
+_TOLERANCE = 1e-9
+_MAX_TOLERANCE = 1e-6
 _NEWTON_STEPS = 30
 _STEPS_PER_JACOBIAN = 6
 _NUMBERS_AT_ONCE = 4_000_000  # Bounds the memory that the Jacobians of a large swarm take.
@@ -56,8 +57,10 @@ def _as_constraint(source: Any, dims: int) -> Constraint:
         if not callable(function := source.get("fun")):
             raise TypeError(f"A constraint's 'fun' must be a function, got {function!r}.")
         args = source.get("args", ())
-        function = with_args(function, tuple(args) if isinstance(args, list | np.ndarray) else args)
-        return Constraint(0.0, 0.0 if kind == "eq" else np.inf, function)
+        if isinstance(args, list | np.ndarray):
+            args = tuple(args)
+        high = 0.0 if kind == "eq" else np.inf
+        return Constraint(0.0, high, with_args(function, args))
     if not (hasattr(source, "lb") and hasattr(source, "ub")):
         raise TypeError(
             f"constraints must be {_FORMS}; got {source!r:.80}. A function that says whether a "
@@ -67,7 +70,9 @@ def _as_constraint(source: Any, dims: int) -> Constraint:
     if hasattr(source, "fun"):
         return Constraint(source.lb, source.ub, source.fun, keep_feasible=keep_feasible)
     given = source.A if hasattr(source, "A") else np.eye(dims)
-    matrix = np.array(given.toarray() if hasattr(given, "toarray") else given, float, ndmin=2)
+    if hasattr(given, "toarray"):  # It is sparse.
+        given = given.toarray()
+    matrix = np.array(given, float, ndmin=2)
     if matrix.shape[1] != dims:
         raise ValueError(
             f"A LinearConstraint needs a column for each of the {dims} coordinates, but its matrix "
@@ -97,19 +102,23 @@ class Constraints:
     def __init__(self, sources: Any, bounds: Bounds, whole: Array) -> None:
         listed = sources if isinstance(sources, list | tuple) else [sources]
         self.parts = [_as_constraint(source, bounds.low.size) for source in listed]
-        self._bounds, self._whole = bounds, whole.ravel()
+        self._bounds = bounds
+        self._whole = whole.ravel()
         self._box = bounds.low.astype(float).ravel(), bounds.high.astype(float).ravel()
+
+        # A few points show how many values each constraint has, and how large they are.
         sample = bounds.sample(9, np.random.default_rng(0)).reshape(9, -1)
         sample = self._as_points(np.where(self._whole, np.rint(sample), sample))
         values = [part.values(sample) for part in self.parts]
         limits = [_limits(part, v.shape[1]) for part, v in zip(self.parts, values, strict=True)]
-        self.low, self.high, is_kept = np.concatenate(limits, axis=1)
+        self.low, self.high, keep_feasible = np.concatenate(limits, axis=1)
         self.is_equality = self.low == self.high
-        self._is_kept = (is_kept > 0) & ~self.is_equality
+        self._keeps_feasible = (keep_feasible > 0) & ~self.is_equality
+
         size = np.median(np.nan_to_num(np.abs(np.hstack(values)), nan=1, posinf=1), axis=0)
         rounding = 50 * _precision(bounds) * size
         least = _TOLERANCE * np.where(size > 0, np.minimum(size, 1), 1)
-        self.tolerance = np.clip(rounding, least, _LOOSEST)
+        self.tolerance = np.clip(rounding, least, _MAX_TOLERANCE)
 
     def values(self, points: Array) -> Array:
         """Return the `(n, rows)` values of `n` points, which may be flattened."""
@@ -118,15 +127,18 @@ class Constraints:
 
     def judge(self, points: Array) -> tuple[Array, Array]:
         """Say which points are feasible, and which at least meet those with `keep_feasible`."""
-        met = self._rows_met(self.values(points)) if len(points) else np.zeros((0, 1), bool)
-        return np.asarray(met.all(axis=1)), (met | ~self._is_kept).all(axis=1)
+        if not len(points):
+            return np.zeros(0, bool), np.zeros(0, bool)
+        met = self._rows_met(self.values(points))
+        return np.asarray(met.all(axis=1)), (met | ~self._keeps_feasible).all(axis=1)
 
     def repair(self, points: Array, random_state: np.random.Generator) -> tuple[Array, Array]:
         """Move infeasible points to feasible ones nearby. Return all, and which are feasible."""
         flat = points.reshape(len(points), self._whole.size).astype(float)
         feasible = np.zeros(len(flat), bool)
         chunk = max(_NUMBERS_AT_ONCE // (flat.shape[1] * len(self.low)), 1)
-        for rows in (slice(first, first + chunk) for first in range(0, len(flat), chunk)):
+        for first in range(0, len(flat), chunk):
+            rows = slice(first, first + chunk)
             feasible[rows] = self._newton(flat[rows], random_state)
         return self._as_points(flat), feasible
 
@@ -138,7 +150,9 @@ class Constraints:
         values = self.values(points)
         feasible = np.asarray(self._rows_met(values).all(axis=1))
         rows = np.flatnonzero(~feasible & np.isfinite(values).all(axis=1))
-        values, width = values[rows], self._box[1] - self._box[0]
+        values = values[rows]
+        low, high = self._box
+        width = np.where(low < high, high - low, 1)
         # Aiming a little inside an inequality keeps rounding from leaving a point outside.
         margin = np.minimum(self.tolerance, (self.high - self.low) / 2)
         for count in range(_NEWTON_STEPS):
@@ -146,33 +160,42 @@ class Constraints:
                 break
             before = points[rows]
             if count % _STEPS_PER_JACOBIAN == 0:
-                jacobians, active = self.jacobians(before, values), self.is_equality
+                jacobians = self.jacobians(before, values)
+                active = self.is_equality
             # A row stays active once it was broken, or the steps would zigzag in a corner.
             active = active | (values < self.low) | (values > self.high)
             errors = np.clip(values, self.low + margin, self.high - margin) - values
             after = self._stepped(before, jacobians * active[..., None], errors * active)
-            if self._whole.any():  # Rounding at random finds whole numbers that fit.
-                after = np.where(
-                    self._whole, np.floor(after + random_state.random(after.shape)), after
-                )
-            points[rows] = after = self._as_points(np.clip(after, *self._box)).reshape(after.shape)
-            found, steps = self.values(after), (after - before) / np.where(width > 0, width, 1)
+            after = self._rounded(after, random_state)
+            points[rows] = after
+            found = self.values(after)
             feasible[rows] = self._rows_met(found).all(axis=1)
-            keep = ~feasible[rows] & np.isfinite(found).all(axis=1)
-            keep &= steps.any(axis=1) | self._whole.any()
-            rows, jacobians, active, steps = rows[keep], jacobians[keep], active[keep], steps[keep]
-            surprise = found[keep] - values[keep] - np.einsum("nmd,nd->nm", jacobians, steps)
-            lengths = np.maximum((steps**2).sum(axis=1, keepdims=True), 1e-200)
-            jacobians += surprise[..., None] * (steps / lengths)[:, None]
-            values = found[keep]
+
+            # A point that has not moved is stuck, unless chance may round it otherwise.
+            steps = (after - before) / width
+            goes_on = ~feasible[rows] & np.isfinite(found).all(axis=1)
+            goes_on &= steps.any(axis=1) | self._whole.any()
+            changes = found[goes_on] - values[goes_on]
+            jacobians = _broyden_update(jacobians[goes_on], steps[goes_on], changes)
+            rows = rows[goes_on]
+            active = active[goes_on]
+            values = found[goes_on]
         return feasible
+
+    def _rounded(self, points: Array, random_state: np.random.Generator) -> Array:
+        """Return flat points as the box holds them. Rounding at random finds integers that fit."""
+        if self._whole.any():
+            rounded = np.floor(points + random_state.random(points.shape))
+            points = np.where(self._whole, rounded, points)
+        return self._as_points(np.clip(points, *self._box)).reshape(points.shape)
 
     def _stepped(self, points: Array, jacobians: Array, errors: Array) -> Array:
         """Return the points after a least-squares step, in which no coordinate pushes on a wall."""
         low, high = self._box
         norms = np.linalg.norm(jacobians, axis=2, keepdims=True)
         norms[norms == 0] = 1
-        jacobians, errors = jacobians / norms, errors[..., None] / norms
+        jacobians = jacobians / norms
+        errors = errors[..., None] / norms
         steps = (np.linalg.pinv(jacobians, 1e-9) @ errors)[..., 0]
         blocked = ((points <= low) & (steps < 0)) | ((points >= high) & (steps > 0))
         if blocked.any():
@@ -185,8 +208,9 @@ class Constraints:
         sizes = np.where(self._whole, 1, difference_steps(points, low, high, self._bounds))
         slopes = np.zeros((*values.shape, len(low)))
         for column in np.flatnonzero(low < high):
-            size, probes = sizes[:, column], points.copy()
+            size = sizes[:, column]
             size = np.where(points[:, column] + size <= high[column], size, -size)
+            probes = points.copy()
             probes[:, column] += size
             change = self.values(probes) - values
             slopes[..., column] = change * ((high - low)[column] / size)[:, None]
@@ -198,6 +222,13 @@ class Constraints:
 
     def _as_points(self, points: Array) -> Array:
         return points.reshape(len(points), *self._bounds.shape).astype(self._bounds.dtype)
+
+
+def _broyden_update(jacobians: Array, steps: Array, changes: Array) -> Array:
+    """Return the nearest Jacobians by which these steps would have made these changes."""
+    surprise = changes - np.einsum("nmd,nd->nm", jacobians, steps)
+    squared_lengths = np.maximum((steps**2).sum(axis=1, keepdims=True), 1e-200)
+    return np.asarray(jacobians + surprise[..., None] * (steps / squared_lengths)[:, None])
 
 
 def _limits(constraint: Constraint, rows: int) -> Array:
@@ -215,7 +246,8 @@ def _limits(constraint: Constraint, rows: int) -> Array:
 
 
 def _precision(bounds: Bounds) -> float:
-    return float(np.spacing(np.ones((), bounds.dtype if bounds.dtype.kind == "f" else float)))
+    dtype: Any = bounds.dtype if bounds.dtype.kind == "f" else float
+    return float(np.finfo(dtype).eps)
 
 
 def difference_steps(points: Array, low: Array, high: Array, bounds: Bounds) -> Array:

@@ -22,7 +22,7 @@ _MOST_CHECKS = 3  # A point that it cannot take, a point alone, and the result.
 _SHARES_PER_WORKER = 4  # So that a worker with cheap points can help the others.
 
 
-def _each(truths: Array) -> Array:
+def _in_all_coordinates(truths: Array) -> Array:
     """Say for each point whether something holds in all its coordinates."""
     return np.asarray(truths.reshape(len(truths), -1).all(axis=1))
 
@@ -69,7 +69,8 @@ class Function(Environment):
     """
 
     scoring = AT_POINT
-    exact = repeats_first_batch = False
+    exact = False
+    repeats_first_batch = False
     _budget = np.inf
 
     def __init__(
@@ -88,23 +89,30 @@ class Function(Environment):
     ) -> None:
         if minimize is not None:
             self.minimize = flag("minimize", minimize)
-        function = with_args(function, args)
-        self._objective = Objective(function, batched, None if name is None else str(name))
-        self._domain = (
-            None if domain_check is None else Objective(domain_check, batched, "domain_check")
-        )
-        self._detects, self.domain_check = batched is None, domain_check
+        self.function = with_args(function, args)
+        self._objective = Objective(self.function, batched, None if name is None else str(name))
+        self.name = self._objective.name
+        self._detects_batching = batched is None
         self._workers = LazyPool(1, None, [])
-        self.function, self.name = function, self._objective.name
-        self.bounds, self.whole = with_whole_edges(box := as_bounds(bounds), integrality)
-        is_free = constraints is None or (isinstance(constraints, list | tuple) and not constraints)
-        self.constraints = None if is_free else Constraints(constraints, self.bounds, self.whole)
-        self._given_box = box  # A first guess may lie beyond the last whole number.
-        width = self.bounds.high.astype(float) - self.bounds.low
+
+        self.domain_check = domain_check
+        self._domain: Objective | None = None
+        if domain_check is not None:
+            self._domain = Objective(domain_check, batched, "domain_check")
+
+        self._given_box = as_bounds(bounds)  # A first guess may lie beyond the last whole number.
+        self.bounds, self.whole = with_whole_edges(self._given_box, integrality)
+        width = self.bounds.width
         self._fixed = width == 0
         self.action_space = spaces.Box(-width, width, dtype=np.float64)
+
+        self.constraints: Constraints | None = None
+        is_empty = isinstance(constraints, list | tuple) and not constraints
+        if constraints is not None and not is_empty:
+            self.constraints = Constraints(constraints, self.bounds, self.whole)
+
         self.sampler: Callable[[int], Array] | None = None
-        self.start = None if start is None else as_points("start", start, box)
+        self.start = None if start is None else as_points("start", start, self._given_box)
 
     @property
     def frames_to_detect(self) -> int:
@@ -155,8 +163,9 @@ class Function(Environment):
                 f"Expected points of shape (n, {', '.join(map(str, self.bounds.shape))}), "
                 f"found {batch.shape}."
             )
-        is_real = self.bounds.dtype.kind == "f" and batch.dtype.kind != "f"
-        return self._values(batch.astype(self.bounds.dtype) if is_real else batch)
+        if self.bounds.dtype.kind == "f" and batch.dtype.kind != "f":
+            batch = batch.astype(self.bounds.dtype)
+        return self._values(batch)
 
     def value_at(self, point: Array) -> float:
         """Return the value of one point, also if the function was declared batched by mistake."""
@@ -179,12 +188,16 @@ class Function(Environment):
         n = whole_number("batch_size", batch_size, 1)
         points, inside = self.draw(n)
         if start is not None:
-            given = self.bounds.clip(np.where(self.whole, np.rint(start[:n]), start[:n]))
-            given = given.astype(self.bounds.dtype) if self.whole.any() else start[:n]
-            points[: len(given)], inside[: len(given)] = self._admitted(given)
+            guesses = start[:n]
+            if self.whole.any():
+                rounded = np.where(self.whole, np.rint(guesses), guesses)
+                guesses = self.bounds.clip(rounded).astype(self.bounds.dtype)
+            points[: len(guesses)], inside[: len(guesses)] = self._admitted(guesses)
         states = self._visit(points, inside)
+
         is_batched = self.gets_batches
-        states.frames[0] += self._detects and is_batched and inside.any()  # One point was tried.
+        if self._detects_batching and is_batched and inside.any():
+            states.frames[0] += 1  # One point was tried alone first.
         if is_batched and not self.exact and np.count_nonzero(inside) > 1:
             spare = self._budget - states.frames.sum() - 2  # One point alone, and the result.
             cost, self.repeats_first_batch = self._objective.check_rows(
@@ -197,8 +210,10 @@ class Function(Environment):
 
     def draw(self, n: int) -> tuple[Array, Array]:
         """Draw `n` points uniformly from the domain. Return them, and which of them hit it."""
-        points, inside = np.empty((n, *self.bounds.shape), self.bounds.dtype), np.zeros(n, bool)
-        sample, rows = self.sampler or self._uniform, np.arange(n)
+        points = np.empty((n, *self.bounds.shape), self.bounds.dtype)
+        inside = np.zeros(n, bool)
+        sample = self.sampler or self._uniform
+        rows = np.arange(n)
         is_cheap = self.constraints is None or self._domain is not None
         for _ in range(_REDRAWS if is_cheap else _REPAIRED_REDRAWS):
             points[rows] = sample(len(rows))
@@ -208,7 +223,8 @@ class Function(Environment):
         return points, inside
 
     def _uniform(self, n: int) -> Array:
-        bounds, whole = self.bounds, self.whole
+        bounds = self.bounds
+        whole = self.whole
         points = bounds.sample(n, self.random_state)
         if bounds.dtype.kind == "f" and whole.any():
             drawn = self.random_state.uniform(bounds.low, bounds.high + 1, points.shape)
@@ -230,58 +246,70 @@ class Function(Environment):
         value all the same, as a local solver needs it, but they die.
         """
         is_probe = pop_field(model_states, "probe") is not None
-        origins, actions = env_states.states, model_states.actions
-        if actions.shape != origins.shape:
-            raise ValueError(f"Expected actions of shape {origins.shape}, found {actions.shape}.")
-        bounds, points = self.bounds, np.add(origins, actions, dtype=float)
-        if self._fixed.any():
-            points[:, self._fixed] = bounds.low[self._fixed]
-        if bounds.dtype.kind != "f":
-            np.rint(points, out=points)
-        elif self.whole.any():
-            points[:, self.whole] = np.rint(points[:, self.whole]) + 0.0  # Never -0.0.
-        inside, is_number = bounds.contains(points), np.ones(len(points), bool)
-        if not inside.all():
-            is_number[~inside] = _each(np.isfinite(points[~inside]))
-            self._forgive_rounding(points, inside)
-        with np.errstate(invalid="ignore", over="ignore"):  # Only dead points can be too large.
-            points = points.astype(bounds.dtype, copy=False)
+        points, inside, is_number = self._arrivals(env_states.states, model_states.actions)
+
         if self.constraints is not None and not is_probe:
             points[inside], inside[inside] = self._admitted(points[inside])
         elif self._domain is not None:
             inside[inside] = self._in_domain(points[inside])
         is_feasible = inside.copy()
         if self.constraints is not None and is_probe:
-            is_feasible[inside], inside[inside.copy()] = self.constraints.judge(points[inside])
+            rows = np.flatnonzero(inside)
+            is_feasible[rows], inside[rows] = self.constraints.judge(points[rows])
+
         moved = self._visit(points, inside)
         return moved.update(oobs=moved.oobs | ~is_feasible, invalid=moved.invalid | ~is_number)
+
+    def _arrivals(self, origins: Array, steps: Array) -> tuple[Array, Array, Array]:
+        """Return where steps lead, which of those points are in the box, and which are finite."""
+        if steps.shape != origins.shape:
+            raise ValueError(f"Expected actions of shape {origins.shape}, found {steps.shape}.")
+        bounds = self.bounds
+        points = np.add(origins, steps, dtype=float)
+        if self._fixed.any():
+            points[:, self._fixed] = bounds.low[self._fixed]
+        if bounds.dtype.kind != "f":
+            np.rint(points, out=points)
+        elif self.whole.any():
+            points[:, self.whole] = np.rint(points[:, self.whole]) + 0.0  # Never -0.0.
+
+        inside = bounds.contains(points)
+        is_number = np.ones(len(points), bool)
+        if not inside.all():
+            is_number[~inside] = _in_all_coordinates(np.isfinite(points[~inside]))
+            self._forgive_rounding(points, inside)
+        with np.errstate(invalid="ignore", over="ignore"):  # Only dead points can be too large.
+            return points.astype(bounds.dtype, copy=False), inside, is_number
 
     def use_workers(
         self, workers: int | None, timeout: float | None, factory: Callable[[], Any] | None
     ) -> None:
         self.close()
-        objective, batched = self._objective, self._objective.batched
+        objective = self._objective
+        batched = objective.batched
 
         def rebuilt() -> Objective:
             assert factory is not None
             return Objective(factory().function, batched)
 
         makers: list[Callable[[], Objective]] = [lambda: objective]
-        self._workers = LazyPool(
-            workers, timeout, makers if factory is None else [*makers, rebuilt]
-        )
+        if factory is not None:
+            makers.append(rebuilt)
+        self._workers = LazyPool(workers, timeout, makers)
 
     def close(self) -> None:
         self._workers.close()
 
     def _forgive_rounding(self, points: Array, inside: Array) -> None:
         """Put points that aimed at an edge onto it: `x + (edge - x)` can miss by a bit."""
-        rows, bounds = np.flatnonzero(~inside), self.bounds
+        bounds = self.bounds
+        rows = np.flatnonzero(~inside)
         strays = points[rows]
         clipped = bounds.clip(strays)
         slack = 4 * np.spacing(np.abs([bounds.low, bounds.high], dtype=float).max(axis=0))
-        close = _each(np.abs(strays - clipped) <= slack)
-        points[rows[close]], inside[rows[close]] = clipped[close], True
+        is_close = _in_all_coordinates(np.abs(strays - clipped) <= slack)
+        points[rows[is_close]] = clipped[is_close]
+        inside[rows[is_close]] = True
 
     def allows(self, points: Array) -> Array:
         """Say which of `(n, dims)` points in the box are in the domain, whole and feasible."""
@@ -315,6 +343,8 @@ class Function(Environment):
         pool = self._workers.pool
         if pool is None or len(points) < 2:
             return self._workers.timed(lambda: self._objective(points), len(points))
-        n_shares = len(pool) * (1 if self._objective.batched else _SHARES_PER_WORKER)
+        n_shares = len(pool)
+        if not self._objective.batched:
+            n_shares *= _SHARES_PER_WORKER
         shares = np.array_split(points, min(n_shares, len(points)))
         return np.concatenate(pool.map(Objective.__call__, [(share,) for share in shares]))

@@ -1,7 +1,7 @@
 """Standard test functions for optimisation, whose lowest values are known."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from typing import Any, ClassVar
 
@@ -42,8 +42,10 @@ class Landscape(Function):
         self.shift = _as_shift(shift, self.dims)
         if bounds is None:
             bounds = Bounds(low=self._box[0] + self.shift, high=self._box[1] + self.shift)
-        shifted = partial(_shifted, self.formula, self.shift)
-        super().__init__(shifted if self.shift.any() else self.formula, bounds, name=tag_of(self))
+        function: Callable[[Array], Array] = self.formula
+        if self.shift.any():
+            function = partial(_shifted, self.formula, self.shift)
+        super().__init__(function, bounds, name=tag_of(self))
         self.exact = type(self) in LANDSCAPES.values()  # A subclass may compute anything.
         if self.bounds.shape != (self.dims,):
             raise ValueError(f"Expected bounds of shape {(self.dims,)}, found {self.bounds.shape}.")
@@ -110,7 +112,8 @@ class Rosenbrock(Landscape):
 
     @staticmethod
     def formula(x: Array) -> Array:
-        head, tail = x[:, :-1], x[:, 1:]
+        head = x[:, :-1]
+        tail = x[:, 1:]
         return np.asarray(np.sum(100 * (tail - head**2) ** 2 + (1 - head) ** 2, axis=1))
 
 
@@ -124,7 +127,8 @@ class EggHolder(Landscape):
 
     @staticmethod
     def formula(x: Array) -> Array:
-        u, v = x[:, 0], x[:, 1] + 47
+        u = x[:, 0]
+        v = x[:, 1] + 47
         return np.asarray(-v * np.sin(np.sqrt(abs(u / 2 + v))) - u * np.sin(np.sqrt(abs(u - v))))
 
 
@@ -170,10 +174,12 @@ class LennardJones(Landscape):
 
     @staticmethod
     def formula(x: Array) -> Array:
-        atoms, energy = x.reshape(len(x), -1, 3), np.zeros(len(x))
+        atoms = x.reshape(len(x), -1, 3)
+        energy = np.zeros(len(x))
         first, second = _pairs(atoms.shape[1])
         chunk = max(_PAIRS_AT_ONCE // len(first), 1)
-        for rows in (slice(start, start + chunk) for start in range(0, len(x), chunk)):
+        for start in range(0, len(x), chunk):
+            rows = slice(start, start + chunk)
             gaps = atoms[rows].take(first, axis=1) - atoms[rows].take(second, axis=1)
             with np.errstate(divide="ignore", over="ignore"):  # Atoms in one place: infinity.
                 attraction = 1 / np.sum(gaps**2, axis=2) ** 3

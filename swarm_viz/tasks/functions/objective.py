@@ -86,7 +86,8 @@ class Objective:
     ) -> None:
         if not callable(function):
             raise TypeError(f"{name or 'The objective'} must be a function, got {function!r}.")
-        self.function, self.name = function, name or describe(function)
+        self.function = function
+        self.name = name or describe(function)
         self.batched = None if batched is None else flag("batched", batched)
 
     def __call__(self, points: Array) -> Array:
@@ -94,8 +95,10 @@ class Objective:
         if len(points) == 0:
             return np.zeros(0)
         if self.batched is None:
-            return self._either(points)
-        return self._all_at_once(points) if self.batched else self._one_by_one(points)
+            return self._detect_batching(points)
+        if self.batched:
+            return self._all_at_once(points)
+        return self._one_by_one(points)
 
     def check_rows(self, points: Array, values: Array, spare: float = np.inf) -> tuple[int, bool]:
         """Raise a ValueError if a point of a batch has another value on its own, and not by noise.
@@ -121,7 +124,8 @@ class Objective:
             f"batch, but {alone[0]:.10g} for that point alone. {OWN_ROW_ONLY}"
         )
 
-    def _either(self, points: Array) -> Array:
+    def _detect_batching(self, points: Array) -> Array:
+        """Return the first batch's values, and note whether the function needs batches."""
         try:
             first = self._one_by_one(points[:1].copy())
         except Exception as error:
@@ -135,9 +139,11 @@ class Objective:
         return np.concatenate([first, self(points[1:])])
 
     def _all_at_once(self, points: Array) -> Array:
-        n, shape = len(points), points.shape
+        n = len(points)
+        shape = points.shape  # The function may change that too.
         values = self._numbers(self.function(points))
-        if values.shape not in ((n,), (n, 1)) and (n, values.shape) != (1, ()):  # A squeeze.
+        is_squeezed = n == 1 and values.shape == ()
+        if values.shape not in ((n,), (n, 1)) and not is_squeezed:
             raise ValueError(
                 f"{self.name} must give one value for each of the points in a batch of shape "
                 f"{shape}: expected shape {(n,)}, found {values.shape}. If it takes one point at "
