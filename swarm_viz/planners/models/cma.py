@@ -3,6 +3,7 @@
 import copy
 import importlib
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,14 @@ from swarm_viz.swarm.states import Array, States, StatesEnv, StatesModel
 from swarm_viz.swarm.stored import stored
 
 MAX_DIMS = 5_000  # The covariance matrix grows with the square of this.
-_LARGEST_DOUBLING = 4_096
 _WORST_COST = 1e300  # Stands for "no value": the library subtracts costs from each other.
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The constants of `CMAES`."""
+
+    max_doubled_size: int = 4_096  # A restart doubles a generation only if it is smaller.
 
 
 def _library() -> Any:
@@ -27,11 +34,7 @@ def least_generation(dims: int) -> int:
     return 4 + int(3 * np.log(dims))
 
 
-@stored(
-    "CMAES",
-    state="sigma population_size _optimizer _results _generation",
-    constants=lambda: (_LARGEST_DOUBLING,),
-)
+@stored("CMAES", state="sigma population_size _optimizer _results _generation", tuning=Tuning)
 class CMAES(VectorModel):
     """Sends every walker to a point drawn from one normal, which learns from their values.
 
@@ -47,6 +50,7 @@ class CMAES(VectorModel):
         critic: Its score is `dt`, the number of steps for which an action is held.
     """
 
+    tuning = Tuning()
     _optimizer: Any
     _results: list[tuple[Array, float]]
     _generation: int
@@ -91,40 +95,44 @@ class CMAES(VectorModel):
     def learn(self, moves: StatesModel, merits: Array) -> None:
         if self._optimizer is None or "cma_generation" not in moves:
             return
-        fresh = moves.cma_generation == self._generation
-        costs = np.minimum(-merits[fresh], _WORST_COST)
-        self._results += zip(moves.cma_point[fresh], costs.tolist(), strict=True)
+        is_current = moves.cma_generation == self._generation
+        costs = np.minimum(-merits[is_current], _WORST_COST)
+        self._results += zip(moves.cma_point[is_current], costs.tolist(), strict=True)
         size = self._optimizer.population_size
         if len(self._results) < size:
             return
         self._optimizer.tell(self._results[:size])
-        self._results, self._generation = [], self._generation + 1
+        self._next_generation()
         with np.errstate(divide="ignore"):  # A normal that has become flat counts as converged.
             if self._optimizer.should_stop():
                 self._on_convergence(size)
 
     def get_state(self) -> dict[str, Any]:
-        numbers = self._optimizer and {
-            name: value
-            for name, value in vars(self._optimizer).items()
-            if not isinstance(value, np.random.RandomState | np.random.Generator)
-        }
-        return super().get_state() | {"_optimizer": numbers}
+        state = super().get_state()
+        if self._optimizer is not None:
+            state["_optimizer"] = _numbers_of(self._optimizer)
+        return state
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         super().set_state({**state, "_results": list(state["_results"])})
-        if (numbers := state["_optimizer"]) is not None:
-            self._optimizer = _library().CMA(mean=np.zeros(2), sigma=1.0)
-            vars(self._optimizer).update(copy.deepcopy(numbers))
+        if state["_optimizer"] is not None:
+            self._optimizer = _optimizer_with(state["_optimizer"])
+
+    def _next_generation(self) -> None:
+        self._results = []
+        self._generation += 1
 
     def _in_cube(self, drawn: Array) -> Array:
         return drawn
 
     def _on_convergence(self, size: int) -> None:
-        self._start(self._optimizer.dim, 2 * size if size < _LARGEST_DOUBLING else size)
+        if size < self.tuning.max_doubled_size:
+            size *= 2
+        self._start(self._optimizer.dim, size)
 
     def _forget(self) -> None:
-        self._optimizer, self._results = None, []
+        self._optimizer = None
+        self._results = []
         self._generation = 1  # Moves that this model did not draw have 0.
 
     def _start(self, dims: int, population_size: int) -> None:
@@ -151,13 +159,16 @@ class SingleCMAES(CMAES):
         mean = (point[free] - low[free]) / (high - low)[free]
         size = max(population_size, least_generation(len(mean)))
         self._optimizer = _library().CMA(mean=mean, sigma=self.sigma, population_size=size)
-        self._results, self._generation, self.has_converged = [], self._generation + 1, False
+        self._next_generation()
+        self.has_converged = False
 
     def learn(self, moves: StatesModel, merits: Array) -> None:
-        if "cma_generation" in moves:
+        if self._optimizer is None or "cma_generation" not in moves:
+            return
+        if moves.n >= self._optimizer.population_size:
             # Only the order matters, and the library would take tiny values for a converged run.
-            is_whole = self._optimizer is not None and moves.n >= self._optimizer.population_size
-            super().learn(moves, merits.argsort().argsort().astype(float) if is_whole else merits)
+            merits = merits.argsort().argsort().astype(float)
+        super().learn(moves, merits)
 
     def _in_cube(self, drawn: Array) -> Array:
         """Mirror the points that leave the box, which is far quicker than drawing them again.
@@ -168,3 +179,28 @@ class SingleCMAES(CMAES):
 
     def _on_convergence(self, size: int) -> None:
         self.has_converged = True
+
+
+# These two are all that reads or writes the library's private attributes, and they name none. Its
+# public way is a pickle, but that keeps only half of the covariance matrix. The halves differ by
+# rounding, so a search would not go on exactly as it would have.
+
+
+def _numbers_of(optimizer: Any) -> dict[str, Any]:
+    """Return the attributes of a `cmaes.CMA`, without its generator."""
+    return {
+        name: value
+        for name, value in vars(optimizer).items()
+        if not isinstance(value, np.random.RandomState | np.random.Generator)
+    }
+
+
+def _optimizer_with(numbers: dict[str, Any]) -> Any:
+    """Return a `cmaes.CMA` that has these attributes, if they are the ones that it needs."""
+    optimizer = _library().CMA(mean=np.zeros(2), sigma=1.0)
+    if missing := _numbers_of(optimizer).keys() - numbers.keys():
+        raise RuntimeError(
+            f"Install the version of cmaes that saved this search: this one needs {min(missing)}."
+        )
+    vars(optimizer).update(copy.deepcopy(numbers))
+    return optimizer

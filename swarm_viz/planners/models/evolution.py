@@ -1,5 +1,6 @@
 """Differential evolution: steps made from the differences between walkers."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,15 @@ from swarm_viz.swarm.checks import number
 from swarm_viz.swarm.states import Array, States, StatesEnv, StatesModel
 from swarm_viz.swarm.stored import stored
 
-_RENEWAL = 0.1  # The chance that a walker tries a new value for one of its own settings.
+
+@dataclass(frozen=True)
+class Tuning:
+    """The constants of `DifferentialEvolution`."""
+
+    renewal: float = 0.1  # The chance that a walker tries a new value for one of its own settings.
 
 
-@stored("DifferentialEvolution", state="mutation recombination", constants=lambda: (_RENEWAL,))
+@stored("DifferentialEvolution", state="mutation recombination", tuning=Tuning)
 class DifferentialEvolution(VectorModel):
     """Gives a walker some coordinates of `a + mutation * (b - c)`, for random walkers a, b and c.
 
@@ -29,6 +35,8 @@ class DifferentialEvolution(VectorModel):
         recombination: A fixed chance that a coordinate changes. At least one always does.
         critic: Its score is `dt`, the number of steps for which an action is held.
     """
+
+    tuning = Tuning()
 
     def __init__(
         self,
@@ -47,7 +55,8 @@ class DifferentialEvolution(VectorModel):
     def sample(
         self, env_states: StatesEnv, batch_size: int, model_states: StatesModel, **kwargs: Any
     ) -> States:
-        n, random_state = batch_size, self.random_state
+        n = batch_size
+        random_state = self.random_state
         low, high = (edge.ravel() for edge in self._edges())
         vectors = self._vectors(env_states, model_states).reshape(n, -1)
         mutation = self._setting("mutation", model_states, least=0.1)
@@ -72,19 +81,25 @@ class DifferentialEvolution(VectorModel):
         )
 
     def _setting(self, name: str, model_states: StatesModel, least: float) -> Array:
-        n, fixed = model_states.n, getattr(self, name)
+        """Return each walker's value of a setting: the fixed one, its own, or a new draw."""
+        n = model_states.n
+        fixed = getattr(self, name)
         if fixed is not None:
             return np.full(n, fixed)
         own = model_states[name] if name in model_states else np.zeros(n)
-        renews = (own == 0) | (self.random_state.random(n) < _RENEWAL)
+        renews = (own == 0) | (self.random_state.random(n) < self.tuning.renewal)
         return np.where(renews, self.random_state.uniform(least, 1, n), own)
 
     def _blind_steps(self, n: int, width: Array) -> Array:
         """Draw normal steps of any size, down to a millionth of the box on a function."""
         is_fine = self._on_function and not self.env.whole.all()
-        sizes = 10 ** self.random_state.uniform(-6 if is_fine else -1, 0, (n, 1))
+        least_exponent = -6 if is_fine else -1
+        sizes = 10 ** self.random_state.uniform(least_exponent, 0, (n, 1))
         return np.asarray(self.random_state.standard_normal((n, len(width))) * sizes * width / 2)
 
 
 def _movable(low: Array, high: Array) -> Array:
-    return np.flatnonzero((low < high) | (low == high).all())
+    """Return the coordinates that can change; if there is none, all."""
+    if (low == high).all():
+        return np.arange(len(low))
+    return np.flatnonzero(low < high)

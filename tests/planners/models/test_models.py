@@ -382,3 +382,13 @@ def test_an_option_in_the_place_of_the_env_is_not_ignored(kind, option):
 def test_a_model_factory_need_not_take_the_env():
     swarm = sv.Swarm(Corridor(), lambda: sv.DiscreteUniform(mask=[0, 1]), max_epochs=3, workers=1)
     assert swarm.run().best_reward == 3
+
+
+def test_cmaes_refuses_a_state_that_lacks_what_its_library_needs():
+    planner = sv.Minimizer(sv.Sphere(), sv.CMAES, max_epochs=2, seed=0, workers=1)
+    planner.run()
+    state = planner.model.get_state()
+    planner.model.set_state(state)
+    state["_optimizer"].popitem()
+    with pytest.raises(RuntimeError, match="Install the version of cmaes"):
+        planner.model.set_state(state)
