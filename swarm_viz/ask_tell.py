@@ -1,11 +1,8 @@
 """Minimising a function that runs elsewhere: in a laboratory, on a cluster, in another language."""
 
-import queue
 import secrets
-import threading
-import weakref
 from collections.abc import Mapping
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +11,8 @@ from numpy.typing import ArrayLike
 
 from swarm_viz.optimize import task_and_options
 from swarm_viz.planners.choose import as_planner
+from swarm_viz.planners.minimizer.mailbox import Mailbox
+from swarm_viz.planners.models.base import Model
 from swarm_viz.runs.run import Run
 from swarm_viz.runs.run_data import portable
 from swarm_viz.swarm.checks import flag
@@ -26,40 +25,29 @@ from swarm_viz.tasks.functions.objective import Objective
 _Batch = tuple[Array, Array]  # Points, and their values.
 
 
-class _Abandoned(BaseException):
-    """Unwinds a search whose `AskTell` is gone."""
+class _Cancelled(BaseException):
+    """Unwinds a search that nobody will tell any more, as `GeneratorExit` does a generator."""
 
 
-class _Mailbox:
-    """The objective of a search that runs in a thread: it posts its points and waits for values.
-
-    The thread and the caller never run at the same time, so the search is as without a thread.
-    """
+class _ToldFunction:
+    """The objective of a search that waits in a mailbox: its values are those that are told."""
 
     __name__ = "objective"
 
-    def __init__(self) -> None:
-        self.questions: queue.SimpleQueue[Array | BaseException | None] = queue.SimpleQueue()
-        self.answers: queue.SimpleQueue[Array | None] = queue.SimpleQueue()
+    def __init__(self, mailbox: Mailbox[Array, Array]) -> None:
+        self._mailbox = mailbox
 
     def __call__(self, points: Array) -> Array:
-        self.questions.put(points)
-        if (values := self.answers.get()) is None:
-            raise _Abandoned
+        values = self._mailbox.request(points)
+        if values is None:
+            raise _Cancelled
         return values
-
-    def serve(self, planner: Any) -> None:
-        """Run the search, and post how it ended."""
-        error = None
-        try:
-            planner.run()
-        except BaseException as caught:
-            error = caught
-        self.questions.put(error)
 
 
 class AskTell:
     """The search of `minimize`, turned inside out: you ask for points, and tell their values.
+
+    The search may be any planner's, and waits for the values in a thread of its own.
 
     It can be pickled between any two calls, if its constraints and options can. Loading plays
     the search again on the values that were told. If another processor or library version makes
@@ -80,8 +68,7 @@ class AskTell:
     """
 
     _told: list[_Batch]
-    _mailbox: _Mailbox
-    _abandon: "weakref.finalize[..., Any]"
+    _mailbox: Mailbox[Array, Array]
 
     def __init__(self, bounds: Any, **options: Any) -> None:
         for name in ("args", "batched", "workers", "watch", "progress", "checkpoint"):
@@ -141,8 +128,7 @@ class AskTell:
         if self._owed is not None:
             self._begin(self._told)
             return
-        self._is_waiting = True
-        self._mailbox.answers.put(told)
+        self._mailbox.tell(told)
         self._wait()
 
     def result(self) -> Run:
@@ -154,54 +140,60 @@ class AskTell:
 
     def _begin(self, told: list[_Batch], ending: dict[str, Any] | None = None) -> None:
         """Start a search that takes over what was `told`. With an `ending`, it is over."""
-        if hasattr(self, "_abandon"):
-            self._abandon()
+        if hasattr(self, "_mailbox"):
+            self._mailbox.close()
         self._told = list(told)
-        self._inherited = len(told)
+        self._inherited = len(told)  # How many of the batches an earlier search asked for.
         self._owed: Array | None = None  # Points that an earlier search was waiting for.
         self._must_ask = False
-        self._mailbox = mailbox = _Mailbox()
-        task, options = _task_and_options(mailbox, stored_bounds(self._bounds), self._options)
+
+        mailbox = Mailbox[Array, Array]()
+        bounds = stored_bounds(self._bounds)
+        task, options = _task_and_options(_ToldFunction(mailbox), bounds, self._options)
         if told:
-            points = self.points
-            values = self.values
-            spent = len(values)
-            # With the same seed it would ask for the same first points again.
-            options["seed"] = (int(options["seed"]) + spent) % 2**32
-            if ending is not None:
-                options["max_frames"] = spent
-            if ending is not None and ending["x"] is not None:
-                points = ending["x"][None]
-                values = np.array([ending["fun"]])
-            task.inherit(points, values, spent, is_settled=ending is not None)
+            options |= self._pass_on_what_was_told(task, ending)
         self._planner = as_planner(task, workers=1, **options)
-        self._points: Array | None = None
-        self._is_waiting = True
-        threading.Thread(target=mailbox.serve, args=[self._planner], daemon=True).start()
-        self._abandon = weakref.finalize(self, mailbox.answers.put, None)
-        self._abandon.atexit = False
+        mailbox.start(self._planner.run, owner=self)
+        self._mailbox = mailbox
         self._wait()
+
+        standard_error = self._planner.search.standard_error
         if ending is not None:
             self._planner.stop_reason = StopReason(ending["stop_reason"])
-            self._planner.search.standard_error = ending["standard_error"]
-        elif told and _shows_noise(points, values):
-            self._planner.search.standard_error = self._planner.search.standard_error or np.inf
+            standard_error = ending["standard_error"]
+        elif told and not standard_error and _shows_noise(self.points, self.values):
+            standard_error = np.inf
+        self._planner.search.standard_error = standard_error
+
+    def _pass_on_what_was_told(
+        self, task: Measured, ending: dict[str, Any] | None
+    ) -> dict[str, Any]:
+        """Let a new search begin at the best points so far. Return the options that differ."""
+        points = self.points
+        values = self.values
+        spent = len(values)
+        # With the same seed it would ask for the same first points again.
+        options = {"seed": (int(self._options["seed"]) + spent) % 2**32}
+        if ending is not None:
+            options["max_frames"] = spent
+            if ending["x"] is not None:
+                points = ending["x"][None]
+                values = np.array([ending["fun"]])
+        task.inherit(points, values, spent, is_settled=ending is not None)
+        return options
 
     def _next_points(self) -> Array | None:
-        self._wait()
-        return self._points if self._owed is None else self._owed
+        asked = self._wait()
+        return asked if self._owed is None else self._owed
 
-    def _wait(self) -> None:
-        """Let the search run until it needs values or ends. An interrupt only puts this off."""
-        if not self._is_waiting:
-            return
-        news = self._mailbox.questions.get()
-        self._is_waiting = False
-        self._points = news if isinstance(news, np.ndarray) else None
-        if isinstance(news, BaseException):
-            if isinstance(run := getattr(news, "run", None), Run):
-                vars(news)["run"] = portable(run)
-            raise news
+    def _wait(self) -> Array | None:
+        """Let the search run until it asks for points, and return those; None if it has ended."""
+        try:
+            return self._mailbox.ask()
+        except BaseException as error:
+            if isinstance(run := getattr(error, "run", None), Run):
+                vars(error)["run"] = portable(run)
+            raise
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Only plain data and arrays, which every version of every library can read.
@@ -214,7 +206,11 @@ class AskTell:
                 "standard_error": run.standard_error,
                 "stop_reason": run.stop_reason.value,
             }
-        return self._replayed, (self._bounds, self._options, self._told, state)
+        options = dict(self._options)
+        if isinstance(options.get("model"), Model):  # The search has tied it to the mailbox.
+            options["model"] = copy(options["model"])
+            options["model"].env = None
+        return self._replayed, (self._bounds, options, self._told, state)
 
     @classmethod
     def _replayed(
@@ -224,7 +220,7 @@ class AskTell:
         search._bounds = bounds
         search._options = options
         is_same = search._replays(told, state["inherited"] if state else 0)
-        if state is None:  # The first pickles do not hold the points that were asked for.
+        if state is None:  # Release 2's pickles do not hold the points that were asked for.
             if not is_same:
                 search._begin(told)
             search._must_ask = not is_same or search._asks_again()
@@ -255,14 +251,14 @@ class AskTell:
         return self.done and (run.fun, run.stop_reason) == (ending["fun"], ending["stop_reason"])
 
     def _asks_again(self) -> bool:
-        """Whether the next point is a check for noise, which the first pickles never made."""
+        """Whether the next point is a check for noise, which release 2 never made."""
         if self.done or not self._told or (best := self.result().x) is None:
             return False
         return np.array_equal(self.ask()[0], best)
 
 
 def _task_and_options(
-    mailbox: _Mailbox, bounds: Any, given: dict[str, Any]
+    function: _ToldFunction, bounds: Any, given: dict[str, Any]
 ) -> tuple[Measured, dict[str, Any]]:
     options = dict(given)
     problem = {name: options.pop(name, None) for name in ("constraints", "integrality")}
@@ -271,11 +267,13 @@ def _task_and_options(
         problem["domain_check"] = Objective(domain_check, None, "domain_check")
     x0 = options.pop("x0", None)
     start = options.pop("start", None)
-    task, options = task_and_options(mailbox, bounds, problem, x0, start, options, Measured)
+    task, options = task_and_options(function, bounds, problem, x0, start, options, Measured)
     if "start" in options:
         raise TypeError("AskTell cannot check a run against its function. Pass x0=run.x.")
     assert isinstance(task, Measured)
-    task.minimize = options.get("minimize") is None or flag("minimize", options["minimize"])
+    task.minimize = True
+    if options.get("minimize") is not None:
+        task.minimize = flag("minimize", options["minimize"])
     return task, options
 
 

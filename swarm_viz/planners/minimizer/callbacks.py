@@ -68,8 +68,9 @@ def _form_of(parameters: list[_Parameter]) -> str:
         takes_any = any(each.kind == each.VAR_POSITIONAL for each in parameters)
         return "convergence" if takes_any else "point"
     second = positional[1]
-    if second.name in _NAMES_OF_A_STATE and needed == 2:
-        return "state"
+    if needed == 2:
+        return "state" if second.name in _NAMES_OF_A_STATE else "convergence"
+    if second.name.startswith("conv") or isinstance(second.default, float | None):
+        return "convergence"
     # Any other default is the callback's own business, as in `lambda xk, log=log: ...`.
-    is_open = needed == 2 or second.default is None or isinstance(second.default, float)
-    return "convergence" if is_open or second.name.startswith("conv") else "point"
+    return "point"

@@ -146,3 +146,10 @@ def test_an_error_carries_the_best_so_far_and_loses_no_value():
 
 def fail_in_the_third_epoch(intermediate_result):
     return 0 / (intermediate_result.nit - 3)
+
+
+@pytest.mark.parametrize("model", [sv.CMAES, sv.DifferentialEvolution, sv.NormalContinuous])
+def test_it_can_be_pickled_with_a_model_object(model):
+    search = told(3, model=model(), n_walkers=8)
+    twin = pickle.loads(pickle.dumps(search))
+    assert go_on(twin).points.tolist() == go_on(search).points.tolist()
