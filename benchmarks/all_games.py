@@ -1,8 +1,8 @@
 """Every game: 20,000 frames of planning with one and two workers, replayed on plain ale-py.
 
 Outcomes are kept in `results/all_games.csv` as they come, so a stopped benchmark goes on where it
-was; delete that file to begin again. The games run in another process, so that a crash of the
-emulator is an outcome like any other. It takes about 15 minutes of CPU.
+was; those under earlier rules are measured again. The games run in another process, so that a crash
+of the emulator is an outcome like any other. It takes about 15 minutes of CPU.
 """
 
 import csv
@@ -13,6 +13,7 @@ import pandas as pd
 
 import swarm_viz as sv
 from benchmarks.report import RESULTS, Figure, record
+from benchmarks.rules import current_rows, stamp_of_rows, todays_rules
 from tests.support.atari import plain_ale_score
 
 FRAMES = 20_000
@@ -51,7 +52,8 @@ def try_game(game):
 def keep(game, outcome):
     print(game, outcome, flush=True)
     with OUTCOMES.open("a", newline="") as file:
-        csv.DictWriter(file, COLUMNS, lineterminator="\n").writerow({"game": game, **outcome})
+        row = {"game": game, **outcome, "rules": todays_rules("Swarm")}
+        csv.DictWriter(file, [*COLUMNS, "rules"], lineterminator="\n").writerow(row)
 
 
 def games_left():
@@ -59,9 +61,7 @@ def games_left():
 
 
 def main():
-    RESULTS.mkdir(exist_ok=True)
-    if not OUTCOMES.exists():
-        OUTCOMES.write_text(",".join(COLUMNS) + "\n")
+    current_rows(OUTCOMES, COLUMNS).to_csv(OUTCOMES, index=False)
     while left := games_left():
         command = [sys.executable, "-m", "benchmarks.all_games", *left]
         child = subprocess.run(command, stderr=subprocess.PIPE, text=True)
@@ -70,15 +70,13 @@ def main():
             keep(games_left()[0], {"error": f"exit status {child.returncode}: {last_words}"})
     table = pd.read_csv(OUTCOMES)
     counts = {
-        "Games that plan 20,000 frames without a crash": table["error"].isna(),
+        f"Games of {len(table)} that plan 20,000 frames without a crash": table["error"].isna(),
         "Games whose score replays on plain ale-py": table["score"] == table["plain_ale_score"],
         "Games in which one and two workers agree": table["workers_agree"].eq(True),
+        "Games in which that score is not zero": table["score"].abs() > 0,
     }
-    figures = [
-        Figure(what, met.sum(), at_least=len(sv.list_games())) for what, met in counts.items()
-    ]
-    scored = Figure("Games in which that score is not zero", (table["score"].abs() > 0).sum())
-    record("all_games", [*figures, scored])
+    figures = [Figure(what, holds.sum()) for what, holds in counts.items()]
+    record("all_games", figures, stamp_of_rows(table))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from scipy.stats import gmean
 import swarm_viz as sv
 from benchmarks.default_planner import ISLAND_GAMES
 from benchmarks.report import Figure, markdown, record, write_table
+from benchmarks.rules import stamp_now
 
 CAP, FIRST, TOTAL = 2_000, 30_000, 120_000
 SEEDS = (101, 102, 103)
@@ -43,8 +44,10 @@ if __name__ == "__main__":
     games, seeds = zip(*product(ISLAND_GAMES, SEEDS), strict=True)
     with ProcessPoolExecutor() as pool:
         table = pd.DataFrame(pool.map(scores, games, seeds), index=games).groupby(level=0).mean()
-    write_table("atari-scores.md", "anytime", markdown(["Game", *table], table.itertuples()))
+    stamp = stamp_now("FrugalSwarm")
+    write_table("atari-scores.md", "anytime", markdown(["Game", *table], table.itertuples()), stamp)
     first = table.pop("First search")
     gains = gmean(table.div(first, axis=0))
     names = [f"{name} / first search" for name in table]
-    record("anytime", [Figure(name, gain, "x") for name, gain in zip(names, gains, strict=True)])
+    figures = [Figure(name, gain, "x") for name, gain in zip(names, gains, strict=True)]
+    record("anytime", figures, stamp)

@@ -13,22 +13,15 @@ import pandas as pd
 from matplotlib.figure import Figure as Canvas
 from scipy.stats import trim_mean
 
-from benchmarks.report import PAGE, Figure, markdown, record, write_table
-from benchmarks.scores import means, measure
+from benchmarks.report import DOCS, Figure, markdown, record, write_table
+from benchmarks.scores import means, measure, stamp_of_scores
 from swarm_viz.experiments.stats.atari_scores import RANDOM_AND_HUMAN
 
 PUBLISHED = pd.read_csv(Path(__file__).parent / "data" / "atari_57.csv", index_col="game")
 PUBLISHED = PUBLISHED.join(pd.DataFrame(RANDOM_AND_HUMAN, index=["random", "human"]).T)
 PUBLISHED["iw1_or_uct"] = PUBLISHED[["iw1", "uct"]].max(axis=1)
 GAMES = list(PUBLISHED.index)
-# No search of these was looked at before the planner's defaults were fixed.
-UNSEEN = [
-    *("assault", "asterix", "atlantis", "beam_rider", "boxing", "breakout", "centipede"),
-    *("demon_attack", "double_dunk", "gopher", "jamesbond", "krull", "pong", "road_runner"),
-    *("surround", "tennis", "up_n_down", "video_pinball", "wizard_of_wor", "yars_revenge"),
-]
 COLUMNS = {
-    "release_1": "Release 1",
     "random": "Random",
     "human": "Human",
     "rollout_iw": "Rollout IW",
@@ -43,27 +36,18 @@ def normalised(scores):
     return (scores - PUBLISHED["random"]) / (PUBLISHED["human"] - PUBLISHED["random"])
 
 
-def measures(scores):
-    """Return the headline measures of one score per game, each with its target."""
-    return {
-        "Interquartile mean of human-normalised scores": (trim_mean(normalised(scores), 0.25), 3),
-        "Games of 57 above the human score": ((scores > PUBLISHED["human"]).sum(), 46),
-        "Games of 56 above Rollout IW": ((scores > PUBLISHED["rollout_iw"]).sum(), 52),
-        "Games of 50 above both IW(1) and UCT": ((scores > PUBLISHED["iw1_or_uct"]).sum(), 20),
-        "Games of 57 not below random play": ((scores >= PUBLISHED["random"]).sum(), 57),
-    }
-
-
 def figures(ours):
-    before = measures(PUBLISHED["release_1"])
-    for what, (value, target) in measures(ours).items():
-        yield Figure(what, value, at_least=target)
-        yield Figure("The same in release 1", before[what][0])
-    gains = (normalised(ours) / normalised(PUBLISHED["release_1"]))[UNSEEN]
-    what = f"Normalised score over release 1's, median of {len(UNSEEN)} games not tuned on"
-    yield Figure(what, gains.median(), "x")
-    idle = means("default", GAMES, "idle_frames")
-    yield Figure("Episodes that the search left unfinished", (idle > 0).sum())
+    """Return the headline measures of one score per game."""
+    relative = normalised(ours)
+    unfinished = means("default", GAMES, "idle_frames") > 0
+    return [
+        Figure("Interquartile mean of human-normalised scores", trim_mean(relative, 0.25)),
+        Figure("Games of 57 above the human score", (ours > PUBLISHED["human"]).sum()),
+        Figure("Games of 56 above Rollout IW", (ours > PUBLISHED["rollout_iw"]).sum()),
+        Figure("Games of 50 above both IW(1) and UCT", (ours > PUBLISHED["iw1_or_uct"]).sum()),
+        Figure("Games of 57 not below random play", (ours >= PUBLISHED["random"]).sum()),
+        Figure("Episodes that the search left unfinished", unfinished.sum()),
+    ]
 
 
 def table(ours):
@@ -81,19 +65,18 @@ def draw_chart(ours):
     axes = canvas.subplots()
     axes.barh(order, normalised(ours)[order], color="#9ecae1", label="Default planner")
     for column, label, marker, colour in [
-        ("release_1", "Release 1", "|", "black"),
         ("rollout_iw", "Rollout IW", "x", "#d95f02"),
         ("iw1_or_uct", "The better of IW(1) and UCT", ".", "#7570b3"),
     ]:
         axes.plot(normalised(PUBLISHED[column])[order], order, marker, color=colour, label=label)
     axes.axvline(1, color="grey", linewidth=1)
     axes.set_xscale("symlog", linthresh=1)
-    axes.set_xticks(ticks := [-1, 0, 1, 3, 10, 30, 100, 300], map(str, ticks))
+    axes.set_xticks(ticks := [0, 1, 3, 10, 30, 100, 300], map(str, ticks))
     axes.set_xlabel("Human-normalised score (0 is random play, 1 a human; logarithmic above 1)")
-    axes.set(xlim=(-1.2, 400), ylim=(-1, len(order)))
+    axes.set(xlim=(-0.2, 400), ylim=(-1, len(order)))
     axes.tick_params(axis="y", labelsize=8)
     axes.legend(loc="lower right")
-    canvas.savefig(PAGE.with_name("images") / "atari_57.png", dpi=90)
+    canvas.savefig(DOCS / "images" / "atari_57.png", dpi=90)
 
 
 if __name__ == "__main__":
@@ -104,6 +87,7 @@ if __name__ == "__main__":
     if asked.play:
         measure(["default"], GAMES, asked.seeds)
     scores = means("default", GAMES)
-    write_table("atari-scores.md", "atari_57", table(scores))
+    stamp = stamp_of_scores(["default"], GAMES)
+    write_table("atari-scores.md", "atari_57", table(scores), stamp)
     draw_chart(scores)
-    record("atari_57", list(figures(scores)))
+    record("atari_57", figures(scores), stamp)

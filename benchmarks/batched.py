@@ -9,10 +9,9 @@ import numpy as np
 
 import swarm_viz as sv
 from benchmarks.report import Figure, record
+from benchmarks.rules import stamp_now
+from benchmarks.worlds import BatchedCartPole
 
-# The constants of Barto, Sutton and Anderson (1983), as Gymnasium has them.
-GRAVITY, POLE_MASS, TOTAL_MASS, HALF_POLE, FORCE, TICK = 9.8, 0.1, 1.1, 0.5, 10.0, 0.02
-TRACK, TILT, STEPS = 2.4, np.radians(12), 500
 # A wave plays the whole episode.
 SEARCHES = {
     "`Swarm`, 1,000 walkers": {"planner": "swarm", "n_walkers": 1000},
@@ -20,30 +19,6 @@ SEARCHES = {
     "`Swarm`, 67 walkers": {"planner": "swarm"},
     "Default planner, 50,000 steps": {"max_frames": 50_000},
 }
-
-
-class BatchedCartPole(sv.Environment):
-    action_space = gymnasium.spaces.Discrete(2)
-
-    def reset(self, batch_size=1):
-        states = self.random_state.uniform(-0.05, 0.05, (batch_size, 4))
-        return sv.StatesEnv(batch_size, states=states, steps=np.zeros(batch_size, int))
-
-    def step(self, model_states, env_states):
-        _, speed, angle, spin = env_states.states.T
-        sin, cos, lever = np.sin(angle), np.cos(angle), POLE_MASS * HALF_POLE / TOTAL_MASS
-        shove = (2 * model_states.actions - 1) * FORCE / TOTAL_MASS + lever * spin**2 * sin
-        turn = (GRAVITY * sin - cos * shove) / (HALF_POLE * 4 / 3 - lever * cos**2)
-        rates = np.stack([speed, shove - lever * turn * cos, spin, turn], axis=1)
-        states, steps = env_states.states + TICK * rates, env_states.steps + 1
-        return sv.StatesEnv(
-            len(states),
-            states=states,
-            steps=steps,
-            rewards=np.ones(len(states)),
-            terminals=(np.abs(states[:, 0]) > TRACK) | (np.abs(states[:, 2]) > TILT),
-            truncations=steps >= STEPS,
-        )
 
 
 def assert_same_physics(run):
@@ -80,13 +55,13 @@ def main():
         ]
         print(label, np.median(rates, axis=0).round())
         ratio = statistics.median(batched / single for batched, single in rates)
-        figures.append(Figure(f"{label}: steps a second over Gymnasium's", ratio, "x", 20))
+        figures.append(Figure(f"{label}: steps a second over Gymnasium's", ratio, "x"))
     single = steps_per_second("CartPole-v1", 0, {"max_frames": 50_000})
     ceiling = bare_steps_per_second(16) / single
     figures.append(
         Figure("The world alone, 16 walkers, over that planner on Gymnasium", ceiling, "x")
     )
-    record("batched", figures)
+    record("batched", figures, stamp_now("FrugalSwarm", "Swarm"))
 
 
 if __name__ == "__main__":

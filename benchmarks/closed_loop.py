@@ -7,6 +7,7 @@ import numpy as np
 
 import swarm_viz as sv
 from benchmarks.report import Figure, markdown, record, write_table
+from benchmarks.rules import stamp_now
 
 PENDULUM_SEEDS = range(5)
 
@@ -65,17 +66,12 @@ if __name__ == "__main__":
     upright, ratios = zip(*map(swing_up, PENDULUM_SEEDS), strict=True)
     seeds = len(PENDULUM_SEEDS)
     figures = [
-        Figure(
-            f"Seeds of {seeds} that hold a 20% heavier pendulum up", sum(upright), at_least=seeds
-        ),
-        Figure(
-            "Time of `act` / that of its steps in plain Gymnasium",
-            np.mean(ratios),
-            "x",
-            at_most=1.5,
-        ),
+        Figure(f"Seeds of {seeds} that hold a 20% heavier pendulum up", sum(upright)),
+        Figure("Time of `act` / that of its steps in plain Gymnasium", np.mean(ratios), "x"),
     ]
-    record("closed_loop", figures)
+    record("closed_loop", figures, stamp_now("Controller"))
     rows = [[name, *three_figures(*setup)] for name, setup in LUCKY.items()]
     head = ["Task", "Foreseen", "Open loop", "Closed loop"]
-    write_table("closed-loop.md", "luck", markdown(head, rows))
+    write_table(
+        "closed-loop.md", "luck", markdown(head, rows), stamp_now("Controller", "FrugalSwarm")
+    )

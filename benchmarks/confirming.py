@@ -7,6 +7,7 @@ import numpy as np
 
 import swarm_viz as sv
 from benchmarks.report import Figure, record
+from benchmarks.rules import stamp_now
 from swarm_viz.runs.observers import ending
 
 GAMES = ("MsPacman", "Pong", "Breakout", "Seaquest", "MontezumaRevenge", "Enduro")
@@ -35,4 +36,4 @@ if __name__ == "__main__":
         Figure("Confirming an Atari score, median of six games", np.median([*costs.values()]), "%"),
         Figure("The dearest of them", max(costs.values()), "%"),
     ]
-    record("confirming", figures)
+    record("confirming", figures, stamp_now("FrugalSwarm"))

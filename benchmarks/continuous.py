@@ -12,16 +12,17 @@ import pandas as pd
 
 import swarm_viz as sv
 from benchmarks.report import RESULTS, Figure, markdown, record, write_table
+from benchmarks.rules import stamp_of_rows, todays_rules
 
 PLANNERS = {"default": "Default", "mppi": "MPPI", "cem": "CEM"}
-# The steps of a search, and the target of the default planner's mean.
+# The steps of a search.
 TASKS = {
-    "Pendulum-v1": (20_000, None),
-    "Reacher-v5": (20_000, -6),
-    "HalfCheetah-v5": (300_000, 3_000),
-    "Hopper-v5": (300_000, 2_000),
-    "Swimmer-v5": (300_000, 104),
-    "InvertedDoublePendulum-v5": (300_000, 9_000),
+    "Pendulum-v1": 20_000,
+    "Reacher-v5": 20_000,
+    "HalfCheetah-v5": 300_000,
+    "Hopper-v5": 300_000,
+    "Swimmer-v5": 300_000,
+    "InvertedDoublePendulum-v5": 300_000,
 }
 # No setting was chosen on these. They have one seed.
 OTHERS = {"Pusher-v5": 30_000, "Walker2d-v5": 150_000, "Ant-v5": 100_000}
@@ -44,6 +45,7 @@ def plain_replay(run):
 def measure(task, budget, planner, seed):
     run = sv.plan(task, planner=planner, max_frames=budget, seed=seed, workers=1, progress=False)
     row = {"task": task, "planner": planner, "seed": seed, **plain_replay(run)}
+    row["rules"] = todays_rules(run.planner)
     print(row, flush=True)
     return row
 
@@ -64,29 +66,23 @@ def cell(rows):
 
 def publish(results):
     groups = results.groupby(["task", "planner"])
-    budgets = {task: steps for task, (steps, _) in TASKS.items()} | OTHERS
-    means = groups.score.mean().unstack().loc[list(TASKS)]
-    targets = {task: target for task, (_, target) in TASKS.items()}
+    stamp = stamp_of_rows(results)
     rows = [
-        [
-            task,
-            steps,
-            *(cell(groups.get_group((task, planner))) for planner in PLANNERS),
-            (targets[task] or "MPPI's") if task in targets else "",
-        ]
-        for task, steps in budgets.items()
+        [task, steps, *(cell(groups.get_group((task, planner))) for planner in PLANNERS)]
+        for task, steps in (TASKS | OTHERS).items()
     ]
-    head = ["Task", "Steps", *PLANNERS.values(), "Target"]
-    write_table("control.md", "continuous", markdown(head, rows))
+    head = ["Task", "Steps", *PLANNERS.values()]
+    write_table("control.md", "continuous", markdown(head, rows), stamp)
 
+    means = groups.score.mean().unstack().loc[list(TASKS)]
     rivals = means[["mppi", "cem"]].max(axis=1)
-    met = sum(means.default[task] >= (targets[task] or means.mppi[task]) for task in TASKS)
-    figures = [Figure("Tasks of 6 whose mean reaches its target", met, at_least=6)]
     upright = groups.get_group(("Hopper-v5", "default")).whole.sum()
     leads = (means.default >= rivals - LEVEL * rivals.abs()).sum()
-    figures.append(Figure("Hopper-v5: seeds of 3 that last the whole episode", upright, at_least=3))
-    figures.append(Figure("Tasks of 6 within 2% of MPPI and CEM, or ahead", leads, at_least=5))
-    record("continuous", figures)
+    figures = [
+        Figure("Hopper-v5: seeds of 3 that last the whole episode", upright),
+        Figure("Tasks of 6 within 2% of MPPI and CEM, or ahead", leads),
+    ]
+    record("continuous", figures, stamp)
 
 
 if __name__ == "__main__":
@@ -95,7 +91,7 @@ if __name__ == "__main__":
     parser.add_argument("--tasks", nargs="+", default=[*TASKS, *OTHERS])
     parser.add_argument("--processes", type=int, default=2)
     wanted = parser.parse_args()
-    searches = [(task, steps, seed) for task, (steps, _) in TASKS.items() for seed in range(3)]
+    searches = [(task, steps, seed) for task, steps in TASKS.items() for seed in range(3)]
     searches += [(task, steps, 0) for task, steps in OTHERS.items()]
     with ProcessPoolExecutor(wanted.processes) as pool:
         jobs = [

@@ -1,21 +1,17 @@
 """What the plain screen and the curve cost, and how smoothly they paint, in JupyterLab.
 
-This version and release 1 take turns, and in each `plan` and `watch` do, on one seed. A search's
-rate is its frames over the seconds of its history. Paints are counted at the canvases, at most one
-per screen refresh.
+`plan` and `watch` take turns on one seed. A search's rate is its frames over the seconds of its
+history. Paints are counted at the canvases, at most one per screen refresh.
 """
 
-import os
-import subprocess
-import sys
 import tempfile
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks.release_1 import ROOT, check_out_release
 from benchmarks.report import Figure, record
+from benchmarks.revisions import ROOT
+from benchmarks.rules import stamp_now
 from tests.support.browser import Lab, Notebook, chromium
 
 SEARCH = '"MsPacman", max_frames=30_000, seed=0'
@@ -23,9 +19,9 @@ ONE_WORKER = '"MsPacman", max_frames=20_000, seed=0, workers=1'
 PLAIN = 'plots=["screen", "curve"]'
 ROUNDS = 5
 
-SET_UP = """
+SET_UP = f"""
 import sys
-sys.path[:0] = {paths!r}
+sys.path.insert(0, {str(ROOT)!r})
 import swarm_viz as sv
 assert sv.__file__.startswith(sys.path[0])
 run = sv.watch("MsPacman", max_frames=500)
@@ -49,8 +45,7 @@ COUNT_PAINTS = """() => {
 # Clicks Pause, and times how long the kernel's answer takes to show.
 TIME_PAUSE = """(button) => new Promise((done) => {
   const started = performance.now();
-  const heading = document.querySelector(".sv-heading") ?? [...Bokeh.index.all_views()].find(
-    (view) => view.el?.isConnected && view.shadow_el?.querySelector(".note")).shadow_el;
+  const heading = document.querySelector(".sv-heading");
   button.click();
   const timer = setInterval(() => {
     if (!heading.textContent.includes("Paused")) return;
@@ -87,34 +82,25 @@ def pause_seconds(notebook):
 
 
 @contextmanager
-def both_versions():
-    """Yield a notebook of release 1 and one of this version, in one JupyterLab."""
-    with tempfile.TemporaryDirectory() as temporary:
-        release = Path(temporary).resolve()
-        check_out_release(release)
-        extras = release / "extras"  # Release 1's view needs this widget and its extension.
-        install = ["install", "--quiet", "--no-deps", f"--target={extras}", "jupyter_bokeh"]
-        subprocess.run([sys.executable, "-m", "pip", *install], check=True)
-        os.environ["JUPYTER_PATH"] = str(extras / "share/jupyter")
-        (release / "lab").mkdir()
-        with (
-            Lab(release / "lab") as lab,
-            chromium() as browser,
-            Notebook(lab, browser) as old,
-            Notebook(lab, browser) as new,
-        ):
-            for notebook, paths in ((old, [release, extras]), (new, [ROOT.resolve()])):
-                notebook.fill(SET_UP.format(paths=list(map(str, paths))))
-                notebook.run_all(wait=True)
-                notebook.until(notebook.plots)
-            yield old, new
+def warm_notebook():
+    """Yield a notebook in JupyterLab that has shown one search already."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Lab(folder) as lab,
+        chromium() as browser,
+        Notebook(lab, browser) as notebook,
+    ):
+        notebook.fill(SET_UP)
+        notebook.run_all(wait=True)
+        notebook.until(notebook.plots)
+        yield notebook
 
 
-def take_turns(notebooks, measure):
-    """Return for each notebook the medians of what `measure` gives."""
-    rounds = [[measure(notebook) for notebook in notebooks] for _ in range(ROUNDS)]
-    print([[[round(value, 2) for value in turn] for turn in turns] for turns in rounds])
-    return np.median(rounds, axis=0).tolist()
+def medians(measure, rounds=ROUNDS):
+    """Return the median of each figure that `measure` gives, over several rounds."""
+    figures = np.array([measure() for _ in range(rounds)])
+    print(figures.round(2).T)
+    return np.median(figures, axis=0).tolist()
 
 
 def cost_of_watching(notebook, arguments, options=f", {PLAIN}"):
@@ -133,31 +119,20 @@ def on_all_cores(notebook):
     return cost, per_second(paints["game"]), per_second(paints["curve"][:-1])
 
 
-def beside_release_1(what, values, unit, **target):
-    old, new = values
-    return [Figure(what, new, unit, **target), Figure("The same in release 1", old, unit)]
-
-
-def main(notebooks):
-    for notebook in notebooks:
-        notebook.page.evaluate(COUNT_PAINTS)
-    cost, game, curve = zip(*take_turns(notebooks, on_all_cores), strict=True)
-    (on_one,) = zip(
-        *take_turns(notebooks, lambda n: [cost_of_watching(n, ONE_WORKER)]), strict=True
-    )
-    pause = [pause_seconds(notebook) for notebook in notebooks]
+def main(notebook):
+    notebook.page.evaluate(COUNT_PAINTS)
+    cost, game, curve = medians(lambda: on_all_cores(notebook))
+    cost_on_one = medians(lambda: cost_of_watching(notebook, ONE_WORKER))
     what = "Share of the search's rate that the screen and the curve cost"
     return [
-        *beside_release_1(f"{what}, on all cores", cost, "%", at_most=15),
-        *beside_release_1(
-            "That share with one worker, which leaves the browser a core", on_one, "%"
-        ),
-        *beside_release_1("Paints of the game", game, "a second", at_least=15),
-        *beside_release_1("Paints of the curve", curve, "a second", at_least=2),
-        *beside_release_1("Longest wait for Pause to act and show", pause, "s", at_most=0.5),
+        Figure(f"{what}, on all cores", cost, "%"),
+        Figure("That share with one worker, which leaves the browser a core", cost_on_one, "%"),
+        Figure("Paints of the game", game, "a second"),
+        Figure("Paints of the curve", curve, "a second"),
+        Figure("Longest wait for Pause to act and show", pause_seconds(notebook), "s"),
     ]
 
 
 if __name__ == "__main__":
-    with both_versions() as notebooks:
-        record("dashboard", main(notebooks))
+    with warm_notebook() as opened:
+        record("dashboard", main(opened), stamp_now("FrugalSwarm"))

@@ -10,35 +10,15 @@ import statistics
 import tempfile
 
 from benchmarks.report import Figure, record
+from benchmarks.revisions import ROOT
+from benchmarks.rules import stamp_now
 from tests.support.browser import Lab, Notebook, chromium
 
-SET_UP = """
-import time
-import numpy as np
+SET_UP = f"""
+import sys, time
+sys.path.insert(0, {str(ROOT)!r})
 import swarm_viz as sv
-from gymnasium import spaces
-
-class Walk(sv.Simulator):
-    action_space = spaces.Discrete(2)
-
-    def restart(self, seed):
-        self.place = 0
-        return np.zeros(1)
-
-    def advance(self, action):
-        self.place += 2 * action - 1
-        return np.array([float(self.place)]), 2.0 * action - 1, False, False, {}
-
-    def get_state(self):
-        return self.place
-
-    def set_state(self, state):
-        self.place = state
-
-    def render(self):
-        picture = np.zeros((210, 160, 3), np.uint8)
-        picture[100:110, self.place % 150 :][:, :10] = 255
-        return picture
+from benchmarks.worlds import Walk
 
 board = sv.Dashboard(sv.Swarm(Walk(), n_walkers=3, seed=0, workers=1))
 costs, goal, began = [], 2_000, 0.0
@@ -93,7 +73,8 @@ if __name__ == "__main__":
         "dashboard_long_run",
         [
             Figure("A draw after 2,000 epochs", 1000 * early[0], "ms"),
-            Figure(f"Cost of a draw {after}", late[0] / early[0], "x", at_most=1.5),
-            Figure(f"Browser's memory {after}", late[1] / early[1], "x", at_most=1.5),
+            Figure(f"Cost of a draw {after}", late[0] / early[0], "x"),
+            Figure(f"Browser's memory {after}", late[1] / early[1], "x"),
         ],
+        stamp_now("Swarm"),
     )

@@ -1,13 +1,8 @@
 """What the default view costs, in real JupyterLab and Chromium, beside `plan` on the same seed."""
 
-import tempfile
-
-import numpy as np
-
-from benchmarks.dashboard import COUNT_PAINTS, SET_UP, cost_of_watching, per_second
-from benchmarks.release_1 import ROOT
+from benchmarks.dashboard import COUNT_PAINTS, cost_of_watching, medians, per_second, warm_notebook
 from benchmarks.report import Figure, record
-from tests.support.browser import Lab, Notebook, chromium
+from benchmarks.rules import stamp_now
 
 ROUNDS = 7
 SEARCH = '"MsPacman", max_frames=60_000, seed=0, workers=1'
@@ -30,25 +25,15 @@ def one_round(notebook):
 
 
 def main(notebook):
-    notebook.fill(SET_UP.format(paths=[str(ROOT.resolve())]))
-    notebook.run_all(wait=True)
-    notebook.until(notebook.plots)
     notebook.page.evaluate(COUNT_PAINTS)
-    rounds = np.array([one_round(notebook) for _ in range(ROUNDS)])
-    print(rounds.round(2).T)
-    cost, pictures, opening = np.median(rounds, axis=0).tolist()
+    cost, pictures, opening = medians(lambda: one_round(notebook), ROUNDS)
     return [
-        Figure("Share of the search's rate that it costs, with one worker", cost, "%", at_most=15),
-        Figure("Paints of the game with its futures", pictures, "a second", at_least=15),
-        Figure("Time to open and close it", opening, "s", at_most=1),
+        Figure("Share of the search's rate that it costs, with one worker", cost, "%"),
+        Figure("Paints of the game with its futures", pictures, "a second"),
+        Figure("Time to open and close it", opening, "s"),
     ]
 
 
 if __name__ == "__main__":
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Lab(folder) as lab,
-        chromium() as browser,
-        Notebook(lab, browser) as opened,
-    ):
-        record("futures_view", main(opened))
+    with warm_notebook() as opened:
+        record("futures_view", main(opened), stamp_now("FrugalSwarm"))

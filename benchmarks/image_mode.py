@@ -1,14 +1,8 @@
-"""What `mode="image"` costs and how often it paints, beside release 1, in real JupyterLab."""
+"""What `mode="image"` costs and how often it paints, in real JupyterLab."""
 
-from benchmarks.dashboard import (
-    ONE_WORKER,
-    beside_release_1,
-    both_versions,
-    cost_of_watching,
-    per_second,
-    take_turns,
-)
-from benchmarks.report import record
+from benchmarks.dashboard import ONE_WORKER, cost_of_watching, medians, per_second, warm_notebook
+from benchmarks.report import Figure, record
+from benchmarks.rules import stamp_now
 
 COUNT_PICTURES = """() => {
   window.paints = {curve: []};
@@ -27,11 +21,11 @@ def measure(notebook):
 
 
 if __name__ == "__main__":
-    with both_versions() as notebooks:
-        for notebook in notebooks:
-            notebook.page.evaluate(COUNT_PICTURES)
-        cost, pictures = zip(*take_turns(notebooks, measure), strict=True)
-    figures = beside_release_1("Share of the search's rate that images cost", cost, "%")
-    record(
-        "image_mode", figures + beside_release_1("New pictures of the curve", pictures, "a second")
-    )
+    with warm_notebook() as opened:
+        opened.page.evaluate(COUNT_PICTURES)
+        cost, pictures = medians(lambda: measure(opened))
+    figures = [
+        Figure("Share of the search's rate that images cost", cost, "%"),
+        Figure("New pictures of the curve", pictures, "a second"),
+    ]
+    record("image_mode", figures, stamp_now("FrugalSwarm"))

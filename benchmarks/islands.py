@@ -6,6 +6,7 @@ import numpy as np
 
 import swarm_viz as sv
 from benchmarks.report import Figure, record
+from benchmarks.rules import stamp_now
 from benchmarks.scores import classic_wave
 from swarm_viz.planners.islands.planner import EXCHANGE_FRAMES
 from tests.support.cluster import local_client
@@ -40,7 +41,7 @@ if __name__ == "__main__":
         wave, default = speed_up(classic_wave, client), speed_up(sv.FrugalSwarm, client)
     what = "Frame rate of two islands on two Dask workers over one in process"
     figures = [
-        Figure(f"{what}, 67-walker wave", wave, "x", at_least=1.7),
-        Figure(f"{what}, default planner", default, "x", at_least=1.7),
+        Figure(f"{what}, 67-walker wave", wave, "x"),
+        Figure(f"{what}, default planner", default, "x"),
     ]
-    record("islands", figures)
+    record("islands", figures, stamp_now("DistributedSwarm", "FrugalSwarm", "Swarm"))

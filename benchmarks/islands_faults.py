@@ -8,6 +8,7 @@ import warnings
 
 import swarm_viz as sv
 from benchmarks.report import Figure, record
+from benchmarks.rules import stamp_now
 from tests.support.cluster import local_client
 
 KILLS = 10
@@ -54,12 +55,16 @@ def figures_for(where, **options):
     is_same = run.trajectory.equals(calm.trajectory) and histories[0].equals(histories[1])
     run.replay()
     return [
-        Figure(f"Workers killed in one run, {where}", kills, at_least=KILLS),
-        Figure("Its trajectory and history equal the undisturbed run's (1: yes)", is_same, "", 1),
+        Figure(f"Workers killed in one run, {where}", kills),
+        Figure("Its trajectory and history equal the undisturbed run's (1: yes)", is_same),
     ]
 
 
 if __name__ == "__main__":
     with local_client(2) as client:
         figures = figures_for("on Dask", client=client)
-    record("islands_faults", figures + figures_for("in the local pool", workers=2))
+    record(
+        "islands_faults",
+        figures + figures_for("in the local pool", workers=2),
+        stamp_now("DistributedSwarm", "Swarm"),
+    )

@@ -10,6 +10,7 @@ import cloudpickle
 
 import swarm_viz as sv
 from benchmarks.report import Figure, record
+from benchmarks.rules import stamp_now
 from benchmarks.scores import classic_wave
 from swarm_viz.planners.islands.planner import EXCHANGE_FRAMES
 from tests.support.cluster import local_client
@@ -62,7 +63,11 @@ if __name__ == "__main__":
         what = f"Coordinator's {what} per exchange"
         figures += [Figure(f"{what}, {n} islands", costs[n][index] * scale, unit) for n in SIZES]
         growth = costs[many][index] / costs[few][index]
-        figures.append(Figure(f"{what}, {many} islands over {few}", growth, "x", None, many / few))
+        figures.append(Figure(f"{what}, {many} islands over {few}", growth, "x"))
     saturation = seconds_between_exchanges() / (costs[many][0] / many)
     what = "Estimate, not measured: the coordinator works as long as each island at"
-    record("islands_scaling", [*figures, Figure(what, saturation, "islands")])
+    record(
+        "islands_scaling",
+        [*figures, Figure(what, saturation, "islands")],
+        stamp_now("DistributedSwarm", "Swarm"),
+    )

@@ -1,15 +1,14 @@
 """Islands against one swarm at equal frames. Every score is replayed.
 
 Scores are kept in `results/islands_scores.csv` as they come, so a stopped benchmark goes on where
-it was. Delete a family's rows after changing its planner. The whole takes about four minutes.
+it was; those under earlier rules are measured again. The whole takes about four minutes.
 """
-
-import sys
 
 import pandas as pd
 
 import swarm_viz as sv
-from benchmarks.report import RESULTS
+from benchmarks.report import RESULTS, markdown, write_table
+from benchmarks.rules import current_rows, stamp_of_rows, todays_rules
 
 SCORES = RESULTS / "islands_scores.csv"
 COLUMNS = ["family", "task", "layout", "seed", "score", "frames"]
@@ -45,7 +44,7 @@ FAMILIES = {
 
 
 def saved():
-    return pd.read_csv(SCORES) if SCORES.exists() else pd.DataFrame(columns=COLUMNS)
+    return pd.read_csv(SCORES)
 
 
 def measure(family):
@@ -53,8 +52,9 @@ def measure(family):
 
     def keep(row):
         values = [family, row["game"], row["planner"], row["seed"], row["run"].replay()]
-        new = pd.DataFrame([[*values, row["frames"]]], columns=COLUMNS)
-        new.to_csv(SCORES, mode="a", header=not SCORES.exists(), index=False)
+        rules = todays_rules("DistributedSwarm", family)
+        new = pd.DataFrame([[*values, row["frames"], rules]])
+        new.to_csv(SCORES, mode="a", header=False, index=False)
 
     for task in tasks:
         for label, planner in layouts.items():
@@ -70,9 +70,21 @@ def spread(scores):
     return f"{scores.mean():,.4g} ({scores.min():,.4g} to {scores.max():,.4g})"
 
 
+def table_of_means(scores):
+    means = scores.groupby(["family", "task", "layout"])["score"].mean().round(1)
+    rows = []
+    for family, (layouts, *_) in FAMILIES.items():
+        for task in scores.loc[scores["family"] == family, "task"].unique():
+            cells = [f"{means[family, task, layout]:g}" for layout in layouts]
+            rows.append([f"`{family}` on {task}", *cells])
+    head = ["Search", "One swarm", "4 islands, a quarter of the walkers each", "4 of full size"]
+    return markdown(head, rows)
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or FAMILIES:
+    current_rows(SCORES, COLUMNS).to_csv(SCORES, index=False)
+    for name in FAMILIES:
         measure(name)
-    print(
-        saved().groupby(["family", "task", "layout"], sort=False)["score"].agg(spread).to_string()
-    )
+    scores = saved()
+    print(scores.groupby(["family", "task", "layout"], sort=False)["score"].agg(spread).to_string())
+    write_table("parallel.md", "islands_scores", table_of_means(scores), stamp_of_rows(scores))

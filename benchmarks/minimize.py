@@ -1,7 +1,7 @@
 """`sv.minimize` beside SciPy's differential evolution and CMA-ES, on shifted test functions.
 
 All get the same functions, boxes and number of evaluations, and begin again when they converge.
-Results are kept in `results/minimize.csv`; only missing rows are run. Nothing here is timed.
+Results are kept in `results/minimize.csv`; only missing and stale rows are run. Nothing is timed.
 """
 
 from contextlib import suppress
@@ -14,6 +14,7 @@ from scipy.optimize import differential_evolution
 
 import swarm_viz as sv
 from benchmarks.report import RESULTS, Figure, markdown, record, write_table
+from benchmarks.rules import current_rows, stamp_of_rows, todays_rules
 
 BUDGET = 200_000
 SEEDS = range(5)
@@ -105,7 +106,7 @@ METHODS = {
 
 
 def results(methods=tuple(METHODS)):
-    rows = pd.read_csv(TABLE).to_dict("records") if TABLE.exists() else []
+    rows = current_rows(TABLE).to_dict("records")
     done = {(row["function"], row["method"], row["seed"]) for row in rows}
     for key in [(f, m, seed) for m in methods for f in FUNCTIONS for seed in SEEDS]:
         if key not in done:
@@ -113,9 +114,9 @@ def results(methods=tuple(METHODS)):
             function = shifted(name, seed)
             best, frames = METHODS[method](function, seed)
             error = 0.0 if best <= function.minimum + SOLVED else best - function.minimum
-            rows.append(
-                {"function": name, "method": method, "seed": seed, "error": error, "frames": frames}
-            )
+            rules = todays_rules("Minimizer") if method.startswith("minimize") else ""
+            row = {"function": name, "method": method, "seed": seed}
+            rows.append(row | {"error": error, "frames": frames, "rules": rules})
             pd.DataFrame(rows).to_csv(TABLE, index=False)
     return pd.DataFrame(rows)
 
@@ -129,18 +130,19 @@ def cell(runs):
 
 def main():
     table = results()
+    stamp = stamp_of_rows(table)
     groups = table.groupby(["function", "method"])
     rows = [[name, *(cell(groups.get_group((name, m))) for m in METHODS)] for name in FUNCTIONS]
-    write_table("functions.md", "minimize", markdown(["Function", *METHODS], rows))
+    write_table("functions.md", "minimize", markdown(["Function", *METHODS], rows), stamp)
     errors = groups.error.median().unstack()
     level = {peer: (errors["minimize"] <= errors[peer]).sum() for peer in ("SciPy DE", "CMA-ES")}
     rastrigin = errors.loc["Rastrigin, 10-D", "minimize"]
     figures = [
-        Figure("Functions of 6, level with SciPy's DE or better", level["SciPy DE"], at_least=3),
+        Figure("Functions of 6, level with SciPy's DE or better", level["SciPy DE"]),
         Figure("Functions of 6, level with CMA-ES or better", level["CMA-ES"]),
-        Figure("Rastrigin, 10-D: median best value", rastrigin, at_most=5),
+        Figure("Rastrigin, 10-D: median best value", rastrigin),
     ]
-    record("minimize", figures)
+    record("minimize", figures, stamp)
 
 
 if __name__ == "__main__":

@@ -1,49 +1,32 @@
-"""The size of `Run.to_html`'s page, beside release 1's.
+"""The size of `Run.to_html`'s page.
 
 A body needs OpenGL: on a machine without a screen, set `MUJOCO_GL=egl`.
 """
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.release_1 import ROOT, check_out_release
-from benchmarks.report import Figure, record
-
-TASKS = {
-    "Ms. Pac-Man": "'MsPacman', max_frames=40_000",
-    "Enduro": "'Enduro', max_frames=30_000",
-    "Pendulum": "'Pendulum-v1', max_frames=20_000",
-    "Hopper": "'Hopper-v5', max_frames=20_000",
-    "Rastrigin": "sv.Rastrigin(10), max_frames=50_000",
-}
-WRITE = """
-import os, sys
 import swarm_viz as sv
-assert sv.__file__.startswith(os.getcwd())
-run = sv.plan({task}, seed=0, workers=1, progress=False)
-print(run.to_html(sys.argv[1], progress=False).stat().st_size)
-"""
+from benchmarks.report import Figure, record
+from benchmarks.rules import stamp_now
+
+# By name, the task and the budget.
+TASKS = {
+    "Ms. Pac-Man": ("MsPacman", 40_000),
+    "Enduro": ("Enduro", 30_000),
+    "Pendulum": ("Pendulum-v1", 20_000),
+    "Hopper": ("Hopper-v5", 20_000),
+    "Rastrigin": (sv.Rastrigin(10), 50_000),
+}
 
 
-def write_page(folder, task, page):
-    """Return the page's bytes of the version in `folder`."""
-    command = [sys.executable, "-c", WRITE.format(task=task), page]
-    return int(subprocess.check_output(command, cwd=folder).splitlines()[-1])
-
-
-def main():
-    sizes = []
-    with tempfile.TemporaryDirectory() as temporary:
-        release = Path(temporary).resolve()
-        check_out_release(release)
-        for name, task in TASKS.items():
-            for version, folder in {"release 1": release, "this version": ROOT}.items():
-                size = write_page(folder, task, release / "page.html")
-                sizes.append(Figure(f"Report of {name}, {version}", size / 1000, "kB"))
-    record("report_size", sizes)
+def page_size(task, frames):
+    run = sv.plan(task, max_frames=frames, seed=0, workers=1, progress=False)
+    with tempfile.TemporaryDirectory() as folder:
+        return run.to_html(Path(folder) / "page.html", progress=False).stat().st_size
 
 
 if __name__ == "__main__":
-    main()
+    sizes = {name: page_size(*search) for name, search in TASKS.items()}
+    figures = [Figure(f"Report of {name}", size / 1000, "kB") for name, size in sizes.items()]
+    record("report_size", figures, stamp_now("ControlSwarm", "FrugalSwarm", "Minimizer"))

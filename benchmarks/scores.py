@@ -1,29 +1,27 @@
 """Atari searches for the manual's tables, each replayed on plain ale-py.
 
 A search is saved in `runs/`, and its score in `results/scores.csv`, so a stopped benchmark goes on
-where it was. After changing a planner, delete its files. To measure some searches:
+where it was. Both carry the rules that made them.
 
-    python -m benchmarks.scores wave uct --games qbert alien --seeds 0 1 2
+    python -m benchmarks.scores wave uct --games qbert alien --seeds 0 1 2   # these searches
+    python -m benchmarks.scores default islands                              # their stale ones
 """
 
 import argparse
 import math
 import resource
-import subprocess
 import sys
-import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from multiprocessing import get_context
-from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
 import pandas as pd
 
 import swarm_viz as sv
-from benchmarks.release_1 import check_out_release
 from benchmarks.report import RESULTS
+from benchmarks.rules import Stamp, is_stale, stamp_of_rows, todays_rules
 from tests.support.atari import plain_ale
 
 PROTOCOL = {"max_frames": 300_000, "max_episode_frames": 18_000}
@@ -53,12 +51,19 @@ SEARCHES = {
     **{name: PROTOCOL | {"planner": name} for name in ("random_shooting", "uct", "rollout_iw")},
     # "whole" is the default planner again, so that the ablations' seeds stay out of its tables.
     **dict.fromkeys(["default", "whole", *ABLATIONS], PROTOCOL),
-    "release_1": PROTOCOL,
     "wave": PROTOCOL | {"planner": classic_wave},
     "islands": PROTOCOL | {"planner": four_islands, "max_frames": 1_200_000},
     "uncapped": PROTOCOL | {"max_episode_frames": None},
     "long": PROTOCOL | {"max_frames": 3_000_000},
     "long_uncapped": {"max_frames": 3_000_000, "max_episode_frames": None},
+}
+# By label: the planners that a search uses, if not just the default one.
+PLANNERS = {
+    "wave": ["Swarm"],
+    "random_shooting": ["RandomShooting"],
+    "uct": ["UCT"],
+    "rollout_iw": ["RolloutIW"],
+    "islands": ["DistributedSwarm", "FrugalSwarm"],
 }
 
 
@@ -68,8 +73,14 @@ class Job(NamedTuple):
     seed: int
 
     @property
+    def rules(self):
+        return todays_rules(*PLANNERS.get(self.planner, ["FrugalSwarm"]))
+
+    @property
     def file(self):
-        return RUNS / f"{self.planner}-{self.game}-{self.seed}.swarm"
+        """Its name holds the rules, so that a run under earlier ones is not taken for it."""
+        digests = [each.partition(":")[2] for each in self.rules.split()]
+        return RUNS / f"{self.planner}-{self.game}-{self.seed}-{'-'.join(digests)}.swarm"
 
 
 def search(job):
@@ -78,12 +89,6 @@ def search(job):
         return
     RUNS.mkdir(exist_ok=True)
     options = SEARCHES[job.planner] | {"seed": job.seed, "workers": 1, "progress": False}
-    if job.planner == "release_1":
-        code = f"import swarm_viz as sv; sv.plan({job.game!r}, **{options}).save({str(job.file)!r})"
-        with tempfile.TemporaryDirectory() as folder:
-            check_out_release(Path(folder))
-            subprocess.run([sys.executable, "-c", code], cwd=folder, check=True)
-        return
     with ExitStack() as patches:
         for name, value in ABLATIONS.get(job.planner, {}).items():
             patches.enter_context(patch(f"swarm_viz.planners.frugal.{name}", value))
@@ -114,6 +119,7 @@ def judge(job):
         "episode_frames": len(actions) + idle,
         "idle_frames": idle,
         "peak_mb": int(memory.read_text()) if memory.exists() else None,
+        "rules": job.rules,
     }
 
 
@@ -123,8 +129,17 @@ def search_and_judge(job):
 
 
 def measure(planners, games, seeds):
+    run_jobs([Job(planner, game, seed) for seed in seeds for planner in planners for game in games])
+
+
+def stale_jobs(planners):
+    rows = pd.read_csv(SCORES)
+    stale = rows[rows["planner"].isin(planners) & is_stale(rows)]
+    return [Job(*cells) for cells in stale[list(Job._fields)].to_numpy().tolist()]
+
+
+def run_jobs(jobs):
     """Search on all cores, each job in a new process, and keep the scores as they come."""
-    jobs = [Job(planner, game, seed) for seed in seeds for planner in planners for game in games]
     with ProcessPoolExecutor(mp_context=get_context("spawn"), max_tasks_per_child=1) as pool:
         for row in pool.map(search_and_judge, jobs):
             print(*row.values(), flush=True)
@@ -139,9 +154,23 @@ def means(planner, games, column="score"):
     return rows.groupby("game")[column].mean().reindex(games)
 
 
+def stamp_of_scores(planners, games=None):
+    """Return the stamp of a table that is made from the saved scores of these searches."""
+    rows = pd.read_csv(SCORES)
+    rows = rows[rows["planner"].isin(planners)]
+    if games is not None:
+        rows = rows[rows["game"].isin(games)]
+    rules, publish = stamp_of_rows(rows)
+    return Stamp(rules, f"python -m benchmarks.scores {' '.join(planners)} && {publish}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("planners", nargs="+", choices=SEARCHES)
-    parser.add_argument("--games", nargs="+", required=True)
+    parser.add_argument("--games", nargs="+")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
-    measure(**vars(parser.parse_args()))
+    asked = parser.parse_args()
+    if asked.games:
+        measure(asked.planners, asked.games, asked.seeds)
+    else:
+        run_jobs(stale_jobs(asked.planners))
