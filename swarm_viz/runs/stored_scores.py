@@ -14,7 +14,8 @@ from swarm_viz.tasks.functions.objective import is_close
 from swarm_viz.tasks.simulators.batches import borrowed
 
 _POINTS = 5
-_LEAST_DRAWS, _MOST_DRAWS = 4, 9
+_LEAST_DRAWS = 4
+_MOST_DRAWS = 9
 _NOISE_WIDTHS = 6  # A run's best values are lucky ones, so they lie far out.
 
 
@@ -31,7 +32,8 @@ def check_result(run: RunData, env: Environment) -> None:
         if not env.exact:
             check_values(run, env)
         return
-    simulator, origin = env.simulator, run.task.origin
+    simulator = env.simulator
+    origin = run.task.origin
     # A built-in task is all in its spec. A state in a file may be a pickle, which stays shut.
     if simulator is None or env.spec() is not None or origin.state is not None:
         return
@@ -54,7 +56,8 @@ def check_values(run: RunData, function: Function) -> None:
     points = points.reshape(-1, *function.bounds.shape)
     stored = line["score"].to_numpy(float)
     is_usable = function.bounds.contains(points) & function.allows(points)
-    points, stored = points[is_usable], stored[is_usable]
+    points = points[is_usable]
+    stored = stored[is_usable]
 
     def evaluate() -> Array:
         return np.array([function.value_at(point) for point in points])
@@ -63,7 +66,8 @@ def check_values(run: RunData, function: Function) -> None:
     others = [i for i in range(len(points)) if not is_close(values[i], stored[i], stored)]
     if not others:
         return
-    draws, is_noisy = [values], False
+    draws = [values]
+    is_noisy = False
     while len(draws) < (_LEAST_DRAWS if is_noisy else _MOST_DRAWS):  # Noise may be rare.
         draws.append(evaluate())
         is_noisy = is_noisy or not np.array_equal(values, draws[-1], equal_nan=True)

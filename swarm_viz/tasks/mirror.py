@@ -35,7 +35,8 @@ class Mirror:
     """
 
     def __init__(self, real: Env, model: Simulator) -> None:
-        self.real, self._model = real, model
+        self.real = real
+        self._model = model
         self._copiers: list[Callable[[], None]] = []
         if not isinstance(model, GymEnvironment | AtariEnvironment):
             raise TypeError(

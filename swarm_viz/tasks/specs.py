@@ -79,7 +79,8 @@ def _settings(spec: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _gymnasium(spec: Mapping[str, Any]) -> Simulator:
-    name, env_options = spec["id"], spec["env_options"]
+    name = spec["id"]
+    env_options = spec["env_options"]
     if not is_safe_to_share(name, env_options):
         raise ValueError(
             f"{name!r} with options {env_options!r} is not a stock env, or could load code or files"

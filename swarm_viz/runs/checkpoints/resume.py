@@ -92,12 +92,14 @@ def rebuild_states(simulator: Simulator, root: Any, state: Mapping[str, Any]) ->
 
 def _replayed(simulator: Simulator, root: Any, tree: Tree, nodes: Any) -> dict[int, Any]:
     """Return the states at `nodes`. Each move is played once, from its parent's state."""
-    wanted, rows = set(tree.rows(nodes).tolist()), np.flatnonzero(tree.ancestry(nodes))[1:]
+    wanted = set(tree.rows(nodes).tolist())
+    rows = np.flatnonzero(tree.ancestry(nodes))[1:]
     parents = tree["parent"][rows].tolist()
     moves = trajectory_table({name: column[rows - 1] for name, column in tree.nodes().items()})
     if moves["dt"].to_numpy().sum(dtype=float) > 10 * MAX_STEPS:
         raise MisfitError("its walkers' lines are too long to replay")
-    states, children = {ROOT: root}, Counter(parents)
+    states = {ROOT: root}
+    children = Counter(parents)
     outcomes = zip(moves["reward"], moves["frames"], strict=True)
     for row, parent, move, (points, frames) in zip(
         rows.tolist(), parents, moves_of(moves), outcomes, strict=True

@@ -40,7 +40,8 @@ def to_parquet(
     """
     arrow = import_extra("pyarrow", "parquet", "Parquet")
     parquet = import_extra("pyarrow.parquet", "parquet", "Parquet")
-    file, writer = writable_file(path), None
+    file = writable_file(path)
+    writer = None
     with replacing(file) as draft, draft.open("wb") as sink:
         try:
             for index, episode in enumerate(_episodes(runs, preprocessor, deepmind)):
@@ -75,7 +76,8 @@ def to_minari(
     minari = import_extra("minari", "minari", "A Minari dataset")
     import_extra("h5py", "minari", "A Minari dataset")
     folder = _minari_folder(minari, dataset_id)
-    episodes, storage = _episodes(runs, preprocessor, deepmind), None
+    episodes = _episodes(runs, preprocessor, deepmind)
+    storage = None
     try:
         for index, episode in enumerate(episodes):
             if storage is None:
@@ -180,7 +182,9 @@ def _minari_folder(minari: Any, dataset_id: str) -> Path:
 
 
 def _new_minari_storage(minari: Any, dataset_id: str, episode: Episode) -> Any:
-    first, space, run = np.asarray(episode.first), episode.observation_space, episode.run
+    first = np.asarray(episode.first)
+    space = episode.observation_space
+    run = episode.run
     if not isinstance(space, spaces.Box | spaces.Discrete) or space.shape != first.shape:
         limits = np.iinfo(first.dtype) if first.dtype.kind in "iu" else None
         low, high = (limits.min, limits.max) if limits else (-np.inf, np.inf)

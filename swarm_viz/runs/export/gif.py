@@ -20,9 +20,12 @@ _LAST_PAUSE = 150  # Hundredths of a second in which to read the final score.
 def write_gif(file: IO[bytes], pictures: Iterable[Array], fps: float, scale: int) -> None:
     """Write pictures as a looping GIF. Each holds only the pixels that changed."""
     patch: tuple[Image.Image, tuple[int, int]] | None = None
-    before, shown_at, now = None, 0, 0
+    before = None
+    shown_at = 0
+    now = 0
     for tick, picture in enumerate(pictures):
-        colours, now = packed(picture), round(tick * 100 / fps)
+        colours = packed(picture)
+        now = round(tick * 100 / fps)
         if before is None:
             height, width = colours.shape
             file.write(b"GIF89a" + struct.pack("<HH3x", width * scale, height * scale))
@@ -33,7 +36,9 @@ def write_gif(file: IO[bytes], pictures: Iterable[Array], fps: float, scale: int
         if changed.any():
             if patch is not None:
                 _write_patch(file, *patch, now - shown_at)
-            patch, before, shown_at = _patch(colours, changed, scale), colours, now
+            patch = _patch(colours, changed, scale)
+            before = colours
+            shown_at = now
     if patch is not None:
         _write_patch(file, *patch, now - shown_at + _LAST_PAUSE)
     file.write(b";")
@@ -41,12 +46,14 @@ def write_gif(file: IO[bytes], pictures: Iterable[Array], fps: float, scale: int
 
 def _patch(colours: Array, changed: Array, scale: int) -> tuple[Image.Image, tuple[int, int]]:
     """Return the smallest image that covers the changed pixels, and its place."""
-    rows, columns = np.flatnonzero(changed.any(axis=1)), np.flatnonzero(changed.any(axis=0))
+    rows = np.flatnonzero(changed.any(axis=1))
+    columns = np.flatnonzero(changed.any(axis=0))
     box = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
     pixels = colours[changed].astype("<u4")
     distinct = np.unique(pixels)
     if len(distinct) <= _MAX_COLOURS:
-        palette, indices = _as_rgb(distinct).tobytes(), np.searchsorted(distinct, pixels)
+        palette = _as_rgb(distinct).tobytes()
+        indices = np.searchsorted(distinct, pixels)
     else:
         strip = Image.fromarray(_as_rgb(pixels)[None])
         reduced = strip.quantize(_MAX_COLOURS, Image.Quantize.FASTOCTREE)

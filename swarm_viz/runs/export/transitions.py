@@ -53,7 +53,8 @@ class Episode:
     """
 
     def __init__(self, run: RunData, preprocessor: Any, deepmind: Any, as_numbers: bool) -> None:
-        self.run, self._simulator = run, run.task.new_simulator()
+        self.run = run
+        self._simulator = run.task.new_simulator()
         self.action_space = self._simulator.action_space
         self.observation_space = self._simulator.observation_space
         first = run.task.origin.enter(self._simulator)
@@ -62,7 +63,8 @@ class Episode:
             self._view = DeepMindView(
                 self._simulator, deepmind if isinstance(deepmind, Mapping) else {}
             )
-            first, self.observation_space = self._view.first, self._view.observation_space
+            first = self._view.first
+            self.observation_space = self._view.observation_space
         if first is None and run.task.origin.state is not None:
             raise TypeError(
                 f"This run starts at a state, and {run.name} cannot say what is seen there. Write "
@@ -74,14 +76,16 @@ class Episode:
         if as_numbers and not _is_numeric(self.first):
             if preprocessor is not None:
                 raise TypeError(f"preprocessor must give numbers, but gave {self.first!r:.80}.")
-            self._transform, self.observation_space = self._simulator.encode, None
+            self._transform = self._simulator.encode
+            self.observation_space = None
             self.first = self._transform(self.first)
 
     def rows(self, episode_id: int, label: str, progress: bool) -> Iterator[Row]:
         """Yield the transitions. If the episode does not end, the last one is `truncated`."""
         steps = checked_steps(self.run, self._simulator, label, progress)
         outcomes = self._view.outcomes(steps, self.run.trajectory) if self._view else _each(steps)
-        seen, last = self.first, None
+        seen = self.first
+        last = None
         space = self.action_space
         for t, (action, observation, reward, terminated, frames) in enumerate(outcomes):
             action = map_parts(space, _as_array, self._simulator.own_action(action))

@@ -24,7 +24,8 @@ def to_gif(
     run: RunData, path: PathLike, speed: float | None, fps: float, scale: int | None, progress: bool
 ) -> Path:
     """See `Run.to_gif`."""
-    file, fps = writable_file(path), number("fps", fps, 1, MAX_FPS)
+    file = writable_file(path)
+    fps = number("fps", fps, 1, MAX_FPS)
     footage = Footage(run, scale)
     pictures = footage.ticks(fps, footage.speed_for(speed, GIF_SECONDS), file.name, progress)
     with replacing(file) as draft, draft.open("wb") as gif:
@@ -36,7 +37,8 @@ def to_mp4(
     run: RunData, path: PathLike, speed: float, fps: float, scale: int | None, progress: bool
 ) -> Path:
     """See `Run.to_mp4`."""
-    file, fps = writable_file(path), number("fps", fps, 1, MAX_MP4_FPS)
+    file = writable_file(path)
+    fps = number("fps", fps, 1, MAX_MP4_FPS)
     footage = Footage(run, scale)
     pictures = footage.ticks(fps, footage.speed_for(speed, math.inf), file.name, progress)
     write_mp4(file, pictures, fps, footage.scale)
@@ -78,7 +80,8 @@ def _is_finished_mp4(path: Path) -> bool:
 
 def to_frames(run: RunData, path: PathLike, every: int, scale: int, progress: bool) -> Path:
     """See `Run.to_frames`."""
-    folder, every = writable_folder(path), whole_number("every", every, 1)
+    folder = writable_folder(path)
+    every = whole_number("every", every, 1)
     footage = Footage(run, scale)
     digits = max(len(str(footage.frames)), 6)
     with filling(folder) as draft:

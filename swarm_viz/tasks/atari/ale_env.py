@@ -126,7 +126,8 @@ class AleTwin(AtariGymEnv):
         self._frames_drawn += frames
         if late == frames:
             return self.game.hold(self._pressed, frames)
-        reward, counts = 0.0, {"frames": 0, "points": 0.0}
+        reward = 0.0
+        counts = {"frames": 0, "points": 0.0}
         if late:
             _, reward, _, _, counts = self.game.hold(self._pressed, late)
         self._pressed = int(action)

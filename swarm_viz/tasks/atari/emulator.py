@@ -97,7 +97,8 @@ class Emulator:
         self.root = Snapshot(b"", b"", self.ale.save())
         self._has_banks = bool(banks_of(self.root.present))
         self.played = bytearray()
-        self._anchor, self._lead_in = self.root.present, (b"", b"")
+        self._anchor = self.root.present
+        self._lead_in = (b"", b"")
         self._washes = pixels or rom.game in _NEEDS_WASH
         leads_in = rom.game == _NEEDS_LEAD_IN
         self.act = self._act_with_lead_in if leads_in else ale.act
@@ -123,7 +124,8 @@ class Emulator:
 
     def restore(self, snapshot: Snapshot) -> None:
         """Return to a snapshot."""
-        ale, (earlier, actions, present) = self.ale, snapshot
+        ale = self.ale
+        (earlier, actions, present) = snapshot
         for _ in range(self._unfinished_frames):  # To load over these would corrupt the heap.
             if is_mid_frame(self.ale.save()):
                 ale.act(NOOP)

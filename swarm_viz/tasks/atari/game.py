@@ -92,11 +92,14 @@ class AtariEnvironment(Simulator):
         known_keywords("AtariEnvironment", unknown, ATARI_OPTIONS)
         if not is_rom_path(name):
             meaning = parse_game_id(name)  # type: ignore[arg-type]
-            self._rom, self.name = bundled_rom(meaning.game), str(name).strip()
+            self._rom = bundled_rom(meaning.game)
+            self.name = str(name).strip()
         else:
             self._rom = rom_at(name)
-            meaning, self.name = GameId(self._rom.game), self._rom.game
-        self.game, self.rom_md5 = self._rom.game, self._rom.md5
+            meaning = GameId(self._rom.game)
+            self.name = self._rom.game
+        self.game = self._rom.game
+        self.rom_md5 = self._rom.md5
         self.obs_type = check.checked_obs_type(meaning.obs_type if obs_type is None else obs_type)
         skip = meaning.frameskip if frameskip is None else frameskip
         self._min_skip, self.frames_per_step = check.checked_frameskip(skip)
@@ -124,7 +127,8 @@ class AtariEnvironment(Simulator):
         self.autoreset = flag("autoreset", autoreset)
         self.seed = check.optional_count("seed", seed)
         self.action_log: list[int] | None = None
-        self.flickers, self.roms = self.frames_per_step == 1, (self.game,)
+        self.flickers = self.frames_per_step == 1
+        self.roms = (self.game,)
 
         self._load()
         if isinstance(actions, str):
@@ -184,7 +188,8 @@ class AtariEnvironment(Simulator):
             self.restart(self._dice)
             raise ValueError(DAMAGED) from error
         _, dice, self._last_action, self._frames, self._last_reward_frame = extras[:5]
-        self._extra_frames, self._lost_life = extras.extra_frames, extras.lost_life
+        self._extra_frames = extras.extra_frames
+        self._lost_life = extras.lost_life
         self._screen_is_stale = True
         if self.clone_seeds:
             self._dice = dice
@@ -229,18 +234,29 @@ class AtariEnvironment(Simulator):
 
     def _play(self, action: Any, dt: int) -> Transition:
         wanted = self.action_set[whole_number("action", action, 0, len(self.action_set) - 1)]
-        ale, act, played = self.ale, self._emulator.act, self._emulator.played
-        start, logged, total, lives = self._frames, len(played), 0, ale.lives()
-        sticky, last_frame = self.repeat_action_probability, self._last_frame()
+        ale = self.ale
+        act = self._emulator.act
+        played = self._emulator.played
+        start = self._frames
+        logged = len(played)
+        total = 0
+        lives = ale.lives()
+        sticky = self.repeat_action_probability
+        last_frame = self._last_frame()
         over = self._lost_life or ale.game_over(with_truncation=False)
         # Each frame of the emulator empties the processor's cache, so this loop is kept lean.
-        frame, pressed, frames_left = start, self._last_action, 0
-        game_over, looks = ale.game_over, self.episodic_life or self._blends
-        min_skip, more_skips = self._min_skip, self.frames_per_step - self._min_skip
+        frame = start
+        pressed = self._last_action
+        frames_left = 0
+        game_over = ale.game_over
+        looks = self.episodic_life or self._blends
+        min_skip = self._min_skip
+        more_skips = self.frames_per_step - self._min_skip
         while not over and frame < last_frame and (frames_left or dt):
             if not frames_left:
                 extra = more_skips and int(self._roll() * (more_skips + 1))
-                frames_left, dt = min_skip + extra, dt - 1
+                frames_left = min_skip + extra
+                dt = dt - 1
                 if extra:
                     self._extra_frames += extra
                     last_frame = self._last_frame()
@@ -256,7 +272,8 @@ class AtariEnvironment(Simulator):
                 self._last_reward_frame = frame
                 last_frame = self._last_frame()
             if looks:
-                self._lost_life, lives = self.episodic_life and ale.lives() < lives, ale.lives()
+                self._lost_life = self.episodic_life and ale.lives() < lives
+                lives = ale.lives()
                 over = over or self._lost_life
                 if self._blends:
                     self._screens = [self._screens[-1], self._grab(self.obs_type)]
@@ -295,7 +312,8 @@ class AtariEnvironment(Simulator):
             return None
         derived = ("frameskip", "full_action_space")
         options = {key: getattr(self, key) for key in ATARI_OPTIONS if key not in derived}
-        low, high = self._min_skip, self.frames_per_step
+        low = self._min_skip
+        high = self.frames_per_step
         options["frameskip"] = low if low == high else [low, high + 1]
         if not self.gym_reset:  # Files from before this option must keep their spec.
             del options["gym_reset"]
@@ -330,7 +348,9 @@ class AtariEnvironment(Simulator):
 
     def _begin(self, seed: int | None) -> None:
         self.reseed(seed)
-        self._last_action, self._frames, self._last_reward_frame = NOOP, 0, 0
+        self._last_action = NOOP
+        self._frames = 0
+        self._last_reward_frame = 0
         self._extra_frames = 0  # What random frame skip has added to the shortest steps.
         self._lost_life = self._screen_is_stale = False
         self._screens = [self._grab(self.obs_type)] * 2 if self._blends else []
@@ -363,7 +383,8 @@ class AtariEnvironment(Simulator):
     def _observe(self) -> Array:
         if not self._blends:
             return self.ale.getRAM() if self.obs_type == "ram" else self._grab(self.obs_type)
-        dim, bright = np.minimum(*self._screens), np.maximum(*self._screens)
+        dim = np.minimum(*self._screens)
+        bright = np.maximum(*self._screens)
         glow = (bright - dim).astype(np.uint16) * _PHOSPHOR_PERCENT // 100
         return np.asarray(dim + glow, np.uint8)
 

@@ -30,14 +30,17 @@ class AtariGymEnv(gymnasium.Env[Any, Any]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 60}  # noqa: RUF012
 
     def __init__(self, game: AtariEnvironment) -> None:
-        self.game, self.render_mode = game, "rgb_array"
+        self.game = game
+        self.render_mode = "rgb_array"
         self.action_space = game.action_space
         self.observation_space = game.observation_space  # type: ignore[assignment]
         compat.declare_frameskip(self, game.frames_per_step)
         self.frames_per_step = game.frames_per_step
         self.last_observation: Array | None = None
         self.steps = 0
-        self.frames, self.points, self._points_taken = 0, 0.0, 0.0
+        self.frames = 0
+        self.points = 0.0
+        self._points_taken = 0.0
 
     @property
     def ale(self) -> ale_py.ALEInterface:
@@ -72,7 +75,8 @@ class AtariGymEnv(gymnasium.Env[Any, Any]):
 
     def take_points(self) -> float:
         """Return the points since the last call. The first includes those of a wrapper's reset."""
-        new, self._points_taken = self.points - self._points_taken, self.points
+        new = self.points - self._points_taken
+        self._points_taken = self.points
         return new
 
     def get_state(self) -> Any:
@@ -86,7 +90,9 @@ class AtariGymEnv(gymnasium.Env[Any, Any]):
 
     def _begin(self, seed: int) -> tuple[Array, dict[str, Any]]:
         self.last_observation = self.game.restart(seed)
-        self.frames, self.points, self._points_taken = 0, 0.0, 0.0
+        self.frames = 0
+        self.points = 0.0
+        self._points_taken = 0.0
         return self.last_observation, self._info()
 
     def _play(self, action: Any) -> Transition:

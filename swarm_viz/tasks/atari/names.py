@@ -75,7 +75,8 @@ def parse_game_id(name: str) -> GameId:
         raise ValueError(f"Unknown game {name!r}.{hint} list_games() names them all.")
     if game in UNLOADABLE:
         raise ValueError(f"The emulator cannot load {name!r}; choose a game from list_games().")
-    kind, version = spelling(match["kind"] or ""), match["version"]
+    kind = spelling(match["kind"] or "")
+    version = match["version"]
     if version is None and not kind:
         return GameId(game)
     obs_type = "ram" if match["ram"] else "rgb"

@@ -13,7 +13,8 @@ from swarm_viz.tasks.atari.names import UNLOADABLE
 from swarm_viz.tasks.workers.rom_files import rom_file, rom_folder
 
 _SUFFIXES = (".bin", ".a26", ".rom")
-_SMALLEST, _LARGEST = 2 * 1024, 64 * 1024
+_SMALLEST = 2 * 1024
+_LARGEST = 64 * 1024
 _TRIAL_SECONDS = 30
 _TRIAL = """
 import signal, sys, ale_py

@@ -5,15 +5,21 @@ import struct
 from collections.abc import Sequence
 
 # In a serialized state, each part's name is followed by its numbers, in four bytes each.
-_PROCESSOR, _CARTRIDGE, _MEMORY = b"M6502Low", b"CartridgeE0", b"M6532"
+_PROCESSOR = b"M6502Low"
+_CARTRIDGE = b"CartridgeE0"
+_MEMORY = b"M6532"
 _PROGRAM_COUNTER_OFFSET = len(_PROCESSOR) + 5 * 4
 # After 13 registers and flags comes a status, which is 0 unless the video chip ended the frame.
 _STATUS_OFFSET = len(_PROCESSOR) + 13 * 4
 _RAM_START = 0x80
 _SWITCHES = (0xE0, 0xE8, 0xF0)  # Reading $1F00 + switch + n maps bank n there.
-_LDA, _STA, _JMP, _WSYNC = 0xAD, 0x85, 0x4C, 0x02
+_LDA = 0xAD
+_STA = 0x85
+_JMP = 0x4C
+_WSYNC = 0x02
 # A state ends with the game's own numbers, a flag that says "no generator", and the paddles' range.
-_TRAILER_SIZE, _FALSE = 12, struct.pack("<I", 0xBAD1BAD2)
+_TRAILER_SIZE = 12
+_FALSE = struct.pack("<I", 0xBAD1BAD2)
 _PROCESSOR_SIZE = 68
 
 

@@ -130,7 +130,8 @@ def replaced(simulator: Any, values: Mapping[Address, Any]) -> Iterator[None]:
 
     What lies on the way to a value is copied first, as it may belong to a table of levels.
     """
-    parts, present = holders_of(simulator), contents(simulator)
+    parts = holders_of(simulator)
+    present = contents(simulator)
     originals: dict[Address, Any] = {}
     try:
         for path, value in values.items():

@@ -21,7 +21,8 @@ from swarm_viz.tasks.simulators.batched import BatchedSimulator
 from swarm_viz.tasks.simulators.global_luck import global_states
 
 # A key is a large whole number that leaps about, as each step flips about half of its bits.
-_KEY_SIZE, _KEY_FLIPS = 2**20, 9
+_KEY_SIZE = 2**20
+_KEY_FLIPS = 9
 _KEY_LEAP = 2**24  # Or a third of its size, if that is less.
 _KEY_STEPS = 6
 _SEED_NAME = re.compile(r"(^|_)(p?rng(_|$)|seed(_|_val|_value|_state)?$)")
@@ -84,7 +85,8 @@ def other_keys(simulator: Simulator) -> dict[Address, Any]:
     """Return other values for the numbers that are named as seeds, or typed as JAX's keys are."""
     found = {}
     for path, value in contents(simulator).items():
-        numbers, name = _few_numbers(value), str(path[-1]).lower()
+        numbers = _few_numbers(value)
+        name = str(path[-1]).lower()
         if numbers is None or numbers.dtype.kind not in "iu":
             continue
         is_key = "key" in name and numbers.dtype in (np.uint32, np.uint64)

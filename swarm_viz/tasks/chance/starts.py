@@ -95,7 +95,8 @@ class Starts:
         return bool(matches.any(axis=1).all())
 
     def _mixed(self, path: Address, rival: int) -> Any:
-        own, shown = self._values[0][path], self._drawn[path][1]
+        own = self._values[0][path]
+        shown = self._drawn[path][1]
         if shown.all():
             return own
         numbers = np.asarray(own)

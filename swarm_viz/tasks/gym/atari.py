@@ -54,7 +54,8 @@ def bare_game(env: Env) -> AtariEnvironment | None:
 
 def spec_of(env: Env, core: AtariGymEnv, options: dict[str, Any]) -> dict[str, Any] | None:
     """Return the spec of a simulator with these options on a wrapped game, if it has one."""
-    game, recipe = core.game.spec(), recipe_of(env)
+    game = core.game.spec()
+    recipe = recipe_of(env)
     if game is None or recipe is None:
         return None
     spec = {"kind": "wrapped_atari", "game": game, "wrappers": recipe, "options": options}

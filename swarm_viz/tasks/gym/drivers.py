@@ -76,7 +76,9 @@ class ReplayingDriver:
         given: Mapping[int, Callable[[], Env]],
         seeded: Sequence[bool],
     ) -> None:
-        self.env, self._make, self._given = env, make, given
+        self.env = env
+        self._make = make
+        self._given = given
         self._history: History = (-1, ())
         self._spares: dict[History, tuple[Env, dict[int, Any]]] = {}
         self._seeded = seeded

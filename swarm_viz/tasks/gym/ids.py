@@ -16,7 +16,8 @@ from swarm_viz.tasks.atari.names import is_game
 from swarm_viz.tasks.gym.griddly import griddly_ids
 from swarm_viz.tasks.gym.render import quiet_pygame
 
-BOX2D, _MUJOCO = "gymnasium.envs.box2d.", "gymnasium.envs.mujoco."
+BOX2D = "gymnasium.envs.box2d."
+_MUJOCO = "gymnasium.envs.mujoco."
 _STOCK_FAMILIES = (
     *("gymnasium.envs.classic_control.", "gymnasium.envs.toy_text.", BOX2D, _MUJOCO),
     *("minigrid.envs", "swarm_viz.tasks.gym.griddly:"),
@@ -47,7 +48,8 @@ def find_gym_spec(name: str, *, any_version: bool = True) -> EnvSpec | None:
         if not all(part.isidentifier() for part in module.split(".")):
             return None
         importlib.import_module(module)
-    known, wanted = gym_ids(name), spelling(name)
+    known = gym_ids(name)
+    wanted = spelling(name)
     matches = [spec for spec in known.values() if spelling(spec.id) == wanted]
     if any_version and not matches:
         matches = [s for s in known.values() if spelling(f"{s.namespace or ''}{s.name}") == wanted]

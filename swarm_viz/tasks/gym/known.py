@@ -71,7 +71,8 @@ def _rod_end(env: Any) -> Sequence[float]:
 
 
 def _car(env: Any) -> Sequence[float]:
-    x, scale = env.state[0], env.screen_width / (env.max_position - env.min_position)
+    x = env.state[0]
+    scale = env.screen_width / (env.max_position - env.min_position)
     height = (0.45 * math.sin(3 * x) + 0.55) * scale + 20
     return (x - env.min_position) * scale, env.screen_height - height, *_UP
 

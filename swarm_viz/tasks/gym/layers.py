@@ -62,7 +62,8 @@ class Keeper:
     exact = plain = True
 
     def __init__(self, layer: Any, names: Sequence[str] = ()) -> None:
-        self.layer, self._names = layer, names
+        self.layer = layer
+        self._names = names
 
     def save(self) -> Any:
         """Return the layer's part of a snapshot."""
@@ -146,13 +147,15 @@ class MujocoKeeper(Keeper):
     # Gymnasium's rewards read these before the step that recomputes them.
     _POSITIONS = ("xpos", "xipos")
     # Other tasks read more, and move their goals in the model.
-    _MORE_POSITIONS, _PLACES = ("xquat", "site_xpos", "site_xmat"), ("site_pos", "body_pos")
+    _MORE_POSITIONS = ("xquat", "site_xpos", "site_xmat")
+    _PLACES = ("site_pos", "body_pos")
 
     def __init__(self, layer: Any, is_stock: bool) -> None:
         import mujoco
 
         super().__init__(layer)
-        self._mujoco, self._kind = mujoco, mujoco.mjtState.mjSTATE_INTEGRATION
+        self._mujoco = mujoco
+        self._kind = mujoco.mjtState.mjSTATE_INTEGRATION
         self._size = mujoco.mj_stateSize(layer.model, self._kind)
         self._arrays = [getattr(layer.data, name) for name in self._POSITIONS]
         if not is_stock:
@@ -208,7 +211,8 @@ class PickleKeeper(Keeper):
         return [*self._changing(), *map(closure_of, self._closures)]
 
     def _dump(self, places: dict[int, Any]) -> bytes:
-        file, fields = io.BytesIO(), self._changing()
+        file = io.BytesIO()
+        fields = self._changing()
         pickler = _SnapshotPickler(file)
         pickler.places = places
         pickler.kept = {id(value) for each in fields for value in each.values()}

@@ -6,14 +6,16 @@ import numpy as np
 
 from swarm_viz.swarm.states import Array
 
-_FREE_JOINT, _SLIDING_JOINT = 0, 2
+_FREE_JOINT = 0
+_SLIDING_JOINT = 2
 
 
 class Camera:
     """The camera of a Gymnasium MuJoCo env that has been drawn once."""
 
     def __init__(self, env: Any) -> None:
-        self._viewer, model = env.mujoco_renderer.viewer, env.model
+        self._viewer = env.mujoco_renderer.viewer
+        model = env.model
         kinds = model.jnt_type[model.jnt_bodyid == 1]
         self._travels = _FREE_JOINT in kinds or np.count_nonzero(kinds == _SLIDING_JOINT) > 1
         # An arm or a pole is followed by its far end, and a body that travels by its trunk.
@@ -44,7 +46,8 @@ class Camera:
         return self._scaled(self._eye() - self._first_eye)
 
     def _far_end(self, env: Any) -> Array:
-        middle, turned = env.data.geom_xpos[self._geom], env.data.geom_xmat[self._geom, 2::3]
+        middle = env.data.geom_xpos[self._geom]
+        turned = env.data.geom_xmat[self._geom, 2::3]
         ends = middle + np.outer([1, -1], turned * env.model.geom_size[self._geom, 1])
         joint = env.data.xpos[env.model.geom_bodyid[self._geom]]
         return np.asarray(ends[np.linalg.norm(ends - joint, axis=1).argmax()])

@@ -94,7 +94,8 @@ def _way_back_to_the_context() -> Callable[[], object]:
     if backend != "egl":  # OSMesa cannot be asked for all that it would take.
         return lambda: None
     egl = importlib.import_module("mujoco.egl").EGL
-    display, context = egl.eglGetCurrentDisplay(), egl.eglGetCurrentContext()
+    display = egl.eglGetCurrentDisplay()
+    context = egl.eglGetCurrentContext()
     if not context:
         return lambda: None
     return partial(egl.eglMakeCurrent, display, egl.EGL_NO_SURFACE, egl.EGL_NO_SURFACE, context)

@@ -60,8 +60,11 @@ class Artist:
         if "rgb_array" not in (core.render_mode, *core.metadata.get("render_modes", ())):
             return None
         if core is not self._env:
-            self._env, self._tools, self._camera = core, {}, None
-        settings, physics = _QUIET_SDL, mujoco_layers(env)
+            self._env = core
+            self._tools = {}
+            self._camera = None
+        settings = _QUIET_SDL
+        physics = mujoco_layers(env)
         if physics:
             if (backend := working_backend()) is None:
                 return None
@@ -103,7 +106,8 @@ class Artist:
             self._camera.follow(core)
 
     def _render(self, core: Env) -> Any:
-        fields, before = vars(core), dict(vars(core))
+        fields = vars(core)
+        before = dict(vars(core))
         inner = [layer for layer in mujoco_layers(core) if layer is not core]
         modes = [layer.render_mode for layer in inner]
         fields.update(self._tools)

@@ -73,7 +73,9 @@ class GymEnvironment(Simulator):
         self.clone_seeds = flag("clone_seeds", clone_seeds)
         self.autoreset = flag("autoreset", autoreset)
         self.seed = None if seed is None else whole_number("seed", seed)
-        self._artist, self._is_lent, self._may_replay = Artist(), False, wish == "auto"
+        self._artist = Artist()
+        self._is_lent = False
+        self._may_replay = wish == "auto"
         self._starts_afresh = False
         self._episode_seed: int | None = 0  # None in the episode in which the env was handed over.
         with global_luck_kept(self._seeded_globals):
@@ -83,7 +85,8 @@ class GymEnvironment(Simulator):
     def _set_up(self, env: Env, wish: str) -> None:
         self.name = self._source.name
         self._copies_an_env = self._source.factory is None and self._source.options is None
-        self.action_space, self.observation_space = env.action_space, env.observation_space
+        self.action_space = env.action_space
+        self.observation_space = env.observation_space
         self.observation_names = observation_names(env)
         self.frames_per_second = float(env.unwrapped.metadata.get("render_fps") or 30)
         self._seen: tuple[Any, Any, bool] | None = None  # Observation, action mask, episode over.
@@ -143,7 +146,9 @@ class GymEnvironment(Simulator):
         if self._atari or not is_plain or type(self.action_space) is not spaces.Box:
             return super().hold(action, dt)
         # A step of classic control is so quick that the general loop would add a third to it.
-        action, total, frames = checked_action(self.action_space, action), 0.0, 0
+        action = checked_action(self.action_space, action)
+        total = 0.0
+        frames = 0
         while True:
             seen, reward, terminated, truncated, info = self._driver.step(action.copy())
             total += reward if isinstance(reward, float) else self._one_number("reward", reward)
@@ -375,7 +380,8 @@ class GymEnvironment(Simulator):
         before = atari.steps
         self._driver.step(0)
         self.frames_per_step = max(atari.steps - before, 1) * atari.frames_per_step
-        self.flickers, self.roms = self.frames_per_step == 1, game.roms
+        self.flickers = self.frames_per_step == 1
+        self.roms = game.roms
 
 
 class ClassicControl(GymEnvironment):

@@ -134,21 +134,24 @@ class EpisodicLife(_Layer):
 
     def __init__(self, env: Env) -> None:
         super().__init__(env)
-        self._lives, self._plays_on = 0, False
+        self._lives = 0
+        self._plays_on = False
 
     def reset(self, *, seed: int | None = None, options: Options = None) -> Start:
         if self._plays_on and seed is None:
             observation, info = self._play_on((None, {}), [0])
         else:
             observation, info = self.env.reset(seed=seed, options=options)
-        self._lives, self._plays_on = info["lives"], False
+        self._lives = info["lives"]
+        self._plays_on = False
         return observation, info
 
     def step(self, action: Any) -> Any:
         observation, reward, terminated, truncated, info = self.env.step(action)
         # Q*bert shows no lives for some frames before its game is over.
         lost = 0 < info["lives"] < self._lives
-        self._lives, self._plays_on = info["lives"], lost and not (terminated or truncated)
+        self._lives = info["lives"]
+        self._plays_on = lost and not (terminated or truncated)
         return observation, reward, terminated or lost, truncated, info
 
     def get_state(self) -> Any:
@@ -167,7 +170,8 @@ class EpsilonRandom(_Layer):
         super().__init__(env, epsilon=self.epsilon)
         if not isinstance(env.action_space, spaces.Discrete):
             raise ValueError(f"epsilon needs Discrete actions, not {env.action_space}; leave it 0.")
-        self._first, self._count = int(env.action_space.start), int(env.action_space.n)
+        self._first = int(env.action_space.start)
+        self._count = int(env.action_space.n)
 
     def step(self, action: Any) -> Any:
         if self.np_random.random() < self.epsilon:

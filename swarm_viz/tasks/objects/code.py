@@ -77,7 +77,8 @@ def _open_function(function: FunctionType) -> Opened:
 
 def _with_members_of_modules(values: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
     """Put what a function takes from a user's module, like `config.RATE`, in the module's place."""
-    found, seen = {}, set()
+    found = {}
+    seen = set()
     waiting = deque(values.items())
     while waiting:
         key, value = waiting.popleft()

@@ -55,7 +55,8 @@ class Encoder:
     def __init__(self, replays: bool, setup: list[Any] | None) -> None:
         self.data = bytearray()
         self.layouts: dict[tuple[Any, ...], int] = {}
-        self.setup, self._collects = setup or [], setup is None
+        self.setup = setup or []
+        self._collects = setup is None
         self._replays = replays
         self._seen: dict[int, tuple[int, Any]] = {}
         self._attribute = ""
@@ -79,7 +80,8 @@ class Encoder:
         return [v if type(v) in _SCALARS else self.encode(v, depth) for v in values]
 
     def _node(self, value: Any, depth: int) -> list[Any]:
-        kind, name = type(value), type(value).__name__
+        kind = type(value)
+        name = type(value).__name__
         if kind is Population:
             parts = value.env_states, value.model_states, value.walkers_states
             return ["Population", *(self._states(part, depth + 1) for part in parts)]
@@ -105,7 +107,8 @@ class Encoder:
     def _items(self, mapping: dict[Any, Any], depth: int) -> list[Any]:
         if depth > 3:
             return self._all(chain.from_iterable(mapping.items()), depth)
-        flat, owner = [], self._attribute
+        flat = []
+        owner = self._attribute
         for key, value in mapping.items():
             self._attribute = f"{owner}.{key}" if isinstance(key, str) else owner
             flat += self._all((key, value), depth)
@@ -120,7 +123,8 @@ class Encoder:
         plain = [array.tobytes() for _, array in fields if array.dtype.kind in _NUMERIC_KINDS]
         others = [array for _, array in fields if array.dtype.kind not in _NUMERIC_KINDS]
         name = next(_STATES_TAGS[kind] for kind in type(states).__mro__ if kind in _STATES_TAGS)
-        index, start = self.layouts.setdefault(layout, len(self.layouts)), len(self.data)
+        index = self.layouts.setdefault(layout, len(self.layouts))
+        start = len(self.data)
         self.data += b"".join(plain)
         return [name, states.n, index, start, *self._all(others, depth)]
 
@@ -151,7 +155,9 @@ class Decoder:
     """The inverse of `Encoder`. It builds only the kinds of data that are named in this file."""
 
     def __init__(self, data: bytes, layouts: list[Any], setup: list[Any]) -> None:
-        self._data, self._layouts, self._setup = data, layouts, setup
+        self._data = data
+        self._layouts = layouts
+        self._setup = setup
         self._seen: list[Any] = []
         self._bytes_left = len(data)
 
@@ -198,7 +204,8 @@ class Decoder:
         return dict(zip(values[::2], values[1::2], strict=True))
 
     def _array(self, dtype: str, shape: list[int], start: int) -> Array:
-        kind, count = np.dtype(str(dtype)), math.prod(map(int, shape))
+        kind = np.dtype(str(dtype))
+        count = math.prod(map(int, shape))
         self._bytes_left -= count * kind.itemsize  # Or the same bytes could fill all memory.
         if kind.kind not in _NUMERIC_KINDS or count < 0 or self._bytes_left < 0:
             raise ValueError(f"an array of {kind} and shape {shape} does not fit its data")
@@ -207,7 +214,8 @@ class Decoder:
         return np.frombuffer(self._data, kind, count, start).reshape(shape).copy()
 
     def _states(self, tag: str, n: int, layout: int, start: int, *others: Any) -> Any:
-        fields, encoded = {}, iter(others)
+        fields = {}
+        encoded = iter(others)
         for name, dtype, row_shape in self._layouts[layout]:
             if np.dtype(str(dtype)).kind in _NUMERIC_KINDS:
                 fields[name] = self._array(dtype, [n, *row_shape], start)

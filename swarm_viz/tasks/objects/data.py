@@ -23,10 +23,13 @@ from swarm_viz.tasks.objects.modules import package_of
 
 SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
 # The most that a list or an array may hold, and a dict or an object, to get a digest for each.
-MOST_ITEMS, MOST_FIELDS = 32, 256
+MOST_ITEMS = 32
+MOST_FIELDS = 256
 
 _BULK_LEAVES = SCALARS | {np.float64, np.float32, np.int64, np.int32, np.bool_, np.ndarray}
-_BULK_DEPTH, _MOST_IN_BULK, _MOST_PATHS = 6, 20_000_000, 2_000
+_BULK_DEPTH = 6
+_MOST_IN_BULK = 20_000_000
+_MOST_PATHS = 2_000
 # By package, the classes whose objects show, log or wait, and so decide no result.
 _BYSTANDERS = {
     "_thread": ("lock", "RLock"),

@@ -73,7 +73,8 @@ class Copier(Pickler):
             return _cell, ()
         if not isinstance(value, FunctionType):
             return super().reducer_override(value)
-        own, scope = self.own_globals(value), value.__globals__
+        own = self.own_globals(value)
+        scope = value.__globals__
         self.shared[id(scope)] = scope
         names = ("__defaults__", "__kwdefaults__", "__dict__", "__name__", "__qualname__")
         state = {name: getattr(value, name) for name in names}, own
@@ -130,5 +131,6 @@ def copier_of(
     pickler = copier(file)
     pickler.shared.update(swaps or {})
     pickler.dump(value)
-    data, shared = file.getvalue(), pickler.shared
+    data = file.getvalue()
+    shared = pickler.shared
     return lambda: SharingUnpickler(data, shared).load()

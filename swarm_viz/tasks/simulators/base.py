@@ -195,7 +195,10 @@ class Simulator(ABC):
 
     def hold(self, action: Any, dt: int) -> Transition:
         """Like `step` from the present state, without the cost of a snapshot."""
-        total, points, frames, cut = 0.0, 0.0, 0, {}
+        total = 0.0
+        points = 0.0
+        frames = 0
+        cut = {}
         for played in range(1, dt + 1):
             transition = self.advance(self.own_action(action))
             if not isinstance(transition, (tuple, list)) or len(transition) != 5:
@@ -259,7 +262,8 @@ class Simulator(ABC):
 
     def _reseed_fully(self, seed: int) -> None:
         """Also seed what `reseed` must leave, so that lines saved with their noise replay."""
-        before, self._hides_all_luck = self._hides_all_luck, True
+        before = self._hides_all_luck
+        self._hides_all_luck = True
         self.reseed(seed)
         self._hides_all_luck = before
 

@@ -58,7 +58,8 @@ def read_other_names(world: str, answer: StatesEnv, is_stale: Callable[[str], bo
     read: dict[str, Array] = {}
     own = answer.copy()
     for name in others:
-        field, values = _known_as(name), answer[name]
+        field = _known_as(name)
+        values = answer[name]
         assert field is not None
         is_free = _is_free(answer, field, is_stale)
         if field in _ENDS and values.size == answer.n and values.dtype != bool:
@@ -139,7 +140,8 @@ def _looks_like(name: str) -> str | None:
 
 def _check_agreement(world: str, walkers: StatesEnv, name: str) -> None:
     """Refuse a world that says one thing under two names, in two ways."""
-    field, values = _known_as(name), walkers[name]
+    field = _known_as(name)
+    values = walkers[name]
     if field in _ENDS and values.size == walkers.n:
         is_over = walkers.terminals | walkers.truncations | walkers.oobs
         agrees = bool(is_over[values.ravel()].all())

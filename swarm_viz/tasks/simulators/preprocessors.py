@@ -13,7 +13,8 @@ from swarm_viz.tasks.simulators import pictures
 
 Options = Mapping[str, Any] | None
 
-_ATARI_WIDTH, _ATARI_MARGIN = 160, 25
+_ATARI_WIDTH = 160
+_ATARI_MARGIN = 25
 # Smaller grids of bytes are symbols (MiniGrid's 7x7x3), or pictures that were already scaled.
 _SMALLEST_SCREEN = 96
 

@@ -38,9 +38,12 @@ class LazyPool:
     ) -> None:
         self.pool: Pool | None = None
         self.works_too = works_too
-        self._timeout, self._makers = timeout, makers
+        self._timeout = timeout
+        self._makers = makers
         self._on_trial = workers is None
-        self._seconds, self._batches, self._items = 0.0, 0, 0
+        self._seconds = 0.0
+        self._batches = 0
+        self._items = 0
         if workers is not None and workers > 1:
             self._start_pool(workers, required=True)
 
@@ -57,14 +60,17 @@ class LazyPool:
             if workers > 1 and self._seconds / self._items > _SECONDS_PER_ITEM:
                 self._on_trial = False
                 self._start_pool(workers, required=False)
-            self._seconds, self._batches, self._items = 0.0, 0, 0
+            self._seconds = 0.0
+            self._batches = 0
+            self._items = 0
         return result
 
     def close(self) -> None:
         """End the workers, and start no more."""
         if self.pool is not None:
             self.pool.close()
-        self.pool, self._on_trial = None, False
+        self.pool = None
+        self._on_trial = False
 
     def _start_pool(self, workers: int, required: bool) -> None:
         problem: Exception | None = None

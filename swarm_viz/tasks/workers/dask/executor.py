@@ -56,7 +56,8 @@ class DaskExecutor:
         self._restarted: set[str] = set()
         self._mourned: set[str] = set()
         self._known: set[str] = set()
-        self._staffed_at, self._looked_at = time.monotonic(), -math.inf
+        self._staffed_at = time.monotonic()
+        self._looked_at = -math.inf
         self._is_idle = self._has_complained = False
 
     def close(self) -> None:
@@ -77,7 +78,8 @@ class DaskExecutor:
         pending: dict[Any, int] = {}
         given_up: Counter[int] = Counter()
         restarts_before = len(self._restarted)
-        self._staffed_at, self._is_idle = time.monotonic(), False
+        self._staffed_at = time.monotonic()
+        self._is_idle = False
 
         def submit(index: int, with_setup: bool) -> None:
             self._submitted += 1
@@ -155,7 +157,8 @@ class DaskExecutor:
 
     def _ask(self, question: str, **arguments: Any) -> Any:
         """Call the scheduler, and give up on one that is gone or frozen."""
-        client, timeout = self._client, self._job.timeout
+        client = self._client
+        timeout = self._job.timeout
         deadline = math.inf if timeout is None else time.monotonic() + timeout + START_UP_SECONDS
         with self._connected():
             answer = compat.ask_scheduler(client, question, **arguments)

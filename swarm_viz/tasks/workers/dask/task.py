@@ -73,7 +73,9 @@ def _refuse_if_different(job: Job) -> None:
 @contextmanager
 def _watched(job: Job) -> Iterator[None]:
     """End this worker if the task's heartbeat stops. End a cancelled task at its next beat."""
-    worker, done, last_pulse = get_worker(), threading.Event(), time.monotonic()
+    worker = get_worker()
+    done = threading.Event()
+    last_pulse = time.monotonic()
     key = worker.get_current_task()
 
     def on_pulse() -> None:
