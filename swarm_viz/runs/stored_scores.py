@@ -26,12 +26,22 @@ class OtherTaskError(ValueError):
 def check_result(run: RunData, env: Environment) -> None:
     """Raise an OtherTaskError unless a run's line, or its points, score the same in `env`."""
     if isinstance(env, Function):
-        point = run.best_position
-        if point is not None and point.shape == env.bounds.shape and not env.allows(point[None])[0]:
-            raise OtherTaskError("this domain_check, or a constraint, forbids its best point")
+        _check_best_is_allowed(run, env)
         if not env.exact:
             check_values(run, env)
+    else:
+        _check_line(run, env)
+
+
+def _check_best_is_allowed(run: RunData, function: Function) -> None:
+    point = run.best_position
+    if point is None or point.shape != function.bounds.shape:
         return
+    if not function.allows(point[None])[0]:
+        raise OtherTaskError("this domain_check, or a constraint, forbids its best point")
+
+
+def _check_line(run: RunData, env: Environment) -> None:
     simulator = env.simulator
     origin = run.task.origin
     # A built-in task is all in its spec. A state in a file may be a pickle, which stays shut.
@@ -39,7 +49,8 @@ def check_result(run: RunData, env: Environment) -> None:
         return
     with borrowed(simulator):
         score, is_over = replay_line(simulator, run.trajectory, origin)
-    if not same_score(score, run.best_reward) or (is_over != run.terminated and not run.truncated):
+    ends_alike = run.truncated or is_over == run.terminated
+    if not (same_score(score, run.best_reward) and ends_alike):
         raise OtherTaskError(f"its moves play out differently in this {env.name}")
 
 
@@ -50,33 +61,46 @@ def check_values(run: RunData, function: Function) -> None:
             f"the run's best point has the shape {run.best_position.shape}, and the points of "
             f"this {function.name} have {function.bounds.shape}"
         )
-    rows = np.unique(np.linspace(len(run.trajectory) - 1, 0, _POINTS).astype(int))
-    line = run.trajectory.iloc[rows[::-1] if len(run.trajectory) else []]
+    points, stored = _some_points(run, function)
+    values = _values_at(function, points)
+    changed = [i for i in range(len(points)) if not is_close(values[i], stored[i], stored)]
+    if not changed or _noise_explains(function, points, stored, values):
+        return
+    first = changed[0]
+    raise OtherTaskError(
+        f"the point {points[first].tolist()!r:.80} gave {stored[first]:.15g}, and now "
+        f"gives {values[first]:.15g}, so this {function.name} is another function"
+    )
+
+
+def _some_points(run: RunData, function: Function) -> tuple[Array, Array]:
+    """Return a few of a run's points that `function` allows, the best first, and their values."""
+    line = run.trajectory
+    if len(line):
+        rows = np.unique(np.linspace(len(line) - 1, 0, _POINTS).astype(int))
+        line = line.iloc[rows[::-1]]
     points = np.array(line["action"].tolist(), function.bounds.dtype)
     points = points.reshape(-1, *function.bounds.shape)
-    stored = line["score"].to_numpy(float)
+    values = line["score"].to_numpy(float)
     is_usable = function.bounds.contains(points) & function.allows(points)
-    points = points[is_usable]
-    stored = stored[is_usable]
+    return points[is_usable], values[is_usable]
 
-    def evaluate() -> Array:
-        return np.array([function.value_at(point) for point in points])
 
-    values = evaluate()
-    others = [i for i in range(len(points)) if not is_close(values[i], stored[i], stored)]
-    if not others:
-        return
+def _values_at(function: Function, points: Array) -> Array:
+    return np.array([function.value_at(point) for point in points])
+
+
+def _noise_explains(function: Function, points: Array, stored: Array, values: Array) -> bool:
+    """Whether a function is noisy, and at least half of the stored values lie within its noise."""
     draws = [values]
     is_noisy = False
-    while len(draws) < (_LEAST_DRAWS if is_noisy else _MOST_DRAWS):  # Noise may be rare.
-        draws.append(evaluate())
-        is_noisy = is_noisy or not np.array_equal(values, draws[-1], equal_nan=True)
-    if is_noisy:
-        table = np.ma.masked_invalid(draws)
-        is_far = np.abs(table - stored).min(axis=0) > _NOISE_WIDTHS * table.std(axis=0)
-        if np.ma.filled(is_far, False).mean() <= 0.5:
-            return
-    raise OtherTaskError(
-        f"the point {points[others[0]].tolist()!r:.80} gave {stored[others[0]]:.15g}, and now "
-        f"gives {values[others[0]]:.15g}, so this {function.name} is another function"
-    )
+    while len(draws) < _MOST_DRAWS:  # Noise may be rare.
+        draws.append(_values_at(function, points))
+        is_noisy |= not np.array_equal(values, draws[-1], equal_nan=True)
+        if is_noisy and len(draws) >= _LEAST_DRAWS:
+            break
+    if not is_noisy:
+        return False
+    table = np.ma.masked_invalid(draws)
+    is_far = np.abs(table - stored).min(axis=0) > _NOISE_WIDTHS * table.std(axis=0)
+    return bool(np.ma.filled(is_far, False).mean() <= 0.5)

@@ -47,14 +47,16 @@ def with_id_caps(there: Mapping[str, Any], here: Mapping[str, Any]) -> dict[str,
     Release 1 gave Atari ids no cap and had no `max_episode_steps`. Its searches go on under the
     id's cap, or under none.
     """
+    settings = dict(there)
     games = [key.removesuffix("name") for key in there if key.endswith("options.name")]
-    return dict(there) | {
-        cap: ID_FRAMES
-        for game in games
-        if f"{game}max_episode_steps" not in there
-        and str(there[f"{game}name"]).endswith(("v0", "v4", "v5"))
-        and (there.get(cap := f"{game}max_episode_frames"), here.get(cap)) == (None, ID_FRAMES)
-    }
+    for game in games:
+        cap = f"{game}max_episode_frames"
+        is_of_release_1 = f"{game}max_episode_steps" not in there
+        is_an_id = str(there[f"{game}name"]).endswith(("v0", "v4", "v5"))
+        has_gained_a_cap = there.get(cap) is None and here.get(cap) == ID_FRAMES
+        if is_of_release_1 and is_an_id and has_gained_a_cap:
+            settings[cap] = ID_FRAMES
+    return settings
 
 
 def _atari(spec: Mapping[str, Any]) -> AtariEnvironment:

@@ -51,8 +51,11 @@ def _fits(fresh: Any, saved: Any) -> bool:
             for name, states in vars(fresh).items()
         )
     # A number may well grow into an array, as a running mean does.
-    groups = (int, float, complex, np.generic, np.ndarray), (list, tuple), (States,)
-    return isinstance(saved, next((g for g in groups if isinstance(fresh, g)), type(fresh)))
+    numbers = (int, float, complex, np.generic, np.ndarray)
+    for kinds in (numbers, (list, tuple), (States,)):
+        if isinstance(fresh, kinds):
+            return isinstance(saved, kinds)
+    return isinstance(saved, type(fresh))
 
 
 def _walkers_by_search(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from swarm_viz.runs.export.transitions import Episode, Row, batches
+from swarm_viz.runs.export.transitions import RunRows, TransitionRow, batches
 from swarm_viz.runs.paths import PathLike, replacing, writable_file
 from swarm_viz.runs.run_data import RunData
 from swarm_viz.swarm.checks import import_extra
@@ -105,13 +105,13 @@ def to_minari(
     return folder
 
 
-def _episodes(runs: Any, preprocessor: Any, deepmind: Any) -> Iterator[Episode]:
+def _episodes(runs: Any, preprocessor: Any, deepmind: Any) -> Iterator[RunRows]:
     listed = list(runs) if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
     if not listed or not all(isinstance(run, RunData) for run in listed):
         raise TypeError(f"runs must be a Run or a list of at least one, got {runs!r:.80}.")
     form = None
     for run in listed:
-        episode = Episode(run, preprocessor, deepmind, as_numbers=True)
+        episode = RunRows(run, preprocessor, deepmind, as_numbers=True)
         if len(run.trajectory) == 0:
             raise ValueError(f"{run!r} has no moves, so it makes no dataset. Search for longer.")
         first = np.asarray(episode.first)
@@ -121,11 +121,11 @@ def _episodes(runs: Any, preprocessor: Any, deepmind: Any) -> Iterator[Episode]:
         yield episode
 
 
-def _columns(episode: Episode, index: int, label: str, progress: bool) -> Iterator[dict[str, Any]]:
+def _columns(episode: RunRows, index: int, label: str, progress: bool) -> Iterator[dict[str, Any]]:
     first = np.asarray(episode.first)
     size = int(np.clip(_NUMBERS_PER_BATCH // max(first.size, 1), 1, _MAX_ROWS_PER_BATCH))
     for rows in batches(episode.rows(index, label, progress), size):
-        columns = zip(Row._fields, zip(*rows, strict=True), strict=True)
+        columns = zip(TransitionRow._fields, zip(*rows, strict=True), strict=True)
         arrays: dict[str, Any] = {}
         for name, values in columns:
             if name.endswith("action"):
@@ -181,7 +181,7 @@ def _minari_folder(minari: Any, dataset_id: str) -> Path:
     return folder
 
 
-def _new_minari_storage(minari: Any, dataset_id: str, episode: Episode) -> Any:
+def _new_minari_storage(minari: Any, dataset_id: str, episode: RunRows) -> Any:
     first = np.asarray(episode.first)
     space = episode.observation_space
     run = episode.run

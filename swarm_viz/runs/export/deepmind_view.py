@@ -1,7 +1,7 @@
 """A run as a DQN would have seen it, whatever its planner observed."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -14,11 +14,19 @@ from swarm_viz.tasks.gym.deepmind import wrap_deepmind
 from swarm_viz.tasks.simulators.base import Simulator, Transition
 from swarm_viz.tasks.simulators.playing import Played
 
-Outcome = tuple[Any, Any, float, bool, int]  # Action, observation, reward, terminated, frames.
-
 _SKIP = 4
 # The other options of wrap_deepmind would change the play, which is over.
 _OPTIONS = "clip_rewards frame_stack size crop grayscale scale normalize channel_order"
+
+
+class AgentStep(NamedTuple):
+    """One step as a learner sees it, which may join several of the simulator's."""
+
+    action: Any
+    observation: Any
+    reward: float
+    terminated: bool
+    frames: int
 
 
 class _Relay(gymnasium.Env[Array, Any]):
@@ -55,7 +63,7 @@ class DeepMindView:
         self.first = self._wrapped.reset()[0]
         self.observation_space = self._wrapped.observation_space
 
-    def outcomes(self, steps: Iterator[Played], moves: pd.DataFrame) -> Iterator[Outcome]:
+    def joined(self, steps: Iterator[Played], moves: pd.DataFrame) -> Iterator[AgentStep]:
         """Join single Atari frames as max-and-skip does, but never across a change of action."""
         skips = self._simulator.flickers
         last_steps = _ends_of_holds(moves)
@@ -71,7 +79,9 @@ class DeepMindView:
                 self._relay.screen = np.maximum(earlier, screen) if skips else screen
                 self._relay.reward = reward
                 observation, clipped, *_ = self._wrapped.step(0)
-                yield step.move.action, observation, float(clipped), step.terminated, frames
+                yield AgentStep(
+                    step.move.action, observation, float(clipped), step.terminated, frames
+                )
                 reward = 0.0
                 frames = 0
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from swarm_viz.runs.export.deepmind_view import DeepMindView, Outcome
+from swarm_viz.runs.export.deepmind_view import AgentStep, DeepMindView
 from swarm_viz.runs.export.footage import checked_steps
 from swarm_viz.runs.run_data import RunData
 from swarm_viz.swarm.checks import flag, whole_number
@@ -18,7 +18,7 @@ from swarm_viz.tasks.simulators.playing import Played
 from swarm_viz.tasks.simulators.preprocessors import get_preprocessor
 
 
-class Row(NamedTuple):
+class TransitionRow(NamedTuple):
     """One transition. `Run.transitions` explains the fields."""
 
     episode_id: int
@@ -34,10 +34,10 @@ class Row(NamedTuple):
     frames: int
 
 
-_DTYPES = {name: kind for name, kind in Row.__annotations__.items() if kind is not Any}
+_DTYPES = {name: kind for name, kind in TransitionRow.__annotations__.items() if kind is not Any}
 
 
-class Episode:
+class RunRows:
     """One replay of a run, as rows.
 
     Args:
@@ -80,19 +80,22 @@ class Episode:
             self.observation_space = None
             self.first = self._transform(self.first)
 
-    def rows(self, episode_id: int, label: str, progress: bool) -> Iterator[Row]:
+    def rows(self, episode_id: int, label: str, progress: bool) -> Iterator[TransitionRow]:
         """Yield the transitions. If the episode does not end, the last one is `truncated`."""
         steps = checked_steps(self.run, self._simulator, label, progress)
-        outcomes = self._view.outcomes(steps, self.run.trajectory) if self._view else _each(steps)
+        if self._view is None:
+            agent_steps = _each(steps)
+        else:
+            agent_steps = self._view.joined(steps, self.run.trajectory)
         seen = self.first
         last = None
         space = self.action_space
-        for t, (action, observation, reward, terminated, frames) in enumerate(outcomes):
+        for t, (action, observation, reward, terminated, frames) in enumerate(agent_steps):
             action = map_parts(space, _as_array, self._simulator.own_action(action))
             following = self._transform(observation)
             if last is not None:
                 yield last
-            last = Row(
+            last = TransitionRow(
                 episode_id=episode_id,
                 t=t,
                 observation=seen,
@@ -115,9 +118,9 @@ class Episode:
         if preprocessor is True or isinstance(preprocessor, type):
             if (space := self.observation_space) is None:
                 raise TypeError(f"{self.run.name} has no observation_space; pass a function.")
-            preprocessor = (get_preprocessor(space) if preprocessor is True else preprocessor)(
-                space
-            )
+            if preprocessor is True:
+                preprocessor = get_preprocessor(space)
+            preprocessor = preprocessor(space)
         function = getattr(preprocessor, "transform", preprocessor)
         if not callable(function):
             raise TypeError(
@@ -141,10 +144,10 @@ def _kept(result: Any) -> Any:
     return np.array(result) if is_list else detached(result)
 
 
-def _each(steps: Iterator[Played]) -> Iterator[Outcome]:
+def _each(steps: Iterator[Played]) -> Iterator[AgentStep]:
     for step in steps:
         observation = detached(step.observation)
-        yield step.move.action, observation, step.reward, step.terminated, step.frames
+        yield AgentStep(step.move.action, observation, step.reward, step.terminated, step.frames)
 
 
 def _is_numeric(observation: Any) -> bool:
@@ -152,16 +155,16 @@ def _is_numeric(observation: Any) -> bool:
     return is_array and np.asarray(observation).dtype.kind in "biuf"
 
 
-def batches(rows: Iterator[Row], size: int) -> Iterator[list[Row]]:
+def batches(rows: Iterator[TransitionRow], size: int) -> Iterator[list[TransitionRow]]:
     """Yield the rows in lists of `size`; the last may be shorter."""
     while batch := list(islice(rows, size)):
         yield batch
 
 
-def as_table(rows: list[Row]) -> pd.DataFrame:
+def as_table(rows: list[TransitionRow]) -> pd.DataFrame:
     """Return rows as a DataFrame, in which an array takes one cell."""
     columns = {}
-    for index, name in enumerate(Row._fields):
+    for index, name in enumerate(TransitionRow._fields):
         values = [row[index] for row in rows]
         is_scalar = not values or isinstance(values[0], np.generic | int | float)
         columns[name] = np.array(values, _DTYPES.get(name)) if is_scalar else object_array(values)
@@ -173,6 +176,6 @@ def transitions(
 ) -> pd.DataFrame | Iterator[pd.DataFrame]:
     """See `Run.transitions`."""
     size = None if batch_size is None else whole_number("batch_size", batch_size, 1, 2**31)
-    episode = Episode(run, preprocessor, deepmind, as_numbers=False)
+    episode = RunRows(run, preprocessor, deepmind, as_numbers=False)
     rows = episode.rows(whole_number("episode_id", episode_id), run.name, progress=False)
     return as_table(list(rows)) if size is None else map(as_table, batches(rows, size))

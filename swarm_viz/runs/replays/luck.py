@@ -39,7 +39,7 @@ _SAMPLES = (24, 96, 384)
 
 
 @dataclass(frozen=True)
-class Play:
+class KnownPlay:
     """Moves, and what came of them.
 
     Attributes:
@@ -72,7 +72,7 @@ def rests_on_luck(
         return False
     if (verdict := _known_verdict(simulator, is_reseeded)) is not None:
         return verdict
-    line = _played(simulator, origin, list(moves_of(trajectory)), is_reseeded)
+    line = _known_play(simulator, origin, list(moves_of(trajectory)), is_reseeded)
     return _is_lucky(simulator, [line])
 
 
@@ -98,7 +98,7 @@ def _known_verdict(simulator: Simulator, is_reseeded: bool) -> bool | None:
     return False if type(simulator) is AtariEnvironment else None
 
 
-def _is_lucky(simulator: Simulator, plays: list[Play]) -> bool:
+def _is_lucky(simulator: Simulator, plays: list[KnownPlay]) -> bool:
     # A draw is luck even if no trial shows it: the line may have escaped a rare event.
     if any(play.draws for play in plays):
         return True
@@ -117,7 +117,7 @@ def _is_lucky(simulator: Simulator, plays: list[Play]) -> bool:
         first.origin.enter(simulator)
 
 
-def _keys_matter(simulator: Simulator, plays: list[Play]) -> bool:
+def _keys_matter(simulator: Simulator, plays: list[KnownPlay]) -> bool:
     """Whether the plays turn out otherwise with other keys, which no reset need change."""
     for play in plays:
         play.origin.enter(simulator)
@@ -128,7 +128,7 @@ def _keys_matter(simulator: Simulator, plays: list[Play]) -> bool:
     return False
 
 
-def _start_matters(simulator: Simulator, plays: list[Play]) -> bool:
+def _start_matters(simulator: Simulator, plays: list[KnownPlay]) -> bool:
     """Whether the plays may turn out otherwise from a start that looks the same."""
     starts = Starts(simulator, plays[0].origin.seed)
     from_reset = [play for play in plays if play.origin.state is None]
@@ -148,7 +148,7 @@ def _start_matters(simulator: Simulator, plays: list[Play]) -> bool:
     return True
 
 
-def _holds_among(simulator: Simulator, play: Play, starts: Starts) -> bool:
+def _holds_among(simulator: Simulator, play: KnownPlay, starts: Starts) -> bool:
     steps = sum(move.dt for move in play.moves)
     rivals = starts.rivals()[: max(_RIVAL_STEPS // steps, _LEAST_RIVALS)]
     if play.origin.state is not None:
@@ -161,7 +161,9 @@ def _holds_among(simulator: Simulator, play: Play, starts: Starts) -> bool:
     )
 
 
-def _holds(simulator: Simulator, play: Play, origin: Origin, values: Mapping[Address, Any]) -> bool:
+def _holds(
+    simulator: Simulator, play: KnownPlay, origin: Origin, values: Mapping[Address, Any]
+) -> bool:
     """Whether a play turns out the same from another origin, with some values replaced."""
     if origin is play.origin:
         origin.enter(simulator)
@@ -181,7 +183,7 @@ def _has_untried_draws(simulator: Simulator, starts: Starts, origin: Origin) -> 
     return False
 
 
-def _is_repeated(simulator: Simulator, play: Play) -> bool:
+def _is_repeated(simulator: Simulator, play: KnownPlay) -> bool:
     outcome = np.concatenate(list(_outcomes(simulator, play.moves, play.is_reseeded)))
     if outcome.shape != play.outcome.shape:
         return False
@@ -194,17 +196,19 @@ def _outcomes(simulator: Simulator, moves: list[Move], is_reseeded: bool) -> Ite
     yield np.array(simulator.encode(played.observation), float).ravel()
 
 
-def _played(simulator: Simulator, origin: Origin, moves: list[Move], is_reseeded: bool) -> Play:
+def _known_play(
+    simulator: Simulator, origin: Origin, moves: list[Move], is_reseeded: bool
+) -> KnownPlay:
     origin.enter(simulator)
     draws = Draws(simulator, is_reseeded)
     outcome = []
     for numbers in _outcomes(simulator, moves, is_reseeded):
         outcome.append(numbers)
         draws.note_move()
-    return Play(origin, moves, is_reseeded, np.concatenate(outcome), draws.has_drawn())
+    return KnownPlay(origin, moves, is_reseeded, np.concatenate(outcome), draws.has_drawn())
 
 
-def _probes(simulator: Simulator, seed: int, is_reseeded: bool) -> list[Play]:
+def _probes(simulator: Simulator, seed: int, is_reseeded: bool) -> list[KnownPlay]:
     """Return a few stretches of random play from one reset."""
     origin = Origin(seed)
     player = RandomPlayer(simulator.action_space, seed)
@@ -215,5 +219,5 @@ def _probes(simulator: Simulator, seed: int, is_reseeded: bool) -> list[Play]:
             simulator, range(_PROBE_STEPS), start_mask(simulator), reseed=is_reseeded
         )
         moves = [played.move for played in steps]
-        probes.append(_played(simulator, origin, moves, is_reseeded))
+        probes.append(_known_play(simulator, origin, moves, is_reseeded))
     return probes

@@ -102,7 +102,9 @@ class Emulator:
         self._washes = pixels or rom.game in _NEEDS_WASH
         leads_in = rom.game == _NEEDS_LEAD_IN
         self.act = self._act_with_lead_in if leads_in else ale.act
-        self.frames_per_restore = _WASH_FRAMES * self._washes + leads_in
+        self.frames_per_restore = _WASH_FRAMES if self._washes else 0
+        if leads_in:
+            self.frames_per_restore += 1
         self.start = self.root
         self.first_screens = self._screens()
         self._unfinished_frames = 0

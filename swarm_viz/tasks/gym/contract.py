@@ -10,7 +10,7 @@ from swarm_viz.tasks.gym.copies import Env, has_method_on_global_env
 from swarm_viz.tasks.gym.given import is_foreign
 from swarm_viz.tasks.gym.layers import layers_of, mujoco_layers
 from swarm_viz.tasks.gym.masks import mask_finder, masked
-from swarm_viz.tasks.gym.retrace import some_actions
+from swarm_viz.tasks.gym.random_play import some_actions
 from swarm_viz.tasks.simulators.actions import check_actions
 from swarm_viz.tasks.simulators.base import mask_of
 

@@ -18,6 +18,7 @@ from swarm_viz.tasks.gym.endings import may_have_ended
 from swarm_viz.tasks.gym.given import is_foreign, outline_of
 from swarm_viz.tasks.gym.layers import layers_of, time_limits
 from swarm_viz.tasks.gym.masks import mask_finder, masked, observed_mask
+from swarm_viz.tasks.gym.random_play import random_play, some_actions
 from swarm_viz.tasks.gym.readers import (
     end_readers,
     mask_readers,
@@ -25,12 +26,11 @@ from swarm_viz.tasks.gym.readers import (
     read,
     through_wrappers,
 )
-from swarm_viz.tasks.gym.retrace import Approach, some_actions, steps_to
+from swarm_viz.tasks.gym.retrace import Approach, steps_to
 from swarm_viz.tasks.simulators.base import mask_of
 from swarm_viz.tasks.simulators.batches import detached
 from swarm_viz.tasks.simulators.differences import difference
 
-_TRIAL_STEPS = 20
 _STEPS_PER_RETRACE = 3
 
 
@@ -217,22 +217,6 @@ class LastStep:
             self._observes_masks &= _same(observed_mask(observation), mask)
             self._maskers = [r for r in self._maskers if _same(read(r, env), mask)]
             self._masked_from = {d for d in self._masked_from if _same(seen[d].mask, mask)}
-
-
-def random_play(env: Env) -> Iterator[bool]:
-    """Play a little. After each step yield True, and after each reset False."""
-    space = env.action_space
-    masks = mask_finder(env)
-    info: dict[str, Any] = {}
-    is_over = True
-    for count in range(_TRIAL_STEPS):
-        if is_over:
-            info = masked(masks, env.reset(seed=count))[1]
-            yield False
-        action = some_actions(space, mask_of(space, info), count)[0]
-        _, _, terminated, truncated, info = masked(masks, env.step(action))
-        is_over = terminated or truncated
-        yield True
 
 
 def _watched_play(env: Env, seen: dict[int, Seen]) -> Iterator[bool]:

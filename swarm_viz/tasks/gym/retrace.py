@@ -13,20 +13,16 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import spaces
 
 from swarm_viz import compat
-from swarm_viz.swarm.states import Array
 from swarm_viz.tasks.gym.copies import Env, copy_of
 from swarm_viz.tasks.gym.given import outline_of
 from swarm_viz.tasks.gym.parts import holds_play
-from swarm_viz.tasks.simulators.actions import COMPOSITE_SPACES, FlatActions, flat_space
+from swarm_viz.tasks.gym.random_play import some_actions
 from swarm_viz.tasks.simulators.base import Transition
 from swarm_viz.tasks.simulators.batches import detached
 from swarm_viz.tasks.simulators.differences import difference
 
-_LISTED_ACTIONS = 32
-_DRAWN_ACTIONS = 6
 _LEAST_TRIES = 12  # Chance may have to fall as it did.
 _ENOUGH_HITS = 4
 _CORRECTIONS = 16
@@ -58,21 +54,6 @@ class Approach(NamedTuple):
     def ends(self) -> bool:
         """Whether it ended the episode."""
         return any(self.outcome[2:4])
-
-
-def some_actions(space: spaces.Space[Any], mask: Array | None = None, seed: int = 0) -> list[Any]:
-    """Return all allowed actions if they are few, or else some, in the env's own form."""
-    flat = detached(flat_space(space))
-    flat.seed(seed)
-    if isinstance(flat, spaces.Discrete):
-        allowed: Any = int(flat.n) if mask is None or not mask.any() else np.flatnonzero(mask)
-        count = min(_LISTED_ACTIONS, allowed if isinstance(allowed, int) else len(allowed))
-        actions = (flat.np_random.choice(allowed, count, replace=False) + int(flat.start)).tolist()
-    else:
-        actions = [flat.sample() for _ in range(_DRAWN_ACTIONS)]
-    if isinstance(space, COMPOSITE_SPACES):
-        return list(map(FlatActions(space).own_form, actions))
-    return list(actions)
 
 
 def steps_to(make: Callable[[], Env]) -> list[Approach]:

@@ -152,7 +152,8 @@ class GymEnvironment(Simulator):
         while True:
             seen, reward, terminated, truncated, info = self._driver.step(action.copy())
             total += reward if isinstance(reward, float) else self._one_number("reward", reward)
-            if (frames := frames + 1) >= dt or terminated or truncated:
+            frames += 1
+            if frames >= dt or terminated or truncated:
                 break
         self._seen = seen, None, bool(terminated or truncated)
         counts = {"points": float(total), "frames": frames}

@@ -22,9 +22,9 @@ from swarm_viz.tasks.gym.ids import (
     names_a_game,
     with_drawn_map,
 )
-from swarm_viz.tasks.gym.last_step import random_play
 from swarm_viz.tasks.gym.layers import all_layers, layers_of
 from swarm_viz.tasks.gym.parts import Outline
+from swarm_viz.tasks.gym.random_play import random_play
 from swarm_viz.tasks.gym.standing import (
     Standing,
     copy_there,

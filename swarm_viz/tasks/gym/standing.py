@@ -15,8 +15,8 @@ from swarm_viz.tasks.gym.endings import has_ended
 from swarm_viz.tasks.gym.given import is_foreign, outline_of, stand_alike
 from swarm_viz.tasks.gym.last_step import LastStep
 from swarm_viz.tasks.gym.layers import all_layers, layers_of, time_limits
+from swarm_viz.tasks.gym.random_play import some_actions
 from swarm_viz.tasks.gym.resets import has_been_reset
-from swarm_viz.tasks.gym.retrace import some_actions
 from swarm_viz.tasks.simulators.batches import detached
 from swarm_viz.tasks.simulators.differences import difference
 

@@ -26,7 +26,7 @@ Options = dict[str, Any] | None
 _MAX_NOOPS = 10_000
 
 
-class _Layer(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+class _Wrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """A wrapper that has no memory of its own, unless it overrides the two methods for that."""
 
     def __init__(self, env: Env, **settings: Any) -> None:
@@ -49,7 +49,7 @@ class _Layer(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         return start
 
 
-class _PictureLayer(_Layer):
+class _PictureWrapper(_Wrapper):
     """A wrapper that changes observations."""
 
     def reset(self, *, seed: int | None = None, options: Options = None) -> Start:
@@ -70,7 +70,7 @@ def action_meanings(env: Env) -> list[str]:
 
 
 @stored("NoopStart")
-class NoopStart(_Layer):
+class NoopStart(_Wrapper):
     """Begins each episode with 1 to `noop_max` steps of doing nothing."""
 
     def __init__(self, env: Env, noop_max: int) -> None:
@@ -86,7 +86,7 @@ class NoopStart(_Layer):
 
 
 @stored("FireStart")
-class FireStart(_Layer):
+class FireStart(_Wrapper):
     """Presses FIRE after each reset, as games like Breakout wait for that."""
 
     def __init__(self, env: Env) -> None:
@@ -98,7 +98,7 @@ class FireStart(_Layer):
 
 
 @stored("MaxAndSkip")
-class MaxAndSkip(_Layer):
+class MaxAndSkip(_Wrapper):
     """Holds each action for `skip` steps, and shows the brighter pixels of the last two.
 
     Gymnasium's own shows old screens when the episode ends within a step.
@@ -129,7 +129,7 @@ class MaxAndSkip(_Layer):
 
 
 @stored("EpisodicLife")
-class EpisodicLife(_Layer):
+class EpisodicLife(_Wrapper):
     """Ends an episode at each lost life. The next reset plays on, unless it is given a seed."""
 
     def __init__(self, env: Env) -> None:
@@ -162,7 +162,7 @@ class EpisodicLife(_Layer):
 
 
 @stored("EpsilonRandom")
-class EpsilonRandom(_Layer):
+class EpsilonRandom(_Wrapper):
     """Replaces each action, with probability `epsilon`, by a random one."""
 
     def __init__(self, env: Env, epsilon: float) -> None:
@@ -180,7 +180,7 @@ class EpsilonRandom(_Layer):
 
 
 @stored("Rendered")
-class Rendered(_PictureLayer):
+class Rendered(_PictureWrapper):
     """Observes the env's picture instead of its own observations, whatever its `render_mode`."""
 
     has_reset = False  # Its constructor's reset begins no episode of the user's.
@@ -206,7 +206,7 @@ class Rendered(_PictureLayer):
 
 
 @stored("Warp")
-class Warp(_PictureLayer):
+class Warp(_PictureWrapper):
     """Crops, greys and scales pictures, to `(height, width, channels)` bytes."""
 
     def __init__(self, env: Env, size: Any, crop: Any, grayscale: bool) -> None:
@@ -254,7 +254,7 @@ class Normalize(NormalizeObservation[Any, Any, Any]):
 
 
 @stored("Arrange")
-class Arrange(_PictureLayer):
+class Arrange(_PictureWrapper):
     """Joins a stack of `(frames, height, width, channels)` along the channels, oldest first."""
 
     def __init__(self, env: Env, channel_order: str, scale: bool) -> None:

@@ -207,12 +207,14 @@ class Simulator(ABC):
                     f"truncated, info), got {transition!r}."
                 )
             observation, reward, terminated, truncated, info = transition
-            if type(info) is not dict and not isinstance(info := info or {}, Mapping):
-                raise TypeError(f"The info of a step of {self.name} must be a dict, got {info!r}.")
-            total += (gain := self._one_number("reward", reward))
+            if type(info) is not dict:
+                info = self._checked_info(info)
+            gain = self._one_number("reward", reward)
+            total += gain
             own = info.get("points", reward)
             points += gain if own is reward else self._one_number("info['points']", own)
-            if type(cost := info.get("frames", 1)) is not int or cost < 0:
+            cost = info.get("frames", 1)
+            if type(cost) is not int or cost < 0:
                 cost = whole_number(f"info['frames'], the cost of a step of {self.name},", cost)
             frames += cost
             if terminated or truncated:
@@ -238,6 +240,11 @@ class Simulator(ABC):
     @cached_property
     def _flat_actions(self) -> FlatActions:
         return FlatActions(self.action_space)
+
+    def _checked_info(self, info: Any) -> Any:
+        if info and not isinstance(info, Mapping):
+            raise TypeError(f"The info of a step of {self.name} must be a dict, got {info!r}.")
+        return info or {}
 
     def _one_number(self, what: str, value: Any) -> float:
         try:

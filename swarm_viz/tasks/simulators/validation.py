@@ -183,7 +183,8 @@ def check_snapshots(
     check.record(steps)
     if found := check.restore_difference(simulator, detached):
         if simulator._restore_more_carefully():
-            return check_snapshots(simulator, steps, seed, strict=strict)
+            check_snapshots(simulator, steps, seed, strict=strict)
+            return
         raise SimulatorError(f"The snapshots of {name} are not exact: {found}. {remedy}")
     if strict and (found := check.sharing_difference()):
         raise SimulatorError(
@@ -191,16 +192,7 @@ def check_snapshots(
             "a copy, and set_state copy what it gets."
         )
     if check.start_difference():
-        known = dict(simulator._fixed_starts)
-        simulator._fixed_starts = known | {episode_seed(simulator, seed): first_start}
-        check = SnapshotCheck(simulator, seed)
-        check.record(steps)
-        if found := check.start_difference():
-            simulator._fixed_starts = known
-            raise SimulatorError(
-                f"{name} ignores the seed, and its state leaves out what a reset draws: {found}. "
-                f"{remedy}"
-            )
+        check = _check_from_saved_start(simulator, steps, seed, first_start)
     if found := check.copy_difference():
         raise SimulatorError(
             f"A pickled copy of {name}, such as workers and replays use, plays otherwise: {found}. "
@@ -208,7 +200,23 @@ def check_snapshots(
         )
     if fault := simulator._further_fault(seed):
         raise SimulatorError(fault)
-    return None
+
+
+def _check_from_saved_start(
+    simulator: Simulator, steps: int, seed: int, start: tuple[Any, Any, Any]
+) -> SnapshotCheck:
+    """Have a simulator that ignores its seed begin at a saved start. Return a check from there."""
+    known = dict(simulator._fixed_starts)
+    simulator._fixed_starts = known | {episode_seed(simulator, seed): start}
+    check = SnapshotCheck(simulator, seed)
+    check.record(steps)
+    if found := check.start_difference():
+        simulator._fixed_starts = known
+        raise SimulatorError(
+            f"{simulator.name} ignores the seed, and its state leaves out what a reset draws: "
+            f"{found}. {simulator._what_a_state_needs}"
+        )
+    return check
 
 
 def steps_to_check(budget: float) -> int:

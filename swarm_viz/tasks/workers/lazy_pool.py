@@ -80,7 +80,8 @@ class LazyPool:
             except Exception as error:
                 problem = error
             else:
-                self.pool = Pool(make, workers - self.works_too, self._timeout)
+                helpers = workers - 1 if self.works_too else workers
+                self.pool = Pool(make, helpers, self._timeout)
                 return
         if required:
             raise TypeError(
