@@ -1,6 +1,7 @@
 """Run notebooks and keep their outputs: `python -m scripts.refresh_notebooks [PATH...]`.
 
 nbval compares every output with what this stores, apart from the cells that it tags as plots.
+So a lesson prints no score of the default planner, unless that is its subject, as in lesson 5.
 """
 
 import sys

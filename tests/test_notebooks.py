@@ -31,7 +31,7 @@ def test_a_notebook_is_small_shows_its_pictures_and_exempts_only_plots(path):
 @pytest.mark.examples
 def test_a_changed_score_fails(tmp_path):
     cells = code_cells(nbformat.read(NOTEBOOKS[0], 4))
-    search = nbformat.v4.new_code_cell(cells[0].source)
+    search = nbformat.v4.new_code_cell(f"{cells[0].source}\n{cells[1].source}")
     replay = next(cell for cell in cells if "run.replay()" in cell.source)
     changed = nbformat.from_dict(replay | {"id": "changed"})
     changed.outputs[0].text = changed.outputs[0].text.replace("Replayed: ", "Replayed: 1")
