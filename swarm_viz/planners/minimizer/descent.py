@@ -158,7 +158,7 @@ class Descent(Stateful):
 
         here = self._cube.reals_of(self.walker)[0]
         ends = self._ends_of_differences(here)
-        is_moved = np.tile(np.eye(len(here), dtype=bool), (len(ends), 1))
+        is_moved = np.concatenate([np.eye(len(here), dtype=bool)] * len(ends))
         probes = yield from self._probe(np.where(is_moved, ends.reshape(-1, 1), here))
         if probes is None:
             return
@@ -184,7 +184,8 @@ class Descent(Stateful):
         n = len(reals)
         points = self.walker.env_states.states.reshape(1, -1).astype(float).repeat(n, axis=0)
         points[:, self._cube.axes] = reals
-        trial = Trial.at(points, self.walker.repeat(0, n))
+        origins = self.walker if n == 1 else self.walker.repeat(0, n)
+        trial = Trial.at(points, origins)
         trial.moves.update(probe=True)
         yield trial
         return self._take_told()
@@ -192,7 +193,7 @@ class Descent(Stateful):
     def _become_feasible(self) -> Iterator[Trial]:
         """Let the function repair the walker. SLSQP ends on either side of a limit, by rounding."""
         if self._function.constraints is not None and not self.walker.alive[0]:
-            yield Trial.at(self.walker.env_states.states, self.walker.take([0]))
+            yield Trial.at(self.walker.env_states.states, self.walker)
             self.walker = self._take_told() or self.walker
 
     def _finish(self) -> None:

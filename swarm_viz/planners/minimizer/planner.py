@@ -152,11 +152,14 @@ class Minimizer(SwarmBase):
 
         # 4. The dead clone, and a few of those that would in the wave.
         may_clone = (random_state.random(swarm.n) < self.clone_rate) | ~swarm.alive
-        sources = np.where(may_clone, walkers.choose(swarm, random_state), np.arange(swarm.n))
+        rows = np.arange(swarm.n)
+        sources = np.where(may_clone, walkers.choose(swarm, random_state), rows)
         swarm.walkers_states.update(sources=sources)
-        self._explain(swarm, of_the_strategy)
+        clones = sources != rows
+        self._explain(swarm, clones, of_the_strategy)
         yield Phase.CLONE
-        self.population = swarm.take(sources)
+        if clones.any():
+            self.population = swarm.take(sources)
 
     def continue_search(self) -> Iterator[Phase | Report]:
         try:
@@ -172,8 +175,7 @@ class Minimizer(SwarmBase):
     def _swarm_of_the_turn(self) -> tuple[Population, bool]:
         """Pass the turn on if it is over. Return who moves, and whether they begin an attempt."""
         portfolio = self.portfolio
-        is_late = self._is_last_epoch or (self.progress or 0) >= self.tuning.last_polish_at
-        must_polish = self._must_polish and is_late
+        must_polish = self._must_polish and self._is_late
         if must_polish:
             self._must_polish = False
             self._note_rationing()
@@ -232,11 +234,10 @@ class Minimizer(SwarmBase):
     def _evaluate(self, trial: Trial) -> Population:
         return self.search.move(trial.walkers, trial.moves)
 
-    def _explain(self, swarm: Population, of_the_strategy: Decisions) -> None:
+    def _explain(self, swarm: Population, clones: Array, of_the_strategy: Decisions) -> None:
         """Record why each walker clones; for one that does not, what its strategy did with it."""
         if type(self.walkers).choose is not Walkers.choose:  # Only that knows its own reasons.
             return
-        clones = swarm.walkers_states.sources != np.arange(swarm.n)
         is_dead = swarm.env_states.oobs
         of_cloning: Decisions = {}
         if is_dead.any():
@@ -253,6 +254,10 @@ class Minimizer(SwarmBase):
     @property
     def _is_last_epoch(self) -> bool:
         return self.epoch + 1 == self.options.max_epochs
+
+    @property
+    def _is_late(self) -> bool:
+        return self._is_last_epoch or (self.progress or 0) >= self.tuning.last_polish_at
 
     # Setting up.
 

@@ -84,6 +84,7 @@ class _ScipyLoop:
         self._tuning = tuning
         self._is_ending = False
         self._evaluations = 0
+        self._last_cost: dict[bytes, float] = {}  # By its point. It saves asking again.
         # The cost after each of the last steps, and the evaluations up to it.
         self._steps: deque[tuple[float, int]] = deque(maxlen=tuning.stall_steps + 1)
 
@@ -122,13 +123,16 @@ class _ScipyLoop:
     def _cost(self, point: Array) -> float:
         self._evaluations += 1
         cost = self._request("cost", point)
+        self._last_cost = {point.tobytes(): cost}
         if self._is_ending:
             return -_WALL
         return float(min((cost - self._first_cost) / self._unit, _WALL))
 
     def _gradient(self, point: Array) -> Array:
         # SciPy needs a gradient once for each step that it accepts.
-        cost = self._request("cost", point)
+        cost = self._last_cost.pop(point.tobytes(), None)
+        if cost is None:
+            cost = self._request("cost", point)
         if not self._is_ending:
             self._steps.append((cost, self._evaluations))
             self._is_ending = self._has_stalled()

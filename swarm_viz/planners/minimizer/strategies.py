@@ -154,7 +154,7 @@ class Sweeping(SwarmStrategy):
     of a function whose coordinates are nearly independent, however many valleys it has.
     """
 
-    _not_saved = Strategy._not_saved | {"_centre", "_centre_merit"}
+    _not_saved = Strategy._not_saved | {"_centre", "_centre_merit", "_patience"}
     model: CoordinateSteps
 
     def __init__(self, tuning: Tuning) -> None:
@@ -165,6 +165,12 @@ class Sweeping(SwarmStrategy):
         super().bind(search, walkers)
         self.model.bind(search.env, search.env.random_state)
         self._merged: Array | None = None  # The last epoch's gains; NaN where there was none.
+
+        # An axis with few values is soon exhausted.
+        patience = self._tuning.sweep_patience_per_dim
+        width = self._function.bounds.width
+        has_few_values = self._function.whole | (width == 0)
+        self._patience = np.where(has_few_values, np.minimum(2 * width, patience), patience).sum()
 
     def size(self) -> int:
         for_the_axes = max(min(4 * self._dims, 50), 12)
@@ -203,12 +209,7 @@ class Sweeping(SwarmStrategy):
         return moved, {decisions.IMPROVED: has_gained, decisions.MISSED: True}
 
     def has_settled(self, swarm: Population) -> bool:
-        patience = self._tuning.sweep_patience_per_dim
-        width = self._function.bounds.width
-        # An axis with few values is soon exhausted.
-        has_few_values = self._function.whole | (width == 0)
-        moves_per_axis = np.where(has_few_values, np.minimum(2 * width, patience), patience)
-        return bool(self._idle >= moves_per_axis.sum())
+        return bool(self._idle >= self._patience)
 
 
 @stored("Adapting", state="model _record _is_level", uses=(SingleCMAES,))

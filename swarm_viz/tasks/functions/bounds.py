@@ -73,7 +73,8 @@ class Bounds:
         inside = (values >= self.low) & (values <= self.high)
         # Naming the few strays is much faster than `all` along many short rows.
         result = np.ones(values.shape[: -len(self.shape)], bool)
-        result.flat[np.flatnonzero(~inside) // self.low.size] = False
+        if not inside.all():
+            result.flat[np.flatnonzero(~inside) // self.low.size] = False
         return result
 
     def clip(self, points: ArrayLike) -> Array:

@@ -258,6 +258,8 @@ class Function(Environment):
             is_feasible[rows], inside[rows] = self.constraints.judge(points[rows])
 
         moved = self._visit(points, inside)
+        if is_feasible.all():
+            return moved
         return moved.update(oobs=moved.oobs | ~is_feasible, invalid=moved.invalid | ~is_number)
 
     def _arrivals(self, origins: Array, steps: Array) -> tuple[Array, Array, Array]:
@@ -326,8 +328,12 @@ class Function(Environment):
         return np.asarray(self._domain(points.copy()) > 0)
 
     def _visit(self, points: Array, inside: Array) -> StatesEnv:
-        values = np.full(len(points), np.nan)
-        values[inside] = self._values(points.compress(inside, axis=0))  # Always a copy.
+        # The function gets a copy, which it may change.
+        if inside.all():
+            values = self._values(points.copy())
+        else:
+            values = np.full(len(points), np.nan)
+            values[inside] = self._values(points.compress(inside, axis=0))
         has_value = np.isfinite(values)
         return StatesEnv(
             len(points),
