@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 from gymnasium import spaces
 
+from swarm_viz.planners.control import decisions
 from swarm_viz.planners.control.attempts import Attempts
 from swarm_viz.planners.control.foresight import Foresight
 from swarm_viz.planners.control.model import GuidedNoise
@@ -223,21 +224,27 @@ class ControlSwarm(SwarmBase):
     def _go_on(self, swarm: Population, sources: Array) -> Population:
         """Return the next epoch's walkers; dead ones, if the search is over."""
         if self._has_played_out(swarm):
+            self.search.explain(swarm, {decisions.EPISODE_OVER: True})
             if swarm.env_states.truncations.any() or self.attempts.end is None:
                 self.attempts.end = time_of(swarm)
             return self._start_over_or_stop(swarm)
 
         if self.attempts.is_rehearsal_over(self.search):
+            self.search.explain(swarm, {decisions.REHEARSAL_OVER: True})
             return self._next_attempt()
 
         if swarm.alive.any():
+            masks = decisions.while_some_live(swarm, sources, self.walkers.elite(swarm))
+            self.search.explain(swarm, masks)
             ranked = best_first(swarm, np.arange(swarm.n))
             self.route.advance(swarm.take(sources[ranked]), idle=False)
             return swarm.take(sources)
 
         self._caution = min(self.tuning.caution_rise * self._caution, self.tuning.most_caution)
         if self.route.can_rewind:
+            self.search.explain(swarm, {decisions.REWOUND: True})
             return self.route.rewind(swarm, self.random_state)
+        self.search.explain(swarm, {decisions.TOO_DEEP: True})
         return self._start_over_or_stop(swarm)
 
     def _has_played_out(self, swarm: Population) -> bool:

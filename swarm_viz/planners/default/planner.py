@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 from gymnasium import spaces
 
+from swarm_viz.planners.default import decisions
 from swarm_viz.planners.default.budget import BudgetedRoute
 from swarm_viz.planners.default.memory import Memory
 from swarm_viz.planners.default.model import SiblingModel
@@ -18,6 +19,7 @@ from swarm_viz.planners.default.walkers import FrugalWalkers
 from swarm_viz.planners.models.base import Model
 from swarm_viz.planners.swarm_base import SwarmBase, SwarmOptions
 from swarm_viz.swarm.balance import relativize
+from swarm_viz.swarm.decisions import Decision
 from swarm_viz.swarm.population import Population, walkers_in
 from swarm_viz.swarm.reports import Phase, StopReason
 from swarm_viz.swarm.scoring import Line, line_of, richest
@@ -146,6 +148,8 @@ class FrugalSwarm(SwarmBase):
         sources = self.walkers.choose(swarm, self.random_state)
         yield Phase.CLONE
         if swarm.alive.any():
+            masks = decisions.while_some_live(swarm, could_go_on, setbacks, self.walkers)
+            self.search.explain(swarm, masks)
             self.population = swarm.take(sources)
             self.route.advance(_distinct(self.population), self.memory.idle)
         elif could_go_on.any():
@@ -245,8 +249,13 @@ class FrugalSwarm(SwarmBase):
         # Going back for a life does not pay: the frames score more if they go into playing on.
         costs_a_life = setbacks.lost_life[could_go_on].any()
         if not costs_a_life and self.route.can_rewind_for_a_penalty:
+            self.search.explain(swarm, {decisions.REWOUND_FOR_POINTS: True})
             return self.route.rewind(revived, self.random_state)
-        return self.route.accept_setback()
+
+        accepted = self.route.accept_setback()
+        decision = decisions.PLAYED_ON if accepted is revived else decisions.EARLIER_TRY
+        self.search.explain(swarm, {decision: could_go_on, decisions.LEFT_BEHIND: True})
+        return accepted
 
     def _rewind_or_start_over(self, dead: Population) -> Population:
         """Return the walkers to go on from when none can play on; the dead, to end the search."""
@@ -256,9 +265,11 @@ class FrugalSwarm(SwarmBase):
 
         # A lost game may be saved by playing its last moves differently.
         if lost and not has_stalled and self.route.can_rewind:
+            self.search.explain(dead, {decisions.REWOUND: True})
             return self.route.rewind(dead, self.random_state)
 
         # Otherwise this attempt is over, and the next one branches off the best, further back.
+        self.search.explain(dead, {self._why_attempt_ends(dead): True})
         improved = self.best_reward != self._best_before_attempt
         is_worth_another = self._is_worth_another_attempt(dead, improved, lost)
         self._best_before_attempt = self.best_reward
@@ -272,6 +283,15 @@ class FrugalSwarm(SwarmBase):
             share = self.random_state.uniform(*self.tuning.replayed_share)
         end = self._peak.time if has_stalled else time_of(self.search.best)
         return self.route.start_over(end, self.search.frames_left, lost, share)
+
+    def _why_attempt_ends(self, dead: Population) -> Decision:
+        if self._has_stalled(dead):
+            return decisions.STALLED
+        if self._is_outscored(dead):
+            return decisions.OUTSCORED
+        if self._is_lost(dead):
+            return decisions.TOO_DEEP
+        return decisions.EPISODE_OVER
 
     def _is_lost(self, dead: Population) -> bool:
         """Whether better play might have gone on past the point where these walkers stopped."""
