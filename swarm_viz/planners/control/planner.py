@@ -12,6 +12,7 @@ from swarm_viz.planners.control.foresight import Foresight
 from swarm_viz.planners.control.model import GuidedNoise
 from swarm_viz.planners.control.tuning import ControlTuning, RiskProfile
 from swarm_viz.planners.control.walkers import ControlWalkers
+from swarm_viz.planners.default.features import finite_or_zero
 from swarm_viz.planners.default.nearest_better import best_first
 from swarm_viz.planners.default.route import Route, time_of
 from swarm_viz.planners.swarm_base import SwarmBase, SwarmOptions
@@ -196,7 +197,7 @@ class ControlSwarm(SwarmBase):
     def _gains(self, before: Population, swarm: Population) -> Array:
         """Return what each move gained, with any bonus, signed so that higher is better."""
         change = swarm.walkers_states.cum_rewards - before.walkers_states.cum_rewards
-        return np.asarray(np.nan_to_num(self.search.sign * change, posinf=0, neginf=0))
+        return finite_or_zero(self.search.sign * change)
 
     def _note_gains(self, swarm: Population, gains: Array) -> None:
         steps = swarm.env_states.frames.clip(min=1)

@@ -46,7 +46,8 @@ class ControlWalkers(NearestBetterWalkers):
             clones = random_state.random(n) < self._clone_rates(n)
             clones[~population.alive] = True
             clones[elite] = False
-            sources[clones] = np.resize(elite, np.count_nonzero(clones))
+            turns = np.arange(np.count_nonzero(clones))
+            sources[clones] = elite[turns % len(elite)]
         population.walkers_states.update(sources=sources)
         return sources
 

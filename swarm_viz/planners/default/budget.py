@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from swarm_viz.planners.default.route import Route, Waypoint, time_of
+from swarm_viz.planners.default.route import Route, Waypoint
 from swarm_viz.planners.default.tuning import FrugalTuning
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.stored import stored
@@ -54,10 +54,9 @@ class BudgetedRoute(Route):
         """Whether the next rewind is shallow enough for that, and the allowance is not used up."""
         return self.next_rewind <= self._tuning.deepest_penalty_rewind and self._spare_moves > 0
 
-    def affordable_walkers(self, swarm: Population, frames_left: float) -> int:
-        """Return the size at which the frames that are left carry the swarm to the end."""
+    def affordable_walkers(self, now: int, frames_left: float) -> int:
+        """Return the size at which the frames that are left carry the swarm from `now` to the end."""
         tuning = self._tuning
-        now = time_of(swarm)
         size = float(tuning.usual_walkers)
         if self._end is not None and frames_left < np.inf:
             ahead = max(self._end - now, self._end / tuning.episode_parts)

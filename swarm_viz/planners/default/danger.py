@@ -34,8 +34,9 @@ class Danger(Stateful):
         usual = self._usual()
         features = np.arange(len(self._fatal))
         for counts, codes in (self._fatal, fatal), (self._survived, survived):
-            counts[features, codes] += 1
-            counts[:, _UNUSUAL] += (codes != usual).any(axis=0)
+            if len(codes):  # Most moves bring no setback.
+                counts[features, codes] += 1
+                counts[:, _UNUSUAL] += (codes != usual).any(axis=0)
 
     def of(self, codes: Array) -> Array:
         """Return the `(n,)` highest odds of a setback among each walker's `(n, width)` features."""

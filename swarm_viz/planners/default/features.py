@@ -14,12 +14,17 @@ def as_rows(array: Array) -> Array:
     return array.reshape(len(array), math.prod(array.shape[1:]))
 
 
+def finite_or_zero(values: Array) -> Array:
+    """Return the values with 0 for NaN and infinity. `np.nan_to_num` takes far longer."""
+    return np.where(np.isfinite(values), values, 0)
+
+
 def features_of(observs: Array, max_features: int) -> Array:
     """Return `(n, at most max_features)` bytes or floats. Larger inputs are summed in blocks."""
     flat = as_rows(observs)
     are_bytes = flat.dtype == np.uint8
     if not are_bytes:
-        flat = np.nan_to_num(flat.astype(float), posinf=0, neginf=0)
+        flat = finite_or_zero(flat.astype(float))
     width = flat.shape[1]
     if width <= max_features:
         return flat

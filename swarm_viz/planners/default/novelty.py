@@ -61,8 +61,8 @@ class Novelty(Stateful):
         has_changed = steps != 0
         is_small = abs(steps) <= self._tuning.small_step
         self._epochs += 1
-        self._changes += has_changed.mean(axis=0)
-        self._small_changes += (has_changed & is_small).mean(axis=0)
+        self._changes += has_changed.sum(axis=0) / len(codes)
+        self._small_changes += (has_changed & is_small).sum(axis=0) / len(codes)
         self._seen[np.arange(codes.shape[1]), codes] = True
 
     def _places(self, rounded: Array, controlled: Array) -> tuple[Array, Array]:

@@ -122,7 +122,7 @@ class FrugalSwarm(SwarmBase):
         return self.route.start_over(time_of(search.best), search.frames_left, lost, share=1)
 
     def play_epoch(self) -> Iterator[Phase]:
-        before = self._spread(_distinct(self.population))
+        before = self._spread(self.population)
 
         # 1. Every walker plays an action. A lost life or a rare penalty kills it.
         swarm = self.population = self.search.move(before, self.model.predict(before))
@@ -151,7 +151,8 @@ class FrugalSwarm(SwarmBase):
             masks = decisions.while_some_live(swarm, could_go_on, setbacks, self.walkers)
             self.search.explain(swarm, masks)
             self.population = swarm.take(sources)
-            self.route.advance(_distinct(self.population), self.memory.idle)
+            survivors = self.population.take(_distinct_rows(self.population))
+            self.route.advance(survivors, self.memory.idle)
         elif could_go_on.any():
             self.population = self._rewind_or_accept(swarm, could_go_on, setbacks)
         else:
@@ -201,20 +202,22 @@ class FrugalSwarm(SwarmBase):
 
     # Around each move.
 
-    def _spread(self, parents: Population) -> Population:
-        """Copy the parents in turn, the best first, until the swarm has this epoch's size."""
+    def _spread(self, swarm: Population) -> Population:
+        """Copy the living in turn, the best first, until the swarm has this epoch's size."""
+        parents = _distinct_rows(swarm)
         size = self.n_walkers
         if self._size_follows_budget:
-            size = self.route.affordable_walkers(parents, self.search.frames_left)
+            now = int(swarm.walkers_states.episode_frames[parents].max())
+            size = self.route.affordable_walkers(now, self.search.frames_left)
             self._smallest_size = min(self._smallest_size, size)
         if isinstance(self.walkers, FrugalWalkers):
             self.walkers.target_size = size
         if self._size_follows_budget and isinstance(self.model, SiblingModel):
             if self.memory.idle:  # Two siblings are enough to tell when actions matter again.
-                size = min(size, 2 * parents.n)
+                size = min(size, 2 * len(parents))
             elif self.model.n_actions:  # Any more would repeat a move.
-                size = min(size, self.model.n_actions * parents.n)
-        return parents.take(np.arange(size) % parents.n)
+                size = min(size, self.model.n_actions * len(parents))
+        return swarm.take(parents[np.arange(size) % len(parents)])
 
     def _setbacks(self, before: Population, swarm: Population, gains: Array) -> Setbacks:
         """Count the gains and penalties of a move, and return its setbacks."""
@@ -339,11 +342,11 @@ class FrugalSwarm(SwarmBase):
         return bool((sign * swarm.walkers_states.scores < sign * self.best_reward).all())
 
 
-def _distinct(swarm: Population) -> Population:
-    """Return one of each set of copies among the living, highest virtual reward first."""
+def _distinct_rows(swarm: Population) -> Array:
+    """Return a row for each set of copies among the living, highest virtual reward first."""
     living = np.flatnonzero(swarm.alive)
     _, firsts = np.unique(swarm.walkers_states.nodes[living], return_index=True)
-    return swarm.take(best_first(swarm, living[firsts]))
+    return best_first(swarm, living[firsts])
 
 
 def _is_ahead(rival: Line, own: Line) -> bool:

@@ -74,6 +74,8 @@ class FrugalWalkers(NearestBetterWalkers):
         places = max(round(self.tuning.surviving_share * size) - len(waiting), 1)
         candidates = np.flatnonzero(trusted & (population.walkers_states.distances > 0))
         best = best_first(population, candidates)[:places]
+        if not len(waiting):
+            return best
         return best_first(population, np.concatenate([best, waiting]))
 
     def _waiting(self, population: Population, trusted: Array) -> Array:
