@@ -12,10 +12,9 @@ import math
 import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
+from dataclasses import replace
 from multiprocessing import get_context
 from typing import NamedTuple
-from unittest.mock import patch
 
 import pandas as pd
 
@@ -38,19 +37,31 @@ def four_islands(game, **options):
     return sv.DistributedSwarm(lambda: sv.FrugalSwarm(game), 4, **options)
 
 
-# By label: constants of the default planner, with the values that switch a part off.
+def ablated(**changes):
+    """Return a function that makes the default planner, with these changes to its tuning."""
+
+    def make(game, **options):
+        planner = sv.FrugalSwarm(game, **options)
+        planner.tuning = replace(planner.tuning, **changes)
+        return planner
+
+    return make
+
+
+# By label: the default planner with one part switched off.
 ABLATIONS = {
-    "without_novelty": {"walkers.NOVELTY_POWER": 0},
-    "without_contexts": {"novelty.MAX_CONTEXTS": 0},
-    "without_danger": {"walkers.MAX_DANGER": math.inf},
-    "without_habits": {"model.HABIT": 0},
-    "without_rewinds_for_penalties": {"planner.DEPTH_FOR_A_PENALTY": 0},
+    "without_novelty": ablated(novelty_power=0),
+    "without_contexts": ablated(max_contexts=0),
+    "without_danger": ablated(max_danger=math.inf),
+    "without_habits": ablated(habit_weight=0),
+    "without_rewinds_for_penalties": ablated(deepest_penalty_rewind=0),
 }
 # By label: the options of `sv.plan`.
 SEARCHES = {
     **{name: PROTOCOL | {"planner": name} for name in ("random_shooting", "uct", "rollout_iw")},
     # "whole" is the default planner again, so that the ablations' seeds stay out of its tables.
-    **dict.fromkeys(["default", "whole", *ABLATIONS], PROTOCOL),
+    **dict.fromkeys(["default", "whole"], PROTOCOL),
+    **{label: PROTOCOL | {"planner": planner} for label, planner in ABLATIONS.items()},
     "wave": PROTOCOL | {"planner": classic_wave},
     "islands": PROTOCOL | {"planner": four_islands, "max_frames": 1_200_000},
     "uncapped": PROTOCOL | {"max_episode_frames": None},
@@ -89,10 +100,7 @@ def search(job):
         return
     RUNS.mkdir(exist_ok=True)
     options = SEARCHES[job.planner] | {"seed": job.seed, "workers": 1, "progress": False}
-    with ExitStack() as patches:
-        for name, value in ABLATIONS.get(job.planner, {}).items():
-            patches.enter_context(patch(f"swarm_viz.planners.frugal.{name}", value))
-        run = sv.plan(job.game, **options)
+    run = sv.plan(job.game, **options)
     if run.stop_reason == "interrupted":
         raise KeyboardInterrupt
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
