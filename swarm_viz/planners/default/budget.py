@@ -55,7 +55,7 @@ class BudgetedRoute(Route):
         return self.next_rewind <= self._tuning.deepest_penalty_rewind and self._spare_moves > 0
 
     def affordable_walkers(self, now: int, frames_left: float) -> int:
-        """Return the size at which the frames that are left carry the swarm from `now` to the end."""
+        """Return the size at which the remaining frames carry the swarm from `now` to the end."""
         tuning = self._tuning
         size = float(tuning.usual_walkers)
         if self._end is not None and frames_left < np.inf:

@@ -80,11 +80,13 @@ _RELEASE_2: dict[str, list[float]] = {
     "UCT": [1, 0.5, 6],
     "VisitCountCritic": [1, 1000000, 20],
 }
-# By tag, the digest of the rules in which a tuning states those same constants. After a change to
-# the tuning it no longer matches, and older checkpoints go on from their best line.
+# For each tuning that holds those same constants in another order, or with those of its parts: the
+# digest of `fingerprint.stated["rules.TAG"]`. After a change to the tuning it no longer matches,
+# and older checkpoints go on from their best line.
 _SAME_TUNING = {
     "ControlSwarm": "0ce5d10cd3203336",
     "FrugalSwarm": "3256d5bb9d920cf6",
+    "Minimizer": "8111c7f619f9dbb9",
 }
 # Parts whose rules release 2 had inside others. Their version 1 is those rules.
 _SPLIT_OFF = ("BudgetedRoute", "NearestBetterWalkers")
@@ -119,11 +121,12 @@ def _restated(tag: str, rule: list[float], present: Fingerprint) -> Any:
     """
     today = present.stated.get(RULES + tag)
     version = rule[0]
-    if today is None or today[0] != version or rule != _RELEASE_2.get(tag, [version]):
+    if rule != _RELEASE_2.get(tag, [version]):
         return rule
-    if tag in _SAME_TUNING and digest(today) != _SAME_TUNING[tag]:
-        return rule
-    return today
+    has_handed_them_over = today == [version]
+    if has_handed_them_over or digest(today) == _SAME_TUNING.get(tag):
+        return today
+    return rule
 
 
 def _settings(recorded: dict[str, Any], present: Fingerprint, env: Environment) -> dict[str, Any]:
