@@ -14,10 +14,9 @@ from typing import NamedTuple
 import swarm_viz as sv
 from swarm_viz.runs.fingerprint import RULES
 from swarm_viz.tasks.objects.digests import digest
-from tests.support.seeded import OTHERS, SAVED, SAVED_BY_RELEASE_2, outcome
+from tests.support.seeded import FIXTURES, OTHERS, SAVED, SAVED_BY_RELEASE_2, outcome
 
 FILE = Path(__file__).parent.parent / "golden.json"
-FIXTURES = FILE.with_name("fixtures")
 REMEDY = "If you meant to change a planner's rules, run `make golden`."
 
 # Release 1's default planners have changed since. Their checkpoints have a test of their own.

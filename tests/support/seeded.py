@@ -1,10 +1,13 @@
 """Seeded searches whose results are pinned, so that a change to any planner's rules shows."""
 
 import hashlib
+from pathlib import Path
 
 import numpy as np
 
 import swarm_viz as sv
+
+FIXTURES = Path(__file__).parent.parent / "fixtures"
 
 
 def _plan(task, planner=None, **fixed):
@@ -28,7 +31,8 @@ def _unforeseen():
 
 
 def _continued(**options):
-    first = sv.plan("Qbert", max_frames=2000, seed=1, workers=1, progress=False)
+    """Its start is release 2's run of 2,000 frames with seed 1, which new rules may not give."""
+    first = sv.load(FIXTURES / "release_2" / "atari_continued.start.swarm")
     return sv.plan("Qbert", start=first, progress=False, **options)
 
 
