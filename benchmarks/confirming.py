@@ -8,14 +8,14 @@ import numpy as np
 import swarm_viz as sv
 from benchmarks.report import Figure, record
 from benchmarks.rules import stamp_now
-from swarm_viz.runs.observers import ending
+from swarm_viz.runs.observers.final_check import FinalCheck
 
 GAMES = ("MsPacman", "Pong", "Breakout", "Seaquest", "MontezumaRevenge", "Enduro")
 FRAMES = 100_000
 
 
 def percent_for(game):
-    confirm, spent = ending._confirm, []
+    confirm, spent = FinalCheck._look, []
 
     def timed(*arguments):
         started = time.process_time()

@@ -1,45 +1,38 @@
-"""What every planner shares: its life cycle, its reports and its result."""
+"""`Planner`: an algorithm with the task, the options and the methods that users know."""
 
 import secrets
-from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, nullcontext, suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self, Unpack
 
-from swarm_viz.planners.earlier_names import give_both_names
-from swarm_viz.planners.guards import checked_phases, checked_walkers, keeping_its_books
-from swarm_viz.planners.luck import has_foreseen_luck
-from swarm_viz.planners.results import best_so_far, run_of, stored_run
-from swarm_viz.planners.warm_start import first_action, play_rest_of_last_line
-from swarm_viz.runs.checkpoints.store import Checkpoint, checkpointing
-from swarm_viz.runs.identity import fingerprint_of
-from swarm_viz.runs.observers.ending import attach_run, confirming
-from swarm_viz.runs.observers.final_value import FinalValue
+from swarm_viz.planners.models.base import Model
+from swarm_viz.planners.models.choose import as_model
+from swarm_viz.planners.runner import Runner
+from swarm_viz.runs.observers.bars import SearchBar, check_env, showing_checks
+from swarm_viz.runs.observers.final_check import attach_run
+from swarm_viz.runs.observers.final_replay import has_foreseen_luck
 from swarm_viz.runs.observers.interrupts import gentle_interrupts
-from swarm_viz.runs.observers.reporting import (
-    SearchBar,
-    check_env,
-    ends_well,
-    make_report,
-    showing_checks,
-    warn_of_the_start,
-)
-from swarm_viz.runs.options import Options, PlannerOptions, Stopwatch
+from swarm_viz.runs.options import Options, PlannerOptions
 from swarm_viz.runs.run import Run
 from swarm_viz.runs.run_data import RunData
+from swarm_viz.runs.searches.lines import TaskSearch
+from swarm_viz.runs.searches.points import PointSearch
 from swarm_viz.runs.start import Start, generator_for
 from swarm_viz.runs.tables import History, seconds_of
+from swarm_viz.swarm import loop
+from swarm_viz.swarm.algorithm import Algorithm
 from swarm_viz.swarm.checks import flag, known_keywords
+from swarm_viz.swarm.limits import Stopwatch
+from swarm_viz.swarm.observer import Callbacks, Observer
 from swarm_viz.swarm.population import Population, walkers_in
 from swarm_viz.swarm.reports import Phase, Report, StopReason
-from swarm_viz.swarm.search import OutOfFramesError, Search
-from swarm_viz.swarm.stateful import Stateful
-from swarm_viz.swarm.states import Array
+from swarm_viz.swarm.search import Search
 from swarm_viz.swarm.stored import stored
 from swarm_viz.swarm.tree import Tree
+from swarm_viz.tasks.environment import Environment
+from swarm_viz.tasks.functions.function import Function
 from swarm_viz.tasks.objects.settings import (
     derived_attributes,
     keywords_of,
@@ -47,19 +40,19 @@ from swarm_viz.tasks.objects.settings import (
     plain_setting,
 )
 from swarm_viz.tasks.registry import as_environment, is_factory
-from swarm_viz.tasks.simulators.batches import borrowed
 
-# Moves of the dead, or out of a function's domain, cost nothing, so `max_frames` would never come.
-_MAX_FUTILE_MOVES = 1_000
+_MAIN_STREAM = 1
+_NO_RESULT = "This planner has no result yet; call run() first."
+_RESERVED = ("history", "options", "clock", "search")
 
 
 @stored(
     "Planner",
     state="minimize epoch seed random_state history search population "
-    "_changes _first_settings _invalid_reported _accumulate_rewards _starts_again",
-    uses=(Search, Tree, History),
+    "_changes _first_settings _accumulate_rewards",
+    uses=(Search, PointSearch, Tree, History),
 )
-class Planner(Stateful, ABC):
+class Planner(Algorithm):
     """An iterator of reports, one per epoch, that `run` exhausts.
 
     Each iteration or `run` is a new search from the start, or from its `checkpoint`. A subclass
@@ -80,31 +73,17 @@ class Planner(Stateful, ABC):
         search: Gives the first walkers, moves walkers, and keeps the best line.
     """
 
+    search: TaskSearch
     _not_saved = frozenset(
-        {
-            "stop_reason",
-            "_asked_to_stop",
-            "_is_running",
-            "_last_report",
-            "_checkpoint",
-            "_stored_run",
-            "_findings",
-            "env_factory",
-            "_derived_attributes",
-        }
+        {"stop_reason", "_asked_to_stop", "_is_running", "_runner", "_is_between_epochs"}
+        | {"env_factory", "_derived_attributes"}
     )
-    _checkpoint: Checkpoint | None = None
-    _stored_run: Run | None = None
+    _runner: Runner | None = None
+    _is_running = False
     _accumulate_rewards = True
     _goes_back_to_kept_walkers = True
-    _starts_again = False
     _plays_online = False  # Whether its line is what its root played, and not the luckiest.
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if "_epoch" in vars(cls):  # Those planners end when their present walkers are dead.
-            cls._goes_back_to_kept_walkers = False
-        give_both_names(cls)
+    _is_between_epochs = False  # True during an epoch that has changed nothing yet.
 
     def __init__(
         self, env: Any, *, minimize: bool | None = None, **options: Unpack[PlannerOptions]
@@ -115,36 +94,19 @@ class Planner(Stateful, ABC):
         self.env = as_environment(env)
         self.minimize = bool(self.env.minimize) if minimize is None else flag("minimize", minimize)
         self.epoch = 0
-        self.stop_reason: StopReason | None = None
         self.clock = Stopwatch()
-        self._asked_to_stop = self._is_running = False
-        self._last_report: Report | None = None
-        self._findings: dict[str, Any] = {}  # The fields of its Run that its books do not hold.
 
-    # What a planner defines.
-
-    def begin(self) -> Population:
-        """Set up a new search, and return its first walkers, from `self.search.start`."""
-        return self.search.start(1)
-
-    @abstractmethod
-    def play_epoch(self) -> Population | Iterator[Phase]:
-        """Play one epoch, and return the walkers to report. They become `self.population`.
-
-        To show the phases of an epoch, write it as a generator: set `self.population`, and yield
-        each `Phase` as it ends. The report shows the population as it stood at the last yield.
-        """
+    # What a planner may define, beside `begin` and `play_epoch`.
 
     def dead_end(self) -> StopReason | None:
         """Say why no walker can go on, or return None if one can, of all that it keeps."""
-        if self.population.alive.any():
+        reason = super().dead_end()
+        if reason is None or not self._goes_back_to_kept_walkers:
+            return reason
+        kept = walkers_in(vars(self), skip=(self.env, self.search, self.options, self._runner))
+        if self.search.starts_again or any(walkers.alive.any() for walkers in kept):
             return None
-        if self._goes_back_to_kept_walkers:
-            kept = walkers_in(vars(self), (self.env, self.search, self.options, self._last_report))
-            if self._starts_again or any(walkers.alive.any() for walkers in kept):
-                return None
-        reached_cap = self.population.env_states.truncations.any()
-        return StopReason.FINISHED if reached_cap else StopReason.ALL_DEAD
+        return reason
 
     def take_in(self, migrants: Population) -> None:
         """Between epochs, receive living walkers from other islands, the best first.
@@ -152,47 +114,34 @@ class Planner(Stateful, ABC):
         By default they are ignored, so that islands are independent searches.
         """
 
-    def replan(self) -> Any:
-        """For a `Controller`: search from `search.start`, one step on, and return an action.
-
-        The rest of the last best line competes with a search that `begin_again` sets up.
-        """
-        with self.search.looking_ahead() if self._plays_online else nullcontext():
-            play_rest_of_last_line(self.search)
-        self.epoch, self.population = 0, self.begin_again()
-        self.history.clear()
-        deque(self.continue_search(), maxlen=0)
-        return first_action(self.search)
-
     def begin_again(self) -> Population:
         """Like `begin`, for a `Controller`'s next action. Override it to keep what was learnt."""
         return self.begin()
 
+    def _own_observers(self) -> list[Observer]:
+        """Return those that follow every search of this planner."""
+        return [self.history]
+
     def _foresaw_luck(self) -> bool:
         return has_foreseen_luck(self.search, self._plays_online)
-
-    def _nodes_in_use(self) -> list[Array]:
-        """Return the tree nodes of walkers that exist only in another process."""
-        return []
 
     def _settings(self) -> dict[str, Any]:
         """Return the planner's own options, for the record."""
         return {"minimize": self.minimize}
 
-    def _all_settings(self) -> dict[str, Any]:
-        return self._derived_attributes | own_arguments(self) | self._settings()
+    def _start_workers(self) -> None:
+        self.env.use_workers(self.options.workers, self.options.worker_timeout, self.env_factory)
 
-    @cached_property
-    def _derived_attributes(self) -> dict[str, Any]:
-        # This is first read before `begin`, so it holds none of the search's progress.
-        return derived_attributes(self)
+    def _stop_workers(self) -> None:
+        self.env.close()
 
     # What users call.
 
     @property
     def best_reward(self) -> float:
         """The best score so far."""
-        return float(self._findings.get("best_reward", self._begun_search().best_reward))
+        findings = self._runner.findings if self._runner else {}
+        return float(findings.get("best_reward", self._begun_search().best_reward))
 
     @property
     def frames(self) -> int:
@@ -223,6 +172,7 @@ class Planner(Stateful, ABC):
         progress: bool = False,
         on_report: Callable[[Report], object] | None = None,
         on_phase: Callable[[Phase], object] | None = None,
+        observers: Sequence[Observer] = (),
     ) -> Run:
         """Search until a limit is reached, and return the result. An interrupt returns it early.
 
@@ -230,29 +180,24 @@ class Planner(Stateful, ABC):
             progress: Show a progress bar.
             on_report: Called with each epoch's report.
             on_phase: Called with each phase as it ends.
+            observers: Whatever else follows the search, as a feed does.
         """
         try:
             with (
                 SearchBar(self.env.name, self.options, flag("progress", progress)) as bar,
                 showing_checks(progress),
                 gentle_interrupts(self.stop) as interrupts,
-                closing(iter(self) if on_phase is None else self.phases()) as events,
+                closing(self.phases([bar, *observers, Callbacks(on_report, on_phase)])) as events,
             ):
-                for event in events:
-                    if isinstance(event, Report):
-                        bar.show(event)
-                        if on_report is not None:
-                            on_report(event)
-                    elif on_phase is not None:
-                        on_phase(event)
+                for _ in events:
                     if interrupts.came:  # Perhaps before the search began.
                         self.stop()
         except KeyboardInterrupt:
-            if best_so_far(self) is None:
+            if self._best_so_far() is None:
                 raise
         except BaseException as error:
-            if "run" not in vars(error):  # It came from a callback.
-                attach_run(error, best_so_far(self))
+            if "run" not in vars(error):  # It came from outside the search.
+                attach_run(error, self._best_so_far())
             raise
         return self.result()
 
@@ -260,50 +205,27 @@ class Planner(Stateful, ABC):
         with closing(self.phases()) as events:
             yield from (event for event in events if isinstance(event, Report))
 
-    def phases(self) -> Generator[Phase | Report, None, None]:
+    def phases(self, observers: Sequence[Observer] = ()) -> Generator[Phase | Report, None, None]:
         """Search, yielding each phase as it ends, and then the epoch's report."""
         if self._is_running:
             raise RuntimeError("This planner is already searching; stop it, or make another.")
-        self._is_running, self._asked_to_stop = True, False
-        self._stored_run = None
-        earlier_search, has_resumed = vars(self).get("search"), False
+        self._is_running = True
+        self._asked_to_stop = False
+        last_runner = self._runner
+        self._runner = runner = Runner(self)
         try:
-            with borrowed(getattr(self.env, "simulator", None)):
-                self._findings = {"fingerprint": fingerprint_of(self)}
-                with checkpointing(self) as self._checkpoint:
-                    self.start_search()
-                    value = FinalValue(self.search)
-                    if self._checkpoint is not None:
-                        self._checkpoint.open()
-                    has_resumed = True
-                    # A search that its consumer leaves has a result too.
-                    with confirming(self, value), suppress(GeneratorExit):
-                        warn_of_the_start(self.search, self.epoch)
-                        self._start_workers()
-                        events = value.follow(self.search, self.continue_search())
-                        yield from self._checkpoint.follow(events) if self._checkpoint else events
-        except BaseException as error:
-            if not has_resumed and isinstance(error, KeyboardInterrupt):
-                self._stored_run = stored_run(self)
-            is_new = vars(self).get("search") is not earlier_search
-            attach_run(error, best_so_far(self) if is_new or self._stored_run else None)
-            raise
+            yield from runner.events(observers)
         finally:
-            self.stop_reason = self.stop_reason or StopReason.INTERRUPTED
-            self._is_running, self._checkpoint = False, None
-            self.clock.pause()
-            self._stop_workers()
-
-    def stop(self) -> None:
-        """End the search after the present epoch."""
-        self._asked_to_stop = True
+            self._is_running = False
+            if not runner.has_begun and runner.stored_run is None:
+                self._runner = last_runner  # A search that was refused costs no earlier result.
 
     def result(self) -> Run:
         """Return the best so far as a Run, also during a search or after one that failed."""
-        if self._stored_run is not None:
-            return self._stored_run
-        self._begun_search()
-        return run_of(self)
+        runner = runner_of(self)
+        if runner.stored_run is None:
+            self._begun_search()
+        return runner.result()
 
     def get_state(self) -> dict[str, Any]:
         return super().get_state() | {"clock": self.clock.seconds}
@@ -314,113 +236,101 @@ class Planner(Stateful, ABC):
         self.clock = Stopwatch(state["clock"])
         self.clock.resume()
 
-    # Stepping a search. `phases` does this with workers and a checkpoint; islands do it alone.
+    # Stepping a search. A `Runner` does this for users; islands and controllers do it themselves.
 
-    def start_search(
+    def new_search(
         self,
+        kind: type[TaskSearch] | None = None,
         *,
-        stream: int = 1,
-        first_node: int = 1,
+        stream: int = _MAIN_STREAM,
         earlier: RunData | None = None,
-        for_a_controller: bool = False,
-    ) -> None:
-        """Make a new search ready for its first epoch.
+    ) -> TaskSearch:
+        """Make a search, with its seed and its generator, and check its task.
 
         Args:
+            kind: Its class; by default the one that suits the task.
             stream: Which of the seed's random streams to draw from; each island has its own.
-            first_node: The id of the first move in the history tree.
-            earlier: An earlier stretch of this search, whose seed, best line, history, frames
-                and time it takes over.
-            for_a_controller: Whether `replan` will be called, from one state after another.
+            earlier: An earlier stretch of this search, whose seed, line and frames it takes over.
         """
         run = earlier or (self.options.start or Start()).run
         self.seed = self._choose_seed(run)
         self.random_state = generator_for(self.seed, stream, run)
-        self.epoch, self.stop_reason, self._last_report = 0, None, None
-        self.history, self.clock = History(self.options.track or ()), Stopwatch()
-        self._changes: list[tuple[int, str, float]] = []
-        if earlier is not None:
-            self.history.prepend(earlier.history)
-            self.epoch, self.clock = len(self.history), Stopwatch(seconds_of(earlier.history))
-            self._changes = list(earlier.changes.itertuples(index=False, name=None))
-        self.clock.resume()
-        self._first_settings = self.settings
-        self._invalid_reported = 0
-        vars(self).pop("_starts_again", None)
-        self.search = Search(
-            self.env, self.options, self.minimize, self._accumulate_rewards, earlier
+        self._open_books(earlier)
+        if kind is None:
+            kind = PointSearch if isinstance(self.env, Function) else TaskSearch
+        self.search = kind(
+            self.env, self.options, _random_model, self.minimize, self._accumulate_rewards, earlier
         )
-        self.search.serves_a_controller = for_a_controller
         self.search.bind(self.seed, self.random_state)
-        if stream == 1:
+        if stream == _MAIN_STREAM:
             check_env(self.search)
         else:  # An island, whose coordinator has done that.
             self.search.env._check_snapshots(0)
-        self.search.tree.skip_to(first_node)
-        with keeping_its_books(self):
-            self.population = checked_walkers(self, "begin", self.begin())
+        return self.search
 
-    def continue_search(self) -> Iterator[Phase | Report]:
+    def begin_search(self, observers: Sequence[Observer] = ()) -> None:
+        """Let `begin` make the first walkers of the new search."""
+        ours = {name: vars(self)[name] for name in _RESERVED}
+        loop.begin(self, observers)
+        replaced = [name for name in _RESERVED if vars(self)[name] is not ours[name]]
+        if replaced:
+            vars(self).update(ours)
+            raise TypeError(
+                f"{type(self).__name__}.begin sets self.{replaced[0]}, which Planner uses itself. "
+                "Choose another name."
+            )
+
+    def continue_search(self, observers: Sequence[Observer] = ()) -> Iterator[Phase | Report]:
         """Play epochs until there is a reason to stop, yielding their phases and reports."""
-        while (reason := self.reason_to_stop()) is None:
-            yield from self._reported_epoch()
-        is_won = reason == StopReason.ALL_DEAD and ends_well(self.search)
-        self.stop_reason = StopReason.FINISHED if is_won else reason
+        return loop.play(self, [*self._own_observers(), *observers])
 
-    def reason_to_stop(self) -> StopReason | None:
-        """Say why the search must end now, or return None if it may go on."""
-        limit, sign = self.options.reward_limit, self.search.sign
-        if limit is not None and sign * self.best_reward >= sign * limit:
-            return StopReason.REWARD_LIMIT
-        if self.search.futile_moves >= _MAX_FUTILE_MOVES:
-            return StopReason.ALL_DEAD
-        budgets = self.options.budgets(self.frames, self.epoch, self.clock.seconds)
-        spent = next((reason for reason, share in budgets.items() if share >= 1), None)
-        return self.dead_end() or spent or (StopReason.INTERRUPTED if self._asked_to_stop else None)
+    def _open_books(self, earlier: RunData | None) -> None:
+        """Begin the history and the clock, after those of any earlier stretch."""
+        self.history = History(self.options.track or ())
+        self._changes: list[tuple[int, str, float]] = []
+        self._first_settings = self.settings
+        self.clock = Stopwatch()
+        if earlier is not None:
+            self.history.prepend(earlier.history)
+            self._changes = list(earlier.changes.itertuples(index=False, name=None))
+            self.clock = Stopwatch(seconds_of(earlier.history))
+        self.epoch = len(self.history)
+        self.stop_reason = None
+        self._is_between_epochs = False
+        self.clock.resume()
 
-    def _reported_epoch(self) -> Iterator[Phase | Report]:
-        search, shown = self.search, self.population
-        before = search.frames, search.futile_moves
-        search.has_started = False
-        with suppress(OutOfFramesError):
-            for phase in self._phases_of_epoch():
-                shown = self.population
-                yield phase
-        if search.has_started:
-            self._starts_again = True
-        self.epoch += 1
-        if (search.frames, search.futile_moves) == before and self.options.max_epochs is None:
-            search.futile_moves += 1
-        invalid, self._invalid_reported = search.invalid - self._invalid_reported, search.invalid
-        report = make_report(self.epoch, self.clock.seconds, invalid, search, shown)
-        self.history.append(report.row())
-        self._last_report = report
-        search.recorder.note(report, search.tree, search.best)
-        search.prune(self._nodes_in_use)
-        yield report
+    def _all_settings(self) -> dict[str, Any]:
+        return self._derived_attributes | own_arguments(self) | self._settings()
 
-    def _phases_of_epoch(self) -> Iterator[Phase]:
-        played = self.play_epoch()
-        if isinstance(played, Iterator):
-            return checked_phases(self, played)
-        self.population = checked_walkers(self, "play_epoch", played)
-        return iter([Phase.MOVE])
+    @cached_property
+    def _derived_attributes(self) -> dict[str, Any]:
+        # This is first read before `begin`, so it holds none of the search's progress.
+        return derived_attributes(self)
 
     def _choose_seed(self, run: RunData | None) -> int:
         if self.options.seed is not None:
             return self.options.seed
         return run.seed if run else secrets.randbits(32)
 
-    def _start_workers(self) -> None:
-        self.env.use_workers(self.options.workers, self.options.worker_timeout, self.env_factory)
-
-    def _stop_workers(self) -> None:
-        self.env.close()
-
-    def _begun_search(self) -> Search:
-        if not hasattr(self, "search") or not hasattr(self.search, "best"):
-            raise RuntimeError("This planner has no result yet; call run() first.")
+    def _begun_search(self) -> TaskSearch:
+        if not hasattr(self, "search") or not self.search.has_begun:
+            raise RuntimeError(_NO_RESULT)
         return self.search
 
+    def _best_so_far(self) -> Run | None:
+        with suppress(Exception):  # It never began, and its own error is the one to report.
+            return self.result()
+        return None
 
-give_both_names(Planner)
+
+def _random_model(env: Environment) -> Model:
+    model = as_model(None, env)
+    model.bind(env, env.random_state)
+    return model
+
+
+def runner_of(planner: Planner) -> Runner:
+    """Return what runs a planner's search, or ran its last one."""
+    if planner._runner is None:
+        raise RuntimeError(_NO_RESULT)
+    return planner._runner

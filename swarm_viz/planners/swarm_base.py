@@ -1,6 +1,6 @@
 """What planners with a swarm of walkers share: a model, the walkers' rules, and steering."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from copy import copy
 from typing import Any, Unpack
 
@@ -11,8 +11,8 @@ from swarm_viz.planners.models.base import Critic, Model, Seeded
 from swarm_viz.planners.models.choose import as_model
 from swarm_viz.runs.options import PlannerOptions
 from swarm_viz.swarm.checks import known_keywords, number, whole_number
+from swarm_viz.swarm.observer import Observer
 from swarm_viz.swarm.population import Population
-from swarm_viz.swarm.reports import Phase, Report
 from swarm_viz.swarm.stored import stored
 from swarm_viz.swarm.walkers import MAX_SCALE, MAX_WALKERS, DistanceFunction, Walkers
 
@@ -101,7 +101,7 @@ class SwarmBase(Planner):
 
     def begin(self) -> Population:
         self.model.bind(self.env, self.random_state)
-        self.search.on_move = self.model.learn
+        self.search.teach(self.model.learn)
         if isinstance(self.walkers.critic, Seeded):
             self.walkers.critic.bind(self.env, self.random_state)
         return self.search.start(self.n_walkers)
@@ -123,13 +123,8 @@ class SwarmBase(Planner):
         rules = {k: v for k, v in vars(self.walkers).items() if k in SwarmOptions.__optional_keys__}
         return {"model": self.model, "walkers": type(self.walkers), **rules} | super()._settings()
 
-    def _reported_epoch(self) -> Iterator[Phase | Report]:
-        while self._requests:
-            name, value = self._requests.popitem()
-            if value != getattr(self.walkers, name):
-                setattr(self.walkers, name, value)
-                self._changes.append((self.epoch, name, value))
-        return super()._reported_epoch()
+    def _own_observers(self) -> list[Observer]:
+        return [*super()._own_observers(), _Steering(self)]
 
     def _resized(self, population: Population, n: int) -> Population:
         """Return `n` of these walkers, the leader among them, repeating some if need be."""
@@ -137,6 +132,21 @@ class SwarmBase(Planner):
             return population
         rows = np.arange(self.walkers.leader(population), population.n + n)[:n]
         return population.take(rows % population.n)
+
+
+class _Steering(Observer):
+    """Puts what `steer` was asked for into effect as an epoch begins, and records that."""
+
+    def __init__(self, swarm: SwarmBase) -> None:
+        self._swarm = swarm
+
+    def before_epoch(self) -> None:
+        swarm = self._swarm
+        while swarm._requests:
+            name, value = swarm._requests.popitem()
+            if value != getattr(swarm.walkers, name):
+                setattr(swarm.walkers, name, value)
+                swarm._changes.append((swarm.epoch, name, value))
 
 
 def _as_walkers(source: Any, given: dict[str, Any], default_size: int) -> Walkers:

@@ -15,7 +15,7 @@ from swarm_viz.runs.fingerprint import PLANNER, RULES, TASK, Fingerprint
 from swarm_viz.runs.options import PER_RUN, Options
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.stateful import DATA, Stateful
-from swarm_viz.swarm.stored import DECLARATIONS, is_built_in, tag_of
+from swarm_viz.swarm.stored import DECLARATIONS, declared_state, is_built_in, tag_of
 from swarm_viz.tasks.batched import as_playable
 from swarm_viz.tasks.environment import Environment
 from swarm_viz.tasks.functions.function import Function
@@ -298,7 +298,7 @@ def _our_attributes(part: object) -> frozenset[str]:
 
 @lru_cache
 def _attributes_of_bases(kind: type) -> frozenset[str]:
-    names = {"name", "_as_simulator", *getattr(kind, "_not_saved", ())}
+    names = {"name", "_as_simulator", *getattr(kind, "_not_saved", ()), *declared_state(kind)}
     for base in filter(is_built_in, kind.__mro__):
         for name, member in vars(base).items():
             if isinstance(member, FunctionType):

@@ -1,14 +1,14 @@
 """The options that every planner takes, and the limits among them."""
 
-import time
 from dataclasses import dataclass, fields
 from typing import Any, TypedDict
 
 from swarm_viz.runs.paths import PathLike, as_path
-from swarm_viz.runs.quantities import Shaping, Source, Track, checked_track
 from swarm_viz.runs.start import Start, as_start
-from swarm_viz.swarm.checks import number, whole_number
-from swarm_viz.swarm.reports import BUDGETS, StopReason
+from swarm_viz.swarm.checks import whole_number
+from swarm_viz.swarm.limits import Limits, time_limit
+from swarm_viz.swarm.quantities import Shaping, Source, Track, checked_track
+from swarm_viz.swarm.reports import BUDGETS
 from swarm_viz.tasks.workers.process import worker_count
 
 MAX_SEED = 2**63 - 1
@@ -54,16 +54,11 @@ class PlannerOptions(TypedDict, total=False):
     shaping: Shaping | None
 
 
-@dataclass
-class Options:
+@dataclass(kw_only=True)
+class Options(Limits):
     """`PlannerOptions`, checked."""
 
     seed: int | None = None
-    max_frames: int | None = None
-    max_epochs: int | None = None
-    max_seconds: float | None = None
-    reward_limit: float | None = None
-    max_episode_frames: int | None = None
     workers: int | None = None
     worker_timeout: float | None = 300.0
     checkpoint: PathLike | None = None
@@ -73,7 +68,8 @@ class Options:
 
     def __post_init__(self) -> None:
         self.workers = worker_count("workers", self.workers)
-        self.start, self.track = as_start(self.start), checked_track(self.track)
+        self.start = as_start(self.start)
+        self.track = checked_track(self.track)
         if self.shaping is not None and not callable(self.shaping):
             raise TypeError(
                 f"shaping must be a function like `lambda walkers: walkers.height`, got "
@@ -83,12 +79,8 @@ class Options:
             as_path(self.checkpoint, "checkpoint")
         if self.seed is not None:
             self.seed = whole_number("seed", self.seed, 0, MAX_SEED)
-        if self.reward_limit is not None:
-            self.reward_limit = number("reward_limit", self.reward_limit, finite=False)
-        for name in ("max_frames", "max_epochs", "max_episode_frames"):
-            self._check_limit(name, whole=True)
-        for name in ("max_seconds", "worker_timeout"):
-            self._check_limit(name, whole=False)
+        super().__post_init__()
+        self.worker_timeout = time_limit("worker_timeout", self.worker_timeout)
 
     @classmethod
     def names(cls) -> list[str]:
@@ -97,51 +89,8 @@ class Options:
 
     def settings(self) -> dict[str, Any]:
         """Return the options for the record. Those that change the task stand only if given."""
-        # A local path is no part of a result that gets shared.
-        settings = {name: value for name, value in vars(self).items() if name != "checkpoint"}
+        settings = {"seed": self.seed, **vars(self)}
+        del settings["checkpoint"]  # A local path is no part of a result that gets shared.
         settings["start"] = self.start and self.start.setting()
         settings["track"] = self.track and list(self.track.items())
         return {k: v for k, v in settings.items() if v is not None or k not in GIVEN_ONLY}
-
-    def _check_limit(self, name: str, whole: bool) -> None:
-        value = getattr(self, name)
-        if value is None or number(name, value, finite=False) == float("inf"):
-            setattr(self, name, None)
-        else:
-            setattr(self, name, whole_number(name, value, 1) if whole else number(name, value, 0))
-
-    def budgets(self, frames: int, epochs: int, seconds: float) -> dict[StopReason, float]:
-        """Return the share that is spent of each budget that was given."""
-        spent = {
-            StopReason.MAX_FRAMES: (frames, self.max_frames),
-            StopReason.MAX_EPOCHS: (epochs, self.max_epochs),
-            StopReason.MAX_SECONDS: (seconds, self.max_seconds),
-        }
-        return {
-            reason: used / budget if budget else 1.0
-            for reason, (used, budget) in spent.items()
-            if budget is not None
-        }
-
-
-class Stopwatch:
-    """Wall-clock time without the pauses. It begins paused."""
-
-    def __init__(self, seconds: float = 0.0) -> None:
-        self._banked = seconds
-        self._since: float | None = None
-
-    @property
-    def seconds(self) -> float:
-        """The time so far."""
-        since = self._since
-        return self._banked + (0.0 if since is None else time.perf_counter() - since)
-
-    def pause(self) -> None:
-        """Stop counting."""
-        self._banked, self._since = self.seconds, None
-
-    def resume(self) -> None:
-        """Count again."""
-        if self._since is None:
-            self._since = time.perf_counter()

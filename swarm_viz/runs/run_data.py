@@ -52,7 +52,6 @@ class RunData:
     _scoring: Scoring = ALONG_PATH
     _origin: Origin | None = None
     _last_report: Report | None = None  # It has all the last walkers. Files do not keep it.
-    _tree: object = None  # Nothing reads it, but the first release took it.
     # It is cut to size only when it is first needed, which most runs never ask for.
     _recording: Callable[[], Recording] | Recording | None = None
 

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from swarm_viz.swarm.reports import history_columns
+from swarm_viz.swarm.observer import Observer
+from swarm_viz.swarm.reports import Report, history_columns
 from swarm_viz.swarm.stateful import Stateful
 from swarm_viz.swarm.states import Array, object_array
 from swarm_viz.swarm.stored import stored
 
 
 @stored("History", state="_rows _size")
-class History(Stateful):
+class History(Observer, Stateful):
     """The rows of a search's reports, kept compactly.
 
     Args:
@@ -34,8 +35,8 @@ class History(Stateful):
         self._rows: Array = np.zeros((64, len(self.columns)))
         self._size = 0
 
-    def append(self, row: Mapping[str, float]) -> None:
-        """Add one epoch's row."""
+    def on_epoch(self, report: Report) -> None:
+        row = report.row()
         if self._size == len(self._rows):
             self._rows = np.concatenate([self._rows, np.zeros_like(self._rows)])
         self._rows[self._size] = [row[column] for column in self.columns]

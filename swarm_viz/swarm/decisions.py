@@ -1,9 +1,14 @@
 """What a planner did with a walker, and why."""
 
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
+
+import numpy as np
+
+from swarm_viz.swarm.states import Array
 
 # Arrays and files hold a decision's code. These two stand for none.
 UNRECORDED = 0  # There was no move yet, or an older file does not say.
@@ -44,6 +49,34 @@ class Decision:
         """A number that depends on the texts alone, so that all islands agree on it."""
         checksum = zlib.crc32(repr((self.what, self.why)).encode())
         return max(checksum >> 1, UNEXPLAINED + 1)
+
+
+def decided(codes: Array, decisions: Mapping[Decision, Array | bool], legend: Legend) -> Array:
+    """Return `(n,)` codes after some decisions, and add any new ones to the legend."""
+    codes = codes.copy()
+    for decision, is_made in reversed(list(decisions.items())):  # So the first one wins.
+        if not isinstance(decision, Decision):
+            raise TypeError(
+                f'explain takes keys like sv.Decision("kept", "why"), got {decision!r}.'
+            )
+        mask = np.asarray(is_made)
+        if mask.dtype.kind != "b" or mask.shape not in ((), codes.shape):
+            raise ValueError(
+                f"{decision} needs True, or a mask of shape {codes.shape}; got {is_made!r:.80}."
+            )
+        if decision.code not in legend:
+            _add_to(legend, decision)
+        codes[mask] = decision.code
+    return codes
+
+
+def _add_to(legend: Legend, decision: Decision) -> None:
+    if len(legend) >= MAX_DECISIONS:
+        raise ValueError(
+            f"{decision} is one more than the {MAX_DECISIONS:,} different decisions that a search "
+            "may make. Keep figures out of the texts, in walkers_states."
+        )
+    legend[decision.code] = decision.what, decision.why
 
 
 def decision_in(legend: Legend, code: int) -> Decision | None:

@@ -74,7 +74,8 @@ def members_of(value: Any) -> Iterable[Any]:
 
 def walkers_in(value: Any, skip: Iterable[Any] = ()) -> Iterator[Population]:
     """Yield the walkers in a value's containers and attributes, without looking into `skip`."""
-    seen, pending = set(map(id, skip)), [value]
+    seen = set(map(id, skip))
+    pending = [value]
     while pending:
         item = pending.pop()
         if id(item) in seen or callable(item) or isinstance(item, ModuleType):

@@ -49,10 +49,13 @@ def line_of(population: Population, row: int, sign: int) -> Line:
 
 def richest(population: Population, among: Array, sign: int) -> int | None:
     """Return the row with the best score, and then the longest line; None if none is marked."""
-    states, rows = population.walkers_states, np.flatnonzero(among)
+    states = population.walkers_states
+    rows = np.flatnonzero(among)
     if not len(rows):
         return None
-    return int(rows[np.lexsort((states.episode_frames[rows], sign * states.scores[rows]))[-1]])
+    merits = sign * states.scores[rows]
+    order = np.lexsort((states.episode_frames[rows], merits))  # The last key counts first.
+    return int(rows[order[-1]])
 
 
 def challenger(
@@ -60,7 +63,9 @@ def challenger(
 ) -> Population | None:
     """Return the richest of the marked walkers, if there is one and it beats the walker `held`."""
     row = richest(walkers, among, sign)
-    if row is None or (held and not line_of(walkers, row, sign).beats(line_of(held, 0, sign))):
+    if row is None:
+        return None
+    if held is not None and not line_of(walkers, row, sign).beats(line_of(held, 0, sign)):
         return None
     return walkers.take([row])
 
@@ -130,7 +135,9 @@ class Scoring(ABC):
 class AlongPath(Scoring):
     """Games and control tasks: a score is the sum of the rewards of a line of play."""
 
-    tag, score_word, frames_word = "along_path", "score", "frames"
+    tag = "along_path"
+    score_word = "score"
+    frames_word = "frames"
     budget_label = "frames spent"
     path_matters = True
 
@@ -177,7 +184,9 @@ class AlongPath(Scoring):
 class AtPoint(Scoring):
     """Objective functions: a score is the value at a point, however a walker got there."""
 
-    tag, score_word, frames_word = "at_point", "value", "evaluations"
+    tag = "at_point"
+    score_word = "value"
+    frames_word = "evaluations"
     budget_label = "evaluations"
     path_matters = False
 

@@ -172,7 +172,7 @@ class States:
         )
 
     def __setattr__(self, name: str, value: Any) -> None:
-        self.update(**{name: value})
+        vars(self)[name] = self._fit(name, value)
 
     def __getitem__(self, name: str) -> Array:
         field: Array = vars(self)[name]
@@ -286,6 +286,11 @@ AnyStates = TypeVar("AnyStates", bound=States)
 def unchecked(kind: type[AnyStates], n: int, fields: dict[str, Array]) -> AnyStates:
     """Return States of arrays that are known to fit, without the cost of checking them."""
     return kind._unchecked(n, fields)
+
+
+def with_fields(states: AnyStates, **fields: Array) -> AnyStates:
+    """Return a copy of `states` with some fields replaced by arrays that are known to fit."""
+    return states._unchecked(states.n, vars(states) | fields)
 
 
 def is_as_filled(states: States, name: str) -> bool:

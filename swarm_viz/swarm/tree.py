@@ -1,5 +1,7 @@
 """The history of a search: who descends from whom, and by which move."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from swarm_viz.swarm.stateful import Stateful
@@ -30,7 +32,8 @@ class Tree(Stateful):
     def of(cls, columns: dict[str, Array]) -> "Tree":
         """Return a tree that shares these columns, in which `parent` holds rows."""
         tree = cls()
-        tree._columns, tree._size = columns, len(columns["id"])
+        tree._columns = columns
+        tree._size = len(columns["id"])
         tree._next_id = int(columns["id"][-1]) + 1
         return tree
 
@@ -77,7 +80,7 @@ class Tree(Stateful):
         """Add one child to each of the `(n,)` parent ids, and return the children's ids."""
         return self._append(self.rows(parents), columns)
 
-    def graft_tree(self, parent: int, moves: dict[str, Array]) -> None:
+    def graft(self, parent: int, moves: Mapping[str, Array]) -> None:
         """Add all the moves of another tree, as its columns without the root, below a node."""
         rows = moves["parent"] + self._size - 1
         rows[moves["parent"] == ROOT] = self.rows(np.array([parent]))[0]
@@ -85,7 +88,8 @@ class Tree(Stateful):
 
     def path(self, node: int, since: int = ROOT) -> dict[str, Array]:
         """Return the columns of the nodes that lead to `node`, leaving out ids up to `since`."""
-        ids, parents = self["id"], self["parent"]
+        ids = self["id"]
+        parents = self["parent"]
         rows = []
         row = int(self.rows(np.array([node]))[0])
         while ids[row] > since:
@@ -96,7 +100,8 @@ class Tree(Stateful):
     def ancestry(self, nodes: Array) -> Array:
         """Return a mask over the rows: true for the given nodes and all their ancestors."""
         marked = np.zeros(self._size, dtype=bool)
-        marked[ROOT] = marked[self.rows(nodes)] = True
+        marked[ROOT] = True
+        marked[self.rows(nodes)] = True
         # Each pass jumps twice as far, so a line of depth d takes log2(d) passes.
         jumps = self["parent"]
         while jumps.any():
@@ -111,7 +116,8 @@ class Tree(Stateful):
         kept = np.flatnonzero(marked)
         columns = {name: column.take(kept, 0) for name, column in self._columns.items()}
         columns["parent"] = new_rows[columns["parent"]]
-        self._columns, self._size = columns, len(columns["id"])
+        self._columns = columns
+        self._size = len(kept)
         self._prune_at = max(_FIRST_CAPACITY, 2 * self._size)
 
     def nodes(self, since: int = ROOT) -> dict[str, Array]:
@@ -131,14 +137,17 @@ class Tree(Stateful):
         new = {name: column[first[is_new]] for name, column in nodes.items()}
         if not is_new.any():
             return
-        start, next_id, parents = self._size, self._next_id, new.pop("parent")
+        start = self._size
+        next_id = self._next_id
+        parents = new.pop("parent")
         self._append(np.zeros(len(parents), np.int64), new)
         rows = np.arange(start, self._size)
         if new["id"][0] < known[-1]:
             order = np.argsort(self["id"])
             new_rows = np.argsort(order)
             self._columns = {name: self[name][order] for name in self._columns}
-            self._columns["parent"], rows = new_rows[self["parent"]], new_rows[rows]
+            self._columns["parent"] = new_rows[self["parent"]]
+            rows = new_rows[rows]
         self._columns["parent"][rows] = self.rows(parents)
         self._next_id = max(next_id, int(new["id"][-1]) + 1)
 
@@ -154,14 +163,16 @@ class Tree(Stateful):
         self.prune(keep)
         parents = self["parent"]
         kept = np.bincount(parents, minlength=self._size) > 1
-        kept[ROOT] = kept[self.rows(keep)] = True
+        kept[ROOT] = True
+        kept[self.rows(keep)] = True
         while not kept[parents].all():
             parents = np.where(kept[parents], parents, parents[parents])
         self._columns["parent"] = parents
         self.prune(self["id"][kept])
 
     def _append(self, parent_rows: Array, columns: dict[str, Array]) -> Array:
-        start, end = self._size, self._size + len(parent_rows)
+        start = self._size
+        end = start + len(parent_rows)
         ids = np.arange(self._next_id, self._next_id + len(parent_rows))
         given = {"id": ids, "parent": parent_rows, **columns}
         for name in self._columns.keys() - given.keys():  # Older checkpoints have other columns.
@@ -174,5 +185,6 @@ class Tree(Stateful):
                     grown[:start] = column[:start]
                 column = self._columns[name] = grown
             column[start:end] = values
-        self._size, self._next_id = end, self._next_id + len(ids)
+        self._size = end
+        self._next_id += len(ids)
         return ids

@@ -121,10 +121,9 @@ class Walkers(Stateful):
 
     def score(self, population: Population) -> None:
         """Set `virtual_rewards`, which are high for walkers that are both rich and alone."""
-        virtual_rewards = (
-            relativize(self.merits(population)) ** self.reward_scale
-            * relativize(population.walkers_states.distances) ** self.distance_scale
-        )
+        richness = relativize(self.merits(population)) ** self.reward_scale
+        loneliness = relativize(population.walkers_states.distances) ** self.distance_scale
+        virtual_rewards = richness * loneliness
         if self.critic is not None:
             scores = ask_critic(self.critic, population)
             scores = np.where(np.isfinite(scores), scores, 0)  # Such a walker is replaced.
@@ -138,7 +137,8 @@ class Walkers(Stateful):
 
     def choose(self, population: Population, random_state: np.random.Generator) -> Array:
         """Set and return `sources`: the walker that each one will copy."""
-        states, leader = population.walkers_states, self.leader(population)
+        states = population.walkers_states
+        leader = self.leader(population)
         sources = draw_sources(states.virtual_rewards, population.alive, leader, random_state)
         states.update(sources=sources)
         return sources

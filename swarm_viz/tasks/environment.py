@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Space
 
-from swarm_viz.swarm.scoring import ALONG_PATH, AT_POINT, Scoring
+from swarm_viz.swarm.scoring import ALONG_PATH, Scoring
 from swarm_viz.swarm.states import Array, States, StatesEnv
 from swarm_viz.tasks.simulators.base import Simulator
 
@@ -40,20 +40,6 @@ class Environment(ABC):
     frames_per_restore = 0
     frames_at_start = 0
     _seed: int | None = None
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if isinstance(is_function := vars(cls).get("is_function"), bool):
-            cls.scoring = AT_POINT if is_function else ALONG_PATH
-
-    @property
-    def is_function(self) -> bool:
-        """Whether a walker is just a point. Setting it chooses the `scoring`."""
-        return not self.scoring.path_matters
-
-    @is_function.setter
-    def is_function(self, is_function: bool) -> None:
-        self.scoring = AT_POINT if is_function else ALONG_PATH
 
     @cached_property
     def name(self) -> str:

@@ -27,7 +27,7 @@ def test_a_users_planner_keeps_the_contract_on_every_kind_of_task(task):
 def test_kept_walkers_outlive_pruning_and_the_rest_is_dropped(monkeypatch):
     monkeypatch.setattr(Tree, "is_overgrown", True)
     # The recording keeps dead branches too, and has its own tests.
-    monkeypatch.setattr("swarm_viz.runs.observers.recorder.Recorder.nodes", lambda *_: [])
+    monkeypatch.setattr("swarm_viz.runs.observers.recorder.Recorder.nodes_to_keep", lambda *_: [])
     planner = Keeper(Corridor(), max_frames=8000, seed=0)
     run = planner.run()
     assert run.replay() == run.best_reward > 0
@@ -66,35 +66,22 @@ def test_it_runs_on_islands():
     assert run.replay() == run.best_reward > 10
 
 
-def test_a_subclass_with_begin_and_epoch_under_their_earlier_names_works():
+def test_a_subclass_and_a_mixin_may_extend_the_wave():
     calls = []
 
-    class Counted(sv.Swarm):
-        def _begin(self):
-            calls.append("begin")
-            return super()._begin()
-
-        def _epoch(self):
+    class Counting:
+        def play_epoch(self):
             calls.append("epoch")
-            yield from super()._epoch()
+            yield from super().play_epoch()
+
+    class Counted(Counting, sv.Swarm):
+        def begin(self):
+            calls.append("begin")
+            return super().begin()
 
     run = plan(Corridor(), planner=Counted, max_epochs=3)
     assert calls == ["begin", "epoch", "epoch", "epoch"]
     assert run.trajectory.equals(plan(Corridor(), planner="swarm", max_epochs=3).trajectory)
-
-
-def test_a_mixin_with_an_earlier_name_is_called():
-    class Counting:
-        def _epoch(self):
-            self.count = self.epoch + 1
-            yield from super()._epoch()
-
-    class Counted(Counting, sv.Swarm):
-        pass
-
-    planner = Counted(Corridor(), max_epochs=3)
-    planner.run()
-    assert planner.count == 3
 
 
 @pytest.mark.parametrize("answer", [None, [], 3, "move", np.zeros(2)])

@@ -82,12 +82,12 @@ class Episode:
         if not self._moves:
             raise RuntimeError("This controller has no result yet; call act() or run() first.")
         options = {"start": self._first, "track": controller.options.track, "workers": 1}
-        recital = _Recital(
+        scripted = _ScriptedPlanner(
             self._twin, minimize=controller.minimize, seed=controller.seed, **options
         )
-        recital.moves = self._moves
-        run = recital.run()
-        if len(run.history) < len(self._moves) or _differ(recital.state, self._last):
+        scripted.moves = self._moves
+        run = scripted.run()
+        if len(run.history) < len(self._moves) or _differ(scripted.state, self._last):
             raise ValueError(
                 f"The controller's actions do not lead to where {run.name} was at the last act: "
                 "it was reset, changed or given other actions, or played past its end; or a "
@@ -119,7 +119,7 @@ def _differ(state: Any, other: Any) -> bool:
     return difference("", state[2], other[2]) is not None
 
 
-class _Recital(Planner):
+class _ScriptedPlanner(Planner):
     """Plays given actions, and counts the frames that their searches spent.
 
     Attributes:
@@ -133,7 +133,7 @@ class _Recital(Planner):
     def play_epoch(self) -> Population:
         action, frames, _ = self.moves[self.epoch]
         self.state = self.population.env_states.states[0]
-        self.search.frames += frames
+        self.search.spend(frames)
         return self.search.move(self.population, [action], 1)
 
     def dead_end(self) -> StopReason | None:

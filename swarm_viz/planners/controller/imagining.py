@@ -8,22 +8,22 @@ from typing import Any
 
 import numpy as np
 
+from swarm_viz.runs.searches.lines import TaskSearch
 from swarm_viz.swarm.decisions import UNEXPLAINED
 from swarm_viz.swarm.outcomes import Outcome
 from swarm_viz.swarm.population import Population
-from swarm_viz.swarm.search import Search
 from swarm_viz.swarm.states import Array, StatesEnv, unchecked
 from swarm_viz.tasks.simulated import SimulatorEnv
 from swarm_viz.tasks.simulators.batches import detached
 
 
-def can_imagine(search: Search, root: Population) -> bool:
-    """Whether plans from `root` need nothing that only `Search.move` does."""
-    needs_books = "action_masks" in root.env_states or search.options.shaping
-    return isinstance(search.env, SimulatorEnv) and search.serves_a_controller and not needs_books
+def can_imagine(search: TaskSearch) -> bool:
+    """Whether plans from the start of a new search need nothing that only `Search.move` does."""
+    needs_books = "action_masks" in search.best.env_states or search.limits.shaping
+    return isinstance(search.env, SimulatorEnv) and not needs_books
 
 
-def imagine(search: Search, root: Population, actions: Array, dt: int) -> tuple[Array, Array]:
+def imagine(search: TaskSearch, root: Population, actions: Array, dt: int) -> tuple[Array, Array]:
     """Play `(n, moves, ...)` actions from one walker, each for `dt` steps.
 
     Returns:
@@ -36,7 +36,7 @@ def imagine(search: Search, root: Population, actions: Array, dt: int) -> tuple[
     plans, depths, rewards, frames, lives, oobs, truncations, stated = map(
         np.array, zip(*played, strict=True)
     )
-    search.frames += int(frames.sum()) + n * env.frames_per_restore
+    search.spend(int(frames.sum()) + n * env.frames_per_restore)
 
     # The tree gets the moves all the same, so that the futures can be drawn.
     parents = np.where(depths == 0, 0, np.arange(len(played)))
@@ -66,7 +66,7 @@ def imagine(search: Search, root: Population, actions: Array, dt: int) -> tuple[
         "outcome": outcomes,
         "decision": np.full(len(played), UNEXPLAINED, np.int32),
     }
-    search.tree.graft_tree(int(root.walkers_states.nodes[0]), moves)
+    search.graft(root, moves, {})
 
     gains = search.sign * scores[:, -1]
     return np.where(np.isfinite(gains), gains, 0), is_lost | ~np.isfinite(gains)

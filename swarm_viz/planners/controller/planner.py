@@ -1,7 +1,9 @@
 """Model-predictive control with any planner."""
 
+import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
@@ -14,15 +16,17 @@ from swarm_viz.planners.controller.episode import Episode
 from swarm_viz.planners.controller.replanner import Replanner, hide_luck, mask_info
 from swarm_viz.planners.controller.value_iteration import SampledValueIteration, is_tabular
 from swarm_viz.planners.default.planner import FrugalSwarm
+from swarm_viz.planners.online.base import Choice, Online
 from swarm_viz.planners.online.sampling import PlanSampler
-from swarm_viz.planners.results import best_so_far
 from swarm_viz.planners.swarm import Swarm
-from swarm_viz.runs.observers.ending import attach_run
+from swarm_viz.runs.observers.final_check import attach_run
 from swarm_viz.runs.options import Options
 from swarm_viz.runs.run import Run
 from swarm_viz.swarm.checks import known_keywords, spelling, whole_number
+from swarm_viz.swarm.decisions import Decision
+from swarm_viz.swarm.holds import checked_moves
 from swarm_viz.swarm.population import Population
-from swarm_viz.swarm.reports import StopReason
+from swarm_viz.swarm.reports import Phase, StopReason
 from swarm_viz.swarm.stored import stored, tag_of
 from swarm_viz.tasks.batched import as_playable
 from swarm_viz.tasks.environment import Environment
@@ -33,13 +37,26 @@ from swarm_viz.tasks.simulated import SimulatorEnv
 from swarm_viz.tasks.simulators.actions import flat_space
 from swarm_viz.tasks.simulators.base import Simulator
 
-LINES = 12  # By default the horizon is as long as lets the budget pay for this many lines.
-MAX_HORIZON = 60  # In moves. More frames then go into more lines.
-PLAN_MOVES = 5  # A sampled plan has few, as each move costs a snapshot.
+PLAYED = Decision("played", "the search from the real state chose this action")
 
 
-@stored("Controller")
-class Controller(Planner):
+@dataclass(frozen=True)
+class ControllerTuning:
+    """How a controller divides the budget of an action, unless it is given a `horizon`.
+
+    Attributes:
+        lines: The horizon is as long as lets the budget pay for this many lines.
+        max_horizon: In moves. More frames then go into more lines.
+        plan_moves: The moves of a sampled plan. They are few, as each costs a snapshot.
+    """
+
+    lines: int = 12
+    max_horizon: int = 60
+    plan_moves: int = 5
+
+
+@stored("Controller", tuning=ControllerTuning)
+class Controller(Online):
     """Plans, acts in the real env, and plans again, as model-predictive control does.
 
     Call `act` in your own loop. Or let it play an episode itself: it is a planner whose epoch is
@@ -70,7 +87,7 @@ class Controller(Planner):
         20.0
     """
 
-    _goes_back_to_kept_walkers = False
+    tuning = ControllerTuning()
 
     def __init__(
         self,
@@ -96,16 +113,9 @@ class Controller(Planner):
                 f"real_env has the actions {self.env.action_space}, and the model has "
                 f"{model.action_space}. Make them alike."
             )
-        step = model.frames_per_step
-        self.frames_per_action = whole_number("frames_per_action", frames_per_action, 2 * step)
-        hold = max((model.usual_hold or 1) // step, 1)
-        affordable = np.clip(self.frames_per_action // (LINES * step), 1, MAX_HORIZON * hold)
-        self.horizon = whole_number("horizon", affordable if horizon is None else horizon, 1)
-        if self.horizon * step > self.frames_per_action // 2:
-            raise ValueError(
-                f"horizon={self.horizon} needs at least {2 * self.horizon * step:,} "
-                f"frames_per_action, got {self.frames_per_action:,}. Shorten it, or raise those."
-            )
+        least = 2 * model.frames_per_step
+        self.frames_per_action = whole_number("frames_per_action", frames_per_action, least)
+        self.horizon = self._checked_horizon(horizon, model)
         is_batched = not isinstance(model, SimulatorEnv)
         self._model_steps_observations = is_batched and isinstance(self.env, SimulatorEnv)
         self.foresees_luck = not self._model_steps_observations and not hide_luck(simulator)
@@ -126,11 +136,12 @@ class Controller(Planner):
         try:
             return self._replanner.model.own_action(self._act(env, observation, info))
         except BaseException as error:
-            attach_run(error, None if self._episode is None else best_so_far(self))
+            attach_run(error, None if self._episode is None else self._best_so_far())
             raise
 
     def _act(self, env: Any, observation: Any, info: Mapping[str, Any] | None) -> Any:
-        replanner, started = self._replanner, time.perf_counter()
+        replanner = self._replanner
+        started = time.perf_counter()
         mirror = replanner.mirror_of(env) if isinstance(env, gymnasium.Env) else None
         is_at_a_start = mirror is not None and mirror.is_at_a_start
         if self._episode is None or is_at_a_start or self._episode.has_ended_unseen():
@@ -164,21 +175,24 @@ class Controller(Planner):
         self._replanner.begin(self.seed)
         return self.search.start(1)
 
-    def play_epoch(self) -> Population:
-        here, real = self.population, self._real
-        real.set_state(real.state_of(here.env_states, 0))
+    def play_epoch(self) -> Iterator[Phase]:
+        yield from super().play_epoch()
+        yield Phase.MOVE  # Its report shows the real walker after its step.
 
-        # 1. Plan from the real state, in the model.
+    def _look_ahead(self) -> Generator[Phase, None, Choice]:
+        """Plan from the real state, in the model. Only the plan's first step is played."""
+        here = self.population
+        real = self._real
+        real.set_state(real.state_of(here.env_states, 0))
         state = here.env_states.observs[0] if self._model_steps_observations else real
         observation, info = self._replanner.read(state) or (None, {})
         if "action_masks" in here.env_states:
             info = {**info, "action_mask": here.env_states.action_masks[0]}
         action = self._replanner.decide(observation, info)
-        self.search.frames += self.planner.frames
+        self.search.spend(self.planner.frames)
         self._show_futures(here)
-
-        # 2. Play the plan's first step in the real env.
-        return self.search.move(here, [action], 1)
+        yield from ()  # The model's walkers are not this search's, so it shows no phase of theirs.
+        return Choice(here, [checked_moves(here, [action], 1)], PLAYED)
 
     def dead_end(self) -> StopReason | None:
         cost = self.frames_per_action + self.env.frames_per_step + self.env.frames_per_restore
@@ -202,7 +216,8 @@ class Controller(Planner):
 
     def _show_futures(self, here: Population) -> None:
         """Hang the lines that were imagined on the real line, so that views can draw them."""
-        lines, states = self.planner.search.tree, here.walkers_states
+        lines = self.planner.search.tree
+        states = here.walkers_states
         if len(lines) == 1:
             return
         moves = {name: column[1:] for name, column in lines.columns.items()}
@@ -213,8 +228,21 @@ class Controller(Planner):
         noise = moves.pop("noise", np.zeros(len(lines) - 1, int))
         if not self._real.clone_seeds:
             moves["noise"] = noise
-        self.search.legend |= self.planner.search.legend
-        self.search.tree.graft_tree(int(states.nodes[0]), moves)
+        self.search.graft(here, moves, self.planner.search.legend)
+
+    def _checked_horizon(self, given: int | None, model: Environment) -> int:
+        step = model.frames_per_step
+        if given is None:
+            hold = max((model.usual_hold or 1) // step, 1)
+            affordable = self.frames_per_action // (self.tuning.lines * step)
+            given = int(np.clip(affordable, 1, self.tuning.max_horizon * hold))
+        horizon = whole_number("horizon", given, 1)
+        if horizon * step > self.frames_per_action // 2:
+            raise ValueError(
+                f"horizon={horizon} needs at least {2 * horizon * step:,} frames_per_action, got "
+                f"{self.frames_per_action:,}. Shorten it, or raise those."
+            )
+        return horizon
 
     def _own_copy(self, env: Environment, factory: Callable[[], Any] | None) -> Environment:
         """Return the model. A batched one keeps no state, and its user may go on training it."""
@@ -243,7 +271,8 @@ class Controller(Planner):
         options["max_frames"] = self.frames_per_action
         if isinstance(kind, type) and issubclass(kind, PlanSampler):
             needs_holds = isinstance(model.action_space, spaces.Box) or model.usual_hold
-            hold = options.setdefault("hold", -(-self.horizon // PLAN_MOVES) if needs_holds else 1)
+            longest = math.ceil(self.horizon / self.tuning.plan_moves)
+            hold = options.setdefault("hold", longest if needs_holds else 1)
             options["horizon"] = max(self.horizon // whole_number("hold", hold, 1), 1)
         elif kind is not SampledValueIteration:
             options["max_episode_frames"] = self.horizon * model.frames_per_step

@@ -1,14 +1,23 @@
 """Asking a planner for one action after another, each from the real world's present state."""
 
+from collections import deque
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from functools import partial
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 from swarm_viz.planners.base import Planner
+from swarm_viz.planners.controller.imagining import can_imagine, imagine
+from swarm_viz.planners.controller.search import RecedingSearch
+from swarm_viz.planners.controller.value_iteration import SampledValueIteration
+from swarm_viz.planners.online.baseline import OnlinePlanner
+from swarm_viz.planners.online.hints import Plan, is_allowed
+from swarm_viz.runs.observers.recorder import MOVES_OF_A_MOMENT
 from swarm_viz.runs.replays.luck import has_luck, steps_draw
+from swarm_viz.swarm.observer import LatestMoves
 from swarm_viz.swarm.states import Array
 from swarm_viz.tasks.atari.game import AtariEnvironment
 from swarm_viz.tasks.chance.draws import can_reseed
@@ -57,10 +66,13 @@ class Replanner:
     Attributes:
         planner: The planner. Its limits are those of one action's search.
         model: The simulator that it plans on.
+        search: The search behind the last action.
     """
 
     def __init__(self, planner: Planner, model: Simulator) -> None:
-        self.planner, self.model, self._has_checked_a_state = planner, model, False
+        self.planner = planner
+        self.model = model
+        self._has_checked_a_state = False
         # With known layers alone, the model's wrappers need not match the real env's.
         if isinstance(model, GymEnvironment) and not has_unknown_wrapper(model.env):
             skip_idle_wrappers(model.env)
@@ -71,7 +83,10 @@ class Replanner:
         """Forget earlier searches."""
         # With the real env's seed, the model could draw the very luck that awaits the real env.
         seed = int(np.random.SeedSequence(seed).generate_state(1)[0])
-        self.planner.configure(seed=seed).start_search(for_a_controller=True)
+        search = self.planner.configure(seed=seed).new_search(RecedingSearch)
+        assert isinstance(search, RecedingSearch)
+        self.search = search
+        self.planner.begin_search()
         # Planners compare walkers only after a move, so any observation will do at the root.
         self._stand_in = detached(start_episode(self.model, seed)[1])
         self._has_checked_a_state = False
@@ -109,14 +124,42 @@ class Replanner:
 
     def decide(self, observation: Any, info: Mapping[str, Any]) -> Any:
         """Search from the model's present state, and return the action to play there."""
-        planner, model = self.planner, self.model
+        model = self.model
         if info.get("episode_over"):
             raise ValueError(f"The episode of {model.name} is over; reset it before acting.")
         # The state that was read may hold the real world's generator.
         if model.clone_seeds and can_reseed(model):
-            model._reseed_fully(int(planner.random_state.integers(2**32)))
+            model._reseed_fully(int(self.planner.random_state.integers(2**32)))
         seen = self._stand_in if observation is None else observation
-        root = planner.search.env._walker_here(seen, info)
-        planner.search.start_again_at(root, is_seen=observation is not None)
-        action: Array = planner.search.env.as_played(np.asarray(planner.replan())[None])[0]
+        hint = self.search.rest_of_best_line()
+        self.search.start_again(seen, info, is_seen=observation is not None)
+        chosen = np.asarray(self._first_action(hint))
+        action: Array = self.search.env.as_played(chosen[None])[0]
         return action.item() if action.ndim == 0 else action
+
+    def _first_action(self, hint: Plan) -> Any:
+        """Ask a planner that can choose a single action. Let any other search for a whole line."""
+        planner = self.planner
+        search = self.search
+        if isinstance(planner, SampledValueIteration):
+            return planner.best_action()
+        if isinstance(planner, OnlinePlanner):
+            return planner.advise(hint, partial(imagine, search) if can_imagine(search) else None)
+
+        # The rest of the last best line competes with the new search.
+        with search.looking_ahead() if planner._plays_online else nullcontext():
+            self._play(hint)
+        planner.epoch = 0
+        planner.population = planner.begin_again()
+        planner.history.clear()
+        deque(planner.continue_search([LatestMoves(MOVES_OF_A_MOMENT)]), maxlen=0)
+        return search.first_action()
+
+    def _play(self, hint: Plan) -> None:
+        """Play a line as far as it is allowed, and then one step at random."""
+        walker = self.search.start(1)
+        for action, dt in hint:
+            if not is_allowed(self.search, walker, action):
+                break
+            walker = self.search.move(walker, [action], dt)
+        self.search.move(walker, dt=1)

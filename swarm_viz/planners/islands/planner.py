@@ -1,15 +1,15 @@
 """Swarms on islands, which search on their own and now and then trade walkers."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from swarm_viz.planners.base import Planner
+from swarm_viz.planners.base import Planner, runner_of
 from swarm_viz.planners.islands.exchange import Island, choose_migrants, side_by_side
 from swarm_viz.planners.islands.task import (
     IslandHost,
@@ -19,15 +19,16 @@ from swarm_viz.planners.islands.task import (
     make_swarm,
     unpack,
 )
-from swarm_viz.runs.checkpoints.store import rescue
 from swarm_viz.runs.options import GIVEN_ONLY, Options, PlannerOptions
-from swarm_viz.runs.paths import spare_file
-from swarm_viz.runs.run_data import portable
+from swarm_viz.runs.run_data import RunData, portable
+from swarm_viz.runs.searches.lines import TaskSearch
 from swarm_viz.swarm.checks import whole_number
+from swarm_viz.swarm.observer import Observer
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.reports import BUDGETS, Phase, Report, StopReason
 from swarm_viz.swarm.states import Array
 from swarm_viz.swarm.stored import stored
+from swarm_viz.swarm.tree import Tree
 from swarm_viz.tasks.environment import Environment
 from swarm_viz.tasks.simulators.validation import findings_of
 from swarm_viz.tasks.workers.base import (
@@ -35,21 +36,33 @@ from swarm_viz.tasks.workers.base import (
     check_client,
     make_executor,
 )
-from swarm_viz.tasks.workers.pool import SchedulerLostError
 
 MAX_SWARMS = 10_000
-# About a second of Atari, against which a Dask task's 30 ms hardly count.
-EXCHANGE_FRAMES = 10_000
-_LEAST_EXCHANGES = 20
-_LEAST_EPOCHS = 3
 _NODES_PER_TASK = 2**32
 _ISLAND_COLUMNS = {"epoch": int, "frames": int, "island": int, "best_reward": float}
+
+
+@dataclass(frozen=True)
+class IslandTuning:
+    """How often islands trade, unless they are told.
+
+    Attributes:
+        exchange_frames: About a second of Atari, against which a Dask task's 30 ms hardly count.
+        least_exchanges: A small budget is cut into this many stretches.
+        least_epochs: The fewest epochs of a stretch.
+        most_epochs: The most epochs of a stretch, where only epochs are limited.
+    """
+
+    exchange_frames: int = 10_000
+    least_exchanges: int = 20
+    least_epochs: int = 3
+    most_epochs: int = 30
 
 
 @stored(
     "DistributedSwarm",
     state="n_swarms n_migrants exchange_epochs exchange_frames n_iters _island_rows",
-    constants=lambda: (EXCHANGE_FRAMES, _LEAST_EXCHANGES, _LEAST_EPOCHS),
+    tuning=IslandTuning,
 )
 class DistributedSwarm(Planner):
     """Islands: copies of a swarm that search on their own, and then trade walkers.
@@ -77,6 +90,7 @@ class DistributedSwarm(Planner):
         n_iters: `n_swarms` times the exchanges so far.
     """
 
+    tuning = IslandTuning()
     _not_saved = Planner._not_saved | {
         "_client",
         "_executor",
@@ -98,10 +112,8 @@ class DistributedSwarm(Planner):
     ) -> None:
         self.n_swarms = whole_number("n_swarms", n_swarms, 1, MAX_SWARMS)
         self.n_migrants = whole_number("n_migrants", n_migrants)
-        self.exchange_epochs, self.exchange_frames = (
-            None if value is None else whole_number(f"exchange_{unit}", value, 1)
-            for unit, value in (("epochs", exchange_epochs), ("frames", exchange_frames))
-        )
+        self.exchange_epochs = _count_or_none("exchange_epochs", exchange_epochs)
+        self.exchange_frames = _count_or_none("exchange_frames", exchange_frames)
         self._client = check_client(client)
         if not (isinstance(swarm, Planner) or callable(swarm)):
             raise TypeError(
@@ -168,25 +180,28 @@ class DistributedSwarm(Planner):
         super().set_state({name: value for name, value in state.items() if name != "islands"})
         self._islands = [Island.from_data(island) for island in state["islands"]]
 
-    def phases(self) -> Generator[Phase | Report, None, None]:
+    def phases(self, observers: Sequence[Observer] = ()) -> Generator[Phase | Report, None, None]:
         if not isinstance(self.env, Environment):
             raise TypeError(
                 f"{type(self).__name__} replaced self.env, which the search uses, with "
                 f"{self.env!r}. Keep your own simulator under another name, like self.local_env."
             )
-        return super().phases()
+        return super().phases(observers)
 
-    def start_search(self, **options: Any) -> None:
-        super().start_search(**options)
-        # Islands take over only the line of an earlier stretch: the rest is in these books.
-        if (earlier := options.get("earlier")) is not None:
+    def new_search(
+        self, *arguments: Any, earlier: RunData | None = None, **options: Any
+    ) -> TaskSearch:
+        # Islands take over only the line of an earlier stretch: the coordinator keeps the rest.
+        self._earlier_line = None
+        if earlier is not None:
             line = replace(earlier, frames=0, history=earlier.history[:0], _recording=None)
-            earlier = portable(line)
-        self._earlier_line = earlier
+            self._earlier_line = portable(line)
+        return super().new_search(*arguments, earlier=earlier, **options)
 
     def begin(self) -> Population:
         self._islands = [Island() for _ in range(self.n_swarms)]
-        self._island_rows, self.n_iters = [], 0
+        self._island_rows = []
+        self.n_iters = 0
         source: Any = getattr(vars(self).get("stream"), "stream", None)
         if hasattr(source, "runs"):
             source.runs += 1  # Its curves start afresh.
@@ -200,7 +215,8 @@ class DistributedSwarm(Planner):
 
         # 2. Their moves join the one tree, in a fixed order, so the best of all can be replayed.
         results = {index: self._note(index, *ended[index]) for index in sorted(ended)}
-        self._choose_best(list(results.values()))
+        can_lose = any(result.can_lose for result in results.values())
+        self.search.consider_islands([result.best for result in results.values()], can_lose)
         self.population = side_by_side({index: result.shown for index, result in results.items()})
 
         # 3. They trade walkers.
@@ -222,28 +238,14 @@ class DistributedSwarm(Planner):
         assert self._executor is not None
         tasks = self._tasks()
         arguments = [(task,) for task in tasks]
-        try:
-            with closing(self._executor.as_completed(IslandHost.play, arguments)) as answers:
-                return {tasks[i].index: (state, unpack(result)) for i, (state, result) in answers}
-        except SchedulerLostError as error:
-            # Nobody asked for this stop, so the search is saved even if no checkpoint was named.
-            try:
-                path = rescue(self, self._checkpoint, spare_file("swarm_viz-islands"))
-            except (TypeError, OSError) as problem:
-                raise SchedulerLostError(f"{error} No checkpoint was saved: {problem}") from error
-            remedy = f"To go on, make the same DistributedSwarm with checkpoint={str(path)!r}."
-            raise SchedulerLostError(f"{error} {remedy}") from error
-        except BaseException:
-            if self._checkpoint is not None:
-                self._checkpoint.is_whole = True
-            raise
+        self._is_between_epochs = True  # So a failure now costs no more than this exchange.
+        with closing(self._executor.as_completed(IslandHost.play, arguments)) as answers:
+            ended = {tasks[i].index: (state, unpack(result)) for i, (state, result) in answers}
+        self._is_between_epochs = False
+        return ended
 
-    def _reported_epoch(self) -> Iterator[Phase | Report]:
-        for event in super()._reported_epoch():
-            if isinstance(event, Report):
-                best = self.search.best.env_states.take([0])
-                self.stream_progress(best.states[0], best.observs[0], self.best_reward)
-            yield event
+    def _own_observers(self) -> list[Observer]:
+        return [*super()._own_observers(), _ForIslands(self)]
 
     @property
     def _has_budget(self) -> bool:
@@ -251,19 +253,15 @@ class DistributedSwarm(Planner):
 
     def _tasks(self) -> list[IslandTask]:
         """Share what is left of the budget equally among the islands that can go on."""
-        whole, own = self.options, self._example.options
+        whole = self.options
+        own = self._example.options
         options = Options(
             seed=self.seed,
             reward_limit=whole.reward_limit,
             max_episode_frames=whole.max_episode_frames,
             **({} if self._has_budget else {name: getattr(own, name) for name in BUDGETS}),
         )
-        frames, epochs = self.exchange_frames or 0, self.exchange_epochs or 1
-        if self.exchange_frames is None and self.exchange_epochs is None:
-            budget = (whole.max_frames or 0) // self.n_swarms or options.max_frames or np.inf
-            frames, epochs = int(min(EXCHANGE_FRAMES, budget / _LEAST_EXCHANGES)), _LEAST_EPOCHS
-            if budget == np.inf and options.max_epochs is not None:
-                frames, epochs = 0, int(np.clip(options.max_epochs // _LEAST_EXCHANGES, epochs, 30))
+        frames, epochs = self._stretch(options)
         seconds = None
         if whole.max_seconds is not None:
             seconds = max(whole.max_seconds - self.clock.seconds, 0.0)
@@ -292,23 +290,28 @@ class DistributedSwarm(Planner):
             tasks.append(task)
         return tasks
 
+    def _stretch(self, own: Options) -> tuple[int, int]:
+        """Return the fewest frames and epochs between exchanges, for islands with these limits."""
+        if self.exchange_frames is not None or self.exchange_epochs is not None:
+            return self.exchange_frames or 0, self.exchange_epochs or 1
+        tuning = self.tuning
+        share = (self.options.max_frames or 0) // self.n_swarms
+        budget = share or own.max_frames
+        if budget is not None:
+            frames = min(tuning.exchange_frames, budget // tuning.least_exchanges)
+            return frames, tuning.least_epochs
+        if own.max_epochs is not None:
+            epochs = own.max_epochs // tuning.least_exchanges
+            return 0, int(np.clip(epochs, tuning.least_epochs, tuning.most_epochs))
+        return tuning.exchange_frames, tuning.least_epochs
+
     def _note(self, index: int, state: bytes, result: IslandResult) -> IslandResult:
-        search, island = self.search, self._islands[index]
-        search.frames += result.frames - island.frames
-        search.invalid += result.invalid
-        search.tree.merge(result.new_nodes)
-        search.legend |= result.legend
-        search.recorder.coverage.include(result.places, search.frames)
+        island = self._islands[index]
+        frames = result.frames - island.frames
+        self.search.merge(result.new_nodes, result.legend, frames, result.invalid)
+        runner_of(self).recorder.coverage.include(result.places, self.frames)
         island.note(state, result, has_own_budget=not self._has_budget)
         return result
-
-    def _choose_best(self, results: list[IslandResult]) -> None:
-        search, rivals = self.search, [result.best for result in results]
-        if any(result.can_lose for result in results):
-            # Only all islands together show whether the search has left its best line behind.
-            search.can_lose, rivals = True, [Population.concat(rivals)]
-        for walkers in rivals:
-            search.consider(walkers, np.isfinite(walkers.walkers_states.scores), are_ahead=True)
 
     def dead_end(self) -> StopReason | None:
         if any(island.can_go_on for island in self._islands):
@@ -316,9 +319,6 @@ class DistributedSwarm(Planner):
         merits = [self.search.sign * island.best_reward for island in self._islands]
         best = self._islands[int(np.argmax(np.nan_to_num(merits, nan=-np.inf)))]
         return StopReason(best.stop_reason or StopReason.ALL_DEAD)
-
-    def _nodes_in_use(self) -> list[Array]:
-        return [island.nodes for island in self._islands]
 
     def _settings(self) -> dict[str, Any]:
         names = ("n_swarms", "n_migrants", "exchange_epochs", "exchange_frames")
@@ -328,7 +328,8 @@ class DistributedSwarm(Planner):
         return super()._settings() | own | {"swarm": type(self._example)} | island
 
     def _start_workers(self) -> None:
-        simulator, options = self.search.env.simulator, self.options
+        simulator = self.search.env.simulator
+        options = self.options
         shared = {name: getattr(options, name) for name in GIVEN_ONLY}
         factory = self._factory
         if simulator is not None and simulator._copies_an_env:
@@ -347,6 +348,24 @@ class DistributedSwarm(Planner):
         executor, self._executor = self._executor, None
         if executor is not None:
             executor.close()
+
+
+class _ForIslands(Observer):
+    """Keeps the moves that islands may go on from, and streams the best walker."""
+
+    def __init__(self, planner: DistributedSwarm) -> None:
+        self._planner = planner
+
+    def on_epoch(self, report: Report) -> None:
+        best = self._planner.search.best.env_states.take([0])
+        self._planner.stream_progress(best.states[0], best.observs[0], report.best_reward)
+
+    def nodes_to_keep(self, tree: Tree) -> list[Array]:
+        return [island.nodes for island in self._planner._islands]
+
+
+def _count_or_none(name: str, value: int | None) -> int | None:
+    return None if value is None else whole_number(name, value, 1)
 
 
 def _giving(planner: Planner) -> Callable[[], Planner]:

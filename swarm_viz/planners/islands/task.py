@@ -11,9 +11,14 @@ import numpy as np
 
 from swarm_viz.planners.base import Planner
 from swarm_viz.planners.models.base import Model
+from swarm_viz.runs.observers.coverage import Coverage
+from swarm_viz.runs.observers.recorder import MOVES_OF_A_MOMENT
 from swarm_viz.runs.options import Options
 from swarm_viz.runs.run_data import RunData
+from swarm_viz.runs.searches.points import PointSearch
 from swarm_viz.swarm.decisions import Legend
+from swarm_viz.swarm.loop import reason_to_stop
+from swarm_viz.swarm.observer import LatestMoves
 from swarm_viz.swarm.population import Population, walkers_in
 from swarm_viz.swarm.reports import Report, StopReason
 from swarm_viz.swarm.states import Array
@@ -23,6 +28,7 @@ from swarm_viz.tasks.simulators.validation import adopt_findings
 from swarm_viz.tasks.workers.heartbeat import heartbeat
 
 _SAMPLE_BYTES = 32_768
+_DRAWN_MOVES = LatestMoves(MOVES_OF_A_MOMENT)
 
 
 def pack(value: Any) -> bytes:
@@ -134,11 +140,13 @@ class IslandHost:
     def play(self, task: IslandTask) -> tuple[bytes, bytes]:
         """Do a task. Return the island's progress and its `IslandResult`, both packed."""
         task = replace(task, options=replace(task.options, **self._shared))
-        swarm = self._island(task)
-        search, options = swarm.search, task.options
+        swarm, coverage = self._island(task)
+        search = swarm.search
+        options = task.options
         if task.seconds is not None:
             options = replace(options, max_seconds=swarm.clock.seconds + task.seconds)
-        swarm.options = search.options = options
+        swarm.options = options
+        search.limit_to(options)
         if task.arrivals is not None:
             migrants, nodes = unpack(task.arrivals)
             for node in nodes:
@@ -147,11 +155,14 @@ class IslandHost:
         search.tree.skip_to(task.first_node)
 
         invalid_before = 0 if task.state is None else search.invalid
-        epochs, shown, last_frame = 0, swarm.population, search.frames + task.frames
-        for event in swarm.continue_search():
+        epochs = 0
+        shown = swarm.population
+        last_frame = search.frames + task.frames
+        for event in swarm.continue_search([coverage, _DRAWN_MOVES]):
             heartbeat()
             if isinstance(event, Report):
-                epochs, shown = epochs + 1, event.population
+                epochs += 1
+                shown = event.population
                 if search.frames >= last_frame and epochs >= task.epochs:
                     break
 
@@ -159,10 +170,10 @@ class IslandHost:
             frames=search.frames,
             epochs=epochs,
             invalid=search.invalid - invalid_before,
-            stop_reason=swarm.reason_to_stop(),
+            stop_reason=reason_to_stop(swarm),
             new_nodes=_hand_over_moves(swarm, shown, task.first_node),
             nodes_in_use=search.tree["id"],
-            places=search.recorder.coverage.found()["place"].astype(np.int32),
+            places=coverage.found()["place"].astype(np.int32),
             legend=search.legend,
             best=search.best,
             can_lose=search.can_lose,
@@ -171,28 +182,33 @@ class IslandHost:
         )
         # The coordinator keeps the past, so that it need not travel.
         swarm.history.clear()
-        search.forget_improvements()
+        if isinstance(search, PointSearch):
+            search.forget_improvements()
         return pack(swarm.get_state()), pack(result)
 
-    def _island(self, task: IslandTask) -> Planner:
+    def _island(self, task: IslandTask) -> tuple[Planner, Coverage]:
+        """Return the task's planner, where its last task ended, and what notes its places."""
         if task.state is None:
             return self._begin(task)
         if self._begun is None:  # A function's start costs evaluations, so make this one tiny.
             is_free = self._unused.env.scoring.path_matters
             options = task.options if is_free else replace(task.options, max_frames=1)
-            self._begun = self._begin(replace(task, options=options))
-        swarm = self._copy(self._begun) or self._begin(task)
+            self._begun = self._begin(replace(task, options=options))[0]
+        swarm = self._copy(self._begun) or self._begin(task)[0]
         swarm.search.bind(swarm.seed, swarm.random_state)
         bind_model(swarm, swarm.random_state)
         swarm.set_state(unpack(task.state))
-        return swarm
+        return swarm, Coverage(swarm.search)
 
-    def _begin(self, task: IslandTask) -> Planner:
+    def _begin(self, task: IslandTask) -> tuple[Planner, Coverage]:
         swarm = self._copy(self._unused) or self._new_swarm()
         swarm.options = task.options
         # The coordinator draws from stream 1.
-        swarm.start_search(stream=2 + task.index, first_node=task.first_node, earlier=task.earlier)
-        return swarm
+        search = swarm.new_search(stream=2 + task.index, earlier=task.earlier)
+        search.tree.skip_to(task.first_node)
+        coverage = Coverage(search)
+        swarm.begin_search([coverage])
+        return swarm, coverage
 
     def _new_swarm(self) -> Planner:
         swarm = make_swarm(self._factory)
@@ -220,8 +236,8 @@ def _hand_over_moves(swarm: Planner, shown: Population, first_node: int) -> dict
     # Only the walkers in its state travel on to the next task.
     kept = [walkers.walkers_states.nodes for walkers in walkers_in(swarm.get_state())]
     in_use = tree.known(np.concatenate(kept))
-    latest = tree["id"][-swarm.search.recorder.spared_moves :]  # Dead branches, for the plots.
-    tree.prune(np.concatenate([in_use, shown.walkers_states.nodes, latest]))
+    latest = _DRAWN_MOVES.nodes_to_keep(tree)
+    tree.prune(np.concatenate([in_use, shown.walkers_states.nodes, *latest]))
     new_nodes = tree.nodes(since=first_node - 1)
     tree.shorten(in_use)
     return new_nodes

@@ -1,26 +1,38 @@
 """The cross-entropy method, with the improvements of iCEM (Pinneri and others, 2020)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from swarm_viz.planners.online.sampling import PlanSampler, shifted
+from swarm_viz.planners.online.sampling import PlanSampler, SamplerTuning, shifted
+from swarm_viz.swarm.decisions import Decision
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.states import Array
 from swarm_viz.swarm.stored import stored
 
-NOISE = 0.5  # Its first standard deviation, where 1 is half the width of the actions' box.
-COLOUR = 1.0  # The noise's power falls with the frequency to this power. 0 is white noise.
-MAX_ROUNDS, LEAST_VARIANTS = 3, 8
-ELITE_SHARE, KEPT_SHARE = 0.2, 0.3
-MOMENTUM = 0.1
+
+@dataclass(frozen=True)
+class CEMTuning(SamplerTuning):
+    """The numbers of CEM.
+
+    Attributes:
+        colour: The noise's power falls with the frequency to this power. 0 is white noise.
+        max_rounds: How often the normal is fitted for one decision, if the budget allows.
+        least_variants: The plans that a round needs.
+        elite_share: The share of those that the normal is fitted to.
+        kept_share: The share of the elites that compete again.
+        momentum: The share of the last normal that stays in the next.
+    """
+
+    colour: float = 1.0
+    max_rounds: int = 3
+    least_variants: int = 8
+    elite_share: float = 0.2
+    kept_share: float = 0.3
+    momentum: float = 0.1
 
 
-@stored(
-    "CEM",
-    state="_kept",
-    constants=lambda: (
-        *(NOISE, COLOUR, MAX_ROUNDS, LEAST_VARIANTS, ELITE_SHARE, KEPT_SHARE, MOMENTUM),
-    ),
-)
+@stored("CEM", state="_kept", tuning=CEMTuning)
 class CEM(PlanSampler):
     """Draws plans from a normal, fits the normal to the best of them, and draws again.
 
@@ -29,27 +41,31 @@ class CEM(PlanSampler):
     options of `PlanSampler`.
     """
 
+    tuning: CEMTuning = CEMTuning()
+    _played = Decision("played", "it begins the plan with the highest return")
+
     def begin(self) -> Population:
         root = super().begin()
         self._kept = self.plan[None]
         return root
 
     def _improve(self, moves: int) -> Array:
-        rounds = int(np.clip(moves // (self.horizon * LEAST_VARIANTS), 1, MAX_ROUNDS))
+        tuning = self.tuning
+        rounds = int(np.clip(moves // (self.horizon * tuning.least_variants), 1, tuning.max_rounds))
         n = max(moves // (self.horizon * rounds), 2)
-        spread = np.full(self.plan.shape, NOISE)
+        spread = np.full(self.plan.shape, tuning.noise)
         for _ in range(rounds):
-            noise = coloured_noise((n, *self.plan.shape), self.random_state)
+            noise = coloured_noise((n, *self.plan.shape), tuning.colour, self.random_state)
             variants = (self.plan + spread * noise).clip(-1, 1)
             kept = self._kept[: n // 2]
             variants[: len(kept)] = kept
 
             ranks = np.argsort(-self._returns(variants), kind="stable")
-            elites = variants[ranks[: max(round(ELITE_SHARE * n), 2)]]
+            elites = variants[ranks[: max(round(tuning.elite_share * n), 2)]]
 
-            self.plan = MOMENTUM * self.plan + (1 - MOMENTUM) * elites.mean(axis=0)
-            spread = MOMENTUM * spread + (1 - MOMENTUM) * elites.std(axis=0)
-            self._kept = elites[: max(round(KEPT_SHARE * len(elites)), 1)]
+            self.plan = tuning.momentum * self.plan + (1 - tuning.momentum) * elites.mean(axis=0)
+            spread = tuning.momentum * spread + (1 - tuning.momentum) * elites.std(axis=0)
+            self._kept = elites[: max(round(tuning.kept_share * len(elites)), 1)]
         return np.asarray(self._kept[0])
 
     def _shift(self, moves: float) -> None:
@@ -57,11 +73,13 @@ class CEM(PlanSampler):
         self._kept = shifted(self._kept, moves)
 
 
-def coloured_noise(shape: tuple[int, ...], random_state: np.random.Generator) -> Array:
+def coloured_noise(
+    shape: tuple[int, ...], colour: float, random_state: np.random.Generator
+) -> Array:
     """Return `(n, horizon, width)` normal noise of variance 1 that changes slowly over time."""
     horizon = shape[1]
     frequencies = np.maximum(np.abs(np.fft.fftfreq(horizon)), 1 / horizon)
-    gains = frequencies ** (-COLOUR / 2)
+    gains = frequencies ** (-colour / 2)
     gains /= np.sqrt(np.mean(gains**2))
     spectrum = np.fft.fft(random_state.standard_normal(shape), axis=1)
     return np.fft.ifft(spectrum * gains[:, None], axis=1).real

@@ -1,26 +1,46 @@
 """The lookahead tree of the tree-search baselines, and the loop that grows it."""
 
 from abc import abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
 from gymnasium import spaces
 
-from swarm_viz.planners.online.baseline import DISCOUNT, OnlinePlanner
-from swarm_viz.planners.warm_start import Plan, is_allowed
+from swarm_viz.planners.online.baseline import OnlinePlanner, OnlineTuning
+from swarm_viz.planners.online.hints import Plan, is_allowed
+from swarm_viz.swarm.decisions import Decision
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.stateful import Stateful
 from swarm_viz.swarm.states import Array, StatesModel
 from swarm_viz.swarm.stored import stored
 
-UNTRIED, PENDING = -1, -2
-MAX_DEPTH = 100
-_LANES = 4
-_SAMPLED_BRANCHES = 4
-_LOSS = 1e9  # Risk aversion: no gain makes up for a lost life.
-_SURVIVAL = 1e-6  # Among equal returns, prefer the line that is known to be safe for longer.
+# In place of a child: a branch that nobody has tried, and one that a rollout is about to try.
+UNTRIED = -1
+PENDING = -2
+KEPT = Decision("kept", "it is on the branch with the highest discounted return")
+DROPPED = Decision("dropped", "another branch had a discounted return at least as high")
 
 
-@stored("Lookahead", state="branches nodes", constants=lambda: (_LOSS, _SURVIVAL))
+@dataclass(frozen=True)
+class TreeTuning(OnlineTuning):
+    """The numbers of a tree search.
+
+    Attributes:
+        max_depth: How deep its tree grows.
+        lanes: How many rollouts run side by side.
+        sampled_branches: How many moves are drawn from a node, where actions cannot be listed.
+        loss: What a lost life costs. No gain makes up for it.
+        survival: What a move is worth in itself, so that of equal returns the safer one wins.
+    """
+
+    max_depth: int = 100
+    lanes: int = 4
+    sampled_branches: int = 4
+    loss: float = 1e9
+    survival: float = 1e-6
+
+
+@stored("Lookahead", state="branches nodes")
 class Lookahead(Stateful):
     """Simulated futures of a root, which is node 0. A parent comes before its children.
 
@@ -48,25 +68,33 @@ class Lookahead(Stateful):
         self.nodes = Population.concat([self.nodes, leaves])
         return new
 
-    def best_child(self, random_state: np.random.Generator) -> int:
+    def best_child(self, tuning: TreeTuning, random_state: np.random.Generator) -> int:
         """Return the child of the root that leads to the highest discounted return."""
-        gains = (self["gain"] - _LOSS * self["lost"] + _SURVIVAL).tolist()
+        gains = (self["gain"] - tuning.loss * self["lost"] + tuning.survival).tolist()
         futures: list[float | None] = [None] * len(gains)
         values = np.zeros(len(gains))
-        for node, parent in reversed(list(enumerate(self["parent"].tolist()))[1:]):
-            values[node] = value = gains[node] + DISCOUNT * (futures[node] or 0.0)
+        parents = self["parent"].tolist()
+        for node in range(len(gains) - 1, 0, -1):  # Children come before their parents then.
+            value = gains[node] + tuning.discount * (futures[node] or 0.0)
+            values[node] = value
+            parent = parents[node]
             known = futures[parent]
             futures[parent] = value if known is None else max(known, value)
         children = random_state.permutation(self["children"][0])
         children = children[children >= 0]
         return int(children[values[children].argmax()])
 
-    def descend(self, child: int) -> None:
-        """Make a child of the root the new root, keeping what is known below it."""
-        kept = np.zeros(self.nodes.n, bool)
-        kept[child] = True
-        for node, parent in list(enumerate(self["parent"].tolist()))[child + 1 :]:
-            kept[node] = kept[parent]
+    def below(self, child: int) -> Array:
+        """Return a mask over the nodes: true for a child of the root, and all that follow it."""
+        is_below = [False] * self.nodes.n
+        is_below[child] = True
+        parents = self["parent"].tolist()
+        for node in range(child + 1, self.nodes.n):
+            is_below[node] = is_below[parents[node]]
+        return np.array(is_below)
+
+    def descend(self, kept: Array) -> None:
+        """Keep only what is `below` a child of the root, which becomes the new root."""
         new_index = np.maximum(np.cumsum(kept) - 1, 0)
         self.nodes = self.nodes.take(np.flatnonzero(kept))
         children = self["children"]
@@ -86,7 +114,7 @@ class Lookahead(Stateful):
 @stored(
     "TreeSearch",
     state="_lists_actions _tree",
-    constants=lambda: (MAX_DEPTH, _LANES, _SAMPLED_BRANCHES),
+    tuning=TreeTuning,
     uses=(Lookahead,),
 )
 class TreeSearch(OnlinePlanner):
@@ -95,6 +123,9 @@ class TreeSearch(OnlinePlanner):
     Every simulated node stays in the tree, and the subtree is reused after a move, so nothing is
     simulated twice. Each discrete action is a branch; other actions are drawn from the model.
     """
+
+    tuning: TreeTuning = TreeTuning()
+    _played = Decision("played", "it leads to the highest discounted return")
 
     @abstractmethod
     def _select(self) -> int | None:
@@ -108,15 +139,19 @@ class TreeSearch(OnlinePlanner):
         space = self.env.action_space
         model_decides = self._has_own_model or "action_masks" in self._root.env_states
         self._lists_actions = isinstance(space, spaces.Discrete) and not model_decides
-        branches = int(getattr(space, "n", 0)) if self._lists_actions else _SAMPLED_BRANCHES
+        branches = (
+            int(getattr(space, "n", 0)) if self._lists_actions else self.tuning.sampled_branches
+        )
         self._tree = Lookahead(self._root, branches)
 
     def _decide(self, ratio: float, hint: Plan = ()) -> list[StatesModel]:
-        tree, simulated = self._tree, self._follow(hint)
+        tree = self._tree
+        simulated = self._follow(hint)
+        new = np.zeros(0, int)
         rollouts: dict[int, int] = {}  # The last node of each, and its length.
         while simulated < ratio and self.search.frames_left:
             claims = [(node, self._claim(node), length) for node, length in rollouts.items()]
-            while len(claims) < _LANES and (node := self._select()) is not None:
+            while len(claims) < self.tuning.lanes and (node := self._select()) is not None:
                 claims.append((node, self._claim(node), 0))
             if not claims:
                 break
@@ -125,14 +160,25 @@ class TreeSearch(OnlinePlanner):
             simulated += len(new)
             ends = zip(new.tolist(), (lengths + 1).tolist(), strict=True)
             rollouts = {node: length for node, length in ends if self._goes_on(node, length)}
-        child = tree.best_child(self.random_state)
+        child = tree.best_child(self.tuning, self.random_state)
         move = tree.nodes.model_states.take([child])
-        tree.descend(child)
+        is_kept = tree.below(child)
+        self._explain(is_kept, new)
+        tree.descend(is_kept)
         return [move]
+
+    def _explain(self, is_kept: Array, reported: Array) -> None:
+        """Record which nodes outlive this decision. The `reported` ones were simulated last."""
+        is_dropped = ~is_kept
+        is_dropped[0] = False  # The root has been played.
+        self.search.explain(self._tree.nodes, {KEPT: is_kept, DROPPED: is_dropped})
+        if len(reported):
+            self.population.walkers_states.decisions = self._tree["decisions"][reported]
 
     def _follow(self, line: Plan) -> int:
         """Hang a line on the root of a new tree, as far as it lives. Return how many moves do."""
-        tree, node = self._tree, 0
+        tree = self._tree
+        node = 0
         for action, dt in line:
             walker = tree.nodes.take([node])
             if not (self._is_open(node) and is_allowed(self.search, walker, action)):
@@ -153,7 +199,7 @@ class TreeSearch(OnlinePlanner):
         """Whether the search may go on below a node."""
         tree = self._tree
         is_dead = tree.nodes.env_states.oobs[node] or tree["lost"][node]
-        return node == 0 or not (is_dead or tree["depth"][node] >= MAX_DEPTH)
+        return node == 0 or not (is_dead or tree["depth"][node] >= self.tuning.max_depth)
 
     def _claim(self, node: int) -> int:
         children = self._tree["children"][node]

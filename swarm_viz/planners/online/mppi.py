@@ -1,16 +1,23 @@
 """MPPI: model predictive path integral control (Williams, Aldrich and Theodorou, 2017)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from swarm_viz.planners.online.sampling import PlanSampler
+from swarm_viz.planners.online.sampling import PlanSampler, SamplerTuning
+from swarm_viz.swarm.decisions import Decision
 from swarm_viz.swarm.states import Array
 from swarm_viz.swarm.stored import stored
 
-NOISE = 0.5  # Its standard deviation, where 1 is half the width of the actions' box.
-TEMPERATURE = 0.15  # As a share of the gap between the best return and the median one.
+
+@dataclass(frozen=True)
+class MPPITuning(SamplerTuning):
+    """MPPI's numbers. `temperature` is a share of the gap from the median return to the best."""
+
+    temperature: float = 0.15
 
 
-@stored("MPPI", constants=lambda: (NOISE, TEMPERATURE))
+@stored("MPPI", tuning=MPPITuning)
 class MPPI(PlanSampler):
     """Adds noise to its plan many times, and averages the variants by how well they did.
 
@@ -19,15 +26,18 @@ class MPPI(PlanSampler):
     `PlanSampler`.
     """
 
+    tuning: MPPITuning = MPPITuning()
+    _played = Decision("played", "it begins the mean of the plans, weighted by their returns")
+
     def _improve(self, moves: int) -> Array:
         n = max(moves // self.horizon, 2)
-        noise = NOISE * self.random_state.standard_normal((n, *self.plan.shape))
+        noise = self.tuning.noise * self.random_state.standard_normal((n, *self.plan.shape))
         noise[0] = 0  # The plan itself competes too.
         variants = (self.plan + noise).clip(-1, 1)
 
         returns = self._returns(variants)
         regrets = returns.max() - returns
-        temperature = TEMPERATURE * (np.sort(regrets)[n // 2] or regrets.mean() or 1.0)
+        temperature = self.tuning.temperature * (np.sort(regrets)[n // 2] or regrets.mean() or 1.0)
         weights = np.exp(-regrets / temperature)
 
         self.plan = np.einsum("n,nij->ij", weights / weights.sum(), variants)

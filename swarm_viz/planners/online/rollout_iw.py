@@ -2,23 +2,35 @@
 
 import math
 from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 
-from swarm_viz.planners.online.lookahead import MAX_DEPTH, PENDING, UNTRIED, TreeSearch
-from swarm_viz.planners.warm_start import Plan
+from swarm_viz.planners.online.hints import Plan
+from swarm_viz.planners.online.lookahead import PENDING, UNTRIED, TreeSearch, TreeTuning
 from swarm_viz.swarm.states import Array, StatesModel
 from swarm_viz.swarm.stored import stored
 
-_MAX_BYTES = 1024
-_BINS_PER_UNIT = 10
+
+@dataclass(frozen=True)
+class WidthTuning(TreeTuning):
+    """The numbers of Rollout IW.
+
+    Attributes:
+        max_coordinates: How many of an observation's coordinates count, evenly spaced.
+        bins_per_unit: How finely real values are told apart.
+    """
+
+    horizon: int = 100
+    max_coordinates: int = 1024
+    bins_per_unit: int = 10
 
 
-def features_of(observation: Array) -> Array:
-    """Return the index of each (position, value) pair. Real values are binned to tenths."""
-    values = observation.ravel()[:: math.ceil(observation.size / _MAX_BYTES)]
+def features_of(observation: Array, tuning: WidthTuning) -> Array:
+    """Return the index of each (position, value) pair, with 256 values for each position."""
+    values = observation.ravel()[:: math.ceil(observation.size / tuning.max_coordinates)]
     if values.dtype.kind == "f":
-        values = np.nan_to_num(np.floor(values * _BINS_PER_UNIT) % 256)
+        values = np.nan_to_num(np.floor(values * tuning.bins_per_unit) % 256)
     return np.asarray(np.arange(len(values)) * 256 + values.astype(np.int64) % 256)
 
 
@@ -29,7 +41,7 @@ def score_level(gain: float) -> int:
     return math.floor(math.log2(gain)) + (gain >= 1)
 
 
-@stored("RolloutIW", constants=lambda: (_MAX_BYTES, _BINS_PER_UNIT))
+@stored("RolloutIW", tuning=WidthTuning)
 class RolloutIW(TreeSearch):
     """Rolls out at random, but only through states that reach some RAM value sooner than any other.
 
@@ -37,13 +49,13 @@ class RolloutIW(TreeSearch):
     `horizon` only caps a rollout, at 100 moves by default.
     """
 
-    _default_horizon = MAX_DEPTH
+    tuning: WidthTuning = WidthTuning()
     _not_saved = TreeSearch._not_saved | {"_depths", "_solved", "_first_new"}
 
     def _decide(self, ratio: float, hint: Plan = ()) -> list[StatesModel]:
         # The least depth at which each feature has been seen, for each score level.
         self._depths: dict[int, Array] = defaultdict(
-            lambda: np.full(_MAX_BYTES * 256, MAX_DEPTH + 1, np.uint8)
+            lambda: np.full(self.tuning.max_coordinates * 256, self.tuning.max_depth + 1, np.uint8)
         )
         self._solved: set[int] = set()
         self._first_new = self._tree.nodes.n  # Nodes kept from earlier searches are not pruned.
@@ -80,4 +92,6 @@ class RolloutIW(TreeSearch):
         rewards = self._tree["cum_rewards"]
         gain = self.search.sign * float(rewards[node] - rewards[0])
         level = score_level(gain) if math.isfinite(gain) else 0
-        return self._depths[level], features_of(self._tree.nodes.env_states.observs[node])
+        return self._depths[level], features_of(
+            self._tree.nodes.env_states.observs[node], self.tuning
+        )

@@ -1,29 +1,40 @@
 """What MPPI and CEM share: a plan of a few moves, which they try in many noisy variants."""
 
 from abc import abstractmethod
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
 from gymnasium import spaces
 
-from swarm_viz.planners.controller.imagining import can_imagine, imagine
 from swarm_viz.planners.models.efforts import EffortScale
-from swarm_viz.planners.online.baseline import ATARI_HOLD_FRAMES, OnlinePlanner
-from swarm_viz.planners.warm_start import Plan
+from swarm_viz.planners.online.baseline import OnlinePlanner, OnlineTuning
+from swarm_viz.planners.online.hints import Imagine, Plan
 from swarm_viz.runs.options import PlannerOptions
 from swarm_viz.swarm.checks import whole_number
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.states import Array, StatesModel
 from swarm_viz.swarm.stored import stored
 
-HOLD = 2
-_LOSS = 1e9  # Risk aversion: no gain makes up for a lost life.
+
+@dataclass(frozen=True)
+class SamplerTuning(OnlineTuning):
+    """The numbers that MPPI and CEM share.
+
+    Attributes:
+        hold: For how many steps a continuous action is held.
+        loss: What a lost life costs. No gain makes up for it.
+        noise: The standard deviation of a variant, where 1 is half the width of the actions' box.
+    """
+
+    horizon: int = 12
+    hold: int = 2
+    loss: float = 1e9
+    noise: float = 0.5
 
 
-@stored(
-    "PlanSampler", state="hold plan", constants=lambda: (HOLD, _LOSS, PlanSampler._default_horizon)
-)
+@stored("PlanSampler", state="hold plan", tuning=SamplerTuning)
 class PlanSampler(OnlinePlanner):
     """Improves a plan by simulating variants of it, plays its first move, and keeps the rest.
 
@@ -41,7 +52,8 @@ class PlanSampler(OnlinePlanner):
             a preference for each discrete action, of which the highest is played.
     """
 
-    _default_horizon = 12
+    tuning: SamplerTuning = SamplerTuning()
+    _imagine: Imagine | None = None
     plan: Array
 
     def __init__(
@@ -68,9 +80,9 @@ class PlanSampler(OnlinePlanner):
         if hold is not None:
             self.hold = whole_number("hold", hold, 1)
         elif self.env.usual_hold is not None:
-            self.hold = max(round(ATARI_HOLD_FRAMES / self.env.frames_per_step), 1)
+            self.hold = self._atari_hold
         else:
-            self.hold = HOLD if isinstance(space, spaces.Box) else 1
+            self.hold = self.tuning.hold if isinstance(space, spaces.Box) else 1
 
     def begin(self) -> Population:
         space = self.env.action_space
@@ -78,7 +90,8 @@ class PlanSampler(OnlinePlanner):
         self.plan = np.zeros((self.horizon, int(width)))
         return super().begin()
 
-    def replan(self) -> Any:
+    def advise(self, hint: Plan, imagine: Imagine | None) -> Any:
+        self._imagine = imagine
         self._root = self.search.best  # Nothing has moved yet.
         self._shift(1 / self.hold)
         cost = self.hold * self.env.frames_per_step + self.env.frames_per_restore
@@ -101,17 +114,17 @@ class PlanSampler(OnlinePlanner):
 
     def _returns(self, plans: Array) -> Array:
         """Play `(n, horizon, width)` plans from the root, and return what each gains."""
-        if can_imagine(self.search, self._root):
+        if self._imagine is not None:
             actions = self._actions(plans.reshape(-1, plans.shape[2]), self._root)
             actions = actions.reshape(*plans.shape[:2], *actions.shape[1:])
-            gains, is_lost = imagine(self.search, self._root, actions, self.hold)
+            gains, is_lost = self._imagine(self._root, actions, self.hold)
         else:
             walkers = roots = self._root.repeat(0, len(plans))
             for rows in plans.swapaxes(0, 1):
                 walkers = self.search.move(walkers, self._actions(rows, walkers), self.hold)
             self.population = walkers
             gains, is_lost = self._gains(roots, walkers)
-        return np.asarray(gains - _LOSS * is_lost)
+        return np.asarray(gains - self.tuning.loss * is_lost)
 
     def _actions(self, rows: Array, walkers: Population) -> Array:
         """Return the action that each of the `(n, width)` rows of plans stands for."""

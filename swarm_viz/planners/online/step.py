@@ -1,18 +1,25 @@
 """Swarms that play online: look ahead from a root, move the root, and look again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any, Unpack
 
 import numpy as np
 
 from swarm_viz.planners.models.base import Model
+from swarm_viz.planners.online.base import Choice, Online
 from swarm_viz.planners.swarm import Swarm
 from swarm_viz.planners.swarm_base import SwarmOptions
 from swarm_viz.swarm.checks import choice, flag, whole_number
+from swarm_viz.swarm.decisions import Decision
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.reports import Phase
 from swarm_viz.swarm.states import Array
 from swarm_viz.swarm.stored import stored
+
+_PLAYED = {
+    "majority": Decision("played", "the most walkers of the lookahead began with this action"),
+    "best": Decision("played", "the best walker of the lookahead began with it"),
+}
 
 
 def majority(actions: Array, merits: Array) -> int:
@@ -31,18 +38,18 @@ class _SteppedSwarm(Swarm):
 
     step_epochs: int
 
-    def _look_ahead(self, epochs: int) -> Iterator[Phase]:
+    def _play_waves(self, epochs: int) -> Iterator[Phase]:
         for _ in range(epochs):
             if not self.population.alive.any() or not self.search.frames_left:
                 return
-            yield from super().play_epoch()
+            yield from Swarm.play_epoch(self)
 
     def _settings(self) -> dict[str, Any]:
         return super()._settings() | {"step_epochs": self.step_epochs}
 
 
 @stored("StepSwarm", state="step_epochs root_policy")
-class StepSwarm(_SteppedSwarm):
+class StepSwarm(Online, _SteppedSwarm):
     """Online play: search from the root, play one first move, and search again.
 
     One epoch of this planner, and so one report, is one move of the root.
@@ -55,8 +62,6 @@ class StepSwarm(_SteppedSwarm):
             `"best"` plays the best walker's.
         **options: The options of `Swarm`.
     """
-
-    _plays_online = True
 
     def __init__(
         self,
@@ -71,22 +76,25 @@ class StepSwarm(_SteppedSwarm):
         self.root_policy = choice("root_policy", root_policy, ["majority", "best"])
         super().__init__(env, model, **options)
 
-    def play_epoch(self) -> Iterator[Phase]:
-        roots = self.population = self._resized(self.population, self.n_walkers)
+    def _look_ahead(self) -> Generator[Phase, None, Choice]:
+        roots = self._resized(self.population, self.n_walkers)
+        self.population = roots
         # Clones inherit `origin`, which says whose first move they go on from.
         roots.walkers_states.update(origin=np.arange(roots.n))
-        with self.search.looking_ahead():
-            for phase in super().play_epoch():
-                first_moves = self.population.model_states
-                yield phase
-            yield from self._look_ahead(self.step_epochs - 1)
-        if not self.env.scoring.path_matters:  # The way to a point does not matter.
-            root = self.search.best
-        else:
-            origins = self.population.walkers_states.origin
-            origin = origins[self._elect(first_moves.actions[origins])]
-            root = self.search.move(roots.take([origin]), first_moves.take([origin]))
-        self.population = root.repeat(0, roots.n)
+        for phase in Swarm.play_epoch(self):
+            first_moves = self.population.model_states
+            yield phase
+        yield from self._play_waves(self.step_epochs - 1)
+
+        decision = _PLAYED[self.root_policy]
+        if not self.env.scoring.path_matters:  # It may jump straight to the best point.
+            return Choice(self.search.best, [], decision)
+        origins = self.population.walkers_states.origin
+        origin = origins[self._elect(first_moves.actions[origins])]
+        return Choice(roots.take([origin]), [first_moves.take([origin])], decision)
+
+    def _go_on_from(self, line: list[Population]) -> Population:
+        return line[-1].repeat(0, self.population.n)
 
     def _elect(self, first_actions: Array) -> int:
         # Cloning has left only living walkers, unless there are none.
@@ -133,7 +141,7 @@ class StepToBest(_SteppedSwarm):
         return population
 
     def play_epoch(self) -> Iterator[Phase]:
-        yield from self._look_ahead(self.step_epochs)
+        yield from self._play_waves(self.step_epochs)
         swarm = self.population
         leader = self.walkers.leader(swarm)
         merit = float(self.walkers.merits(swarm)[leader])

@@ -1,15 +1,22 @@
 """UCT: Monte Carlo tree search with upper confidence bounds (Kocsis and Szepesvári, 2006)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from swarm_viz.planners.online.baseline import DISCOUNT
-from swarm_viz.planners.online.lookahead import UNTRIED, TreeSearch
+from swarm_viz.planners.online.lookahead import UNTRIED, TreeSearch, TreeTuning
 from swarm_viz.swarm.stored import stored
 
-EXPLORATION = 0.5
+
+@dataclass(frozen=True)
+class UCTTuning(TreeTuning):
+    """The numbers of UCT. `exploration` weighs the confidence bound against the mean return."""
+
+    horizon: int = 6
+    exploration: float = 0.5
 
 
-@stored("UCT", constants=lambda: (EXPLORATION, UCT._default_horizon))
+@stored("UCT", tuning=UCTTuning)
 class UCT(TreeSearch):
     """Descends by UCB1 to an untried action, and values it by a random rollout of `horizon` moves.
 
@@ -17,7 +24,7 @@ class UCT(TreeSearch):
     options of `OnlinePlanner`.
     """
 
-    _default_horizon = 6
+    tuning: UCTTuning = UCTTuning()
 
     def _select(self, node: int = 0) -> int | None:
         tree = self._tree
@@ -30,7 +37,7 @@ class UCT(TreeSearch):
         visits = np.maximum(tree["visits"][children], 1)
         means = tree["returns"][children] / visits
         values = (means - means.min()) / (np.ptp(means) or 1.0)
-        bounds = values + EXPLORATION * np.sqrt(np.log(visits.sum()) / visits)
+        bounds = values + self.tuning.exploration * np.sqrt(np.log(visits.sum()) / visits)
         for child in children[np.argsort(-bounds, kind="stable")]:
             if (found := self._select(int(child))) is not None:
                 return found
@@ -42,7 +49,7 @@ class UCT(TreeSearch):
         tree = self._tree
         value = -np.abs(tree["gain"]).max(initial=1.0) if tree["lost"][node] else 0.0
         while node:
-            value = tree["gain"][node] + DISCOUNT * value
+            value = tree["gain"][node] + self.tuning.discount * value
             tree["visits"][node] += 1
             tree["returns"][node] += value
             node = tree["parent"][node]

@@ -3,11 +3,11 @@
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from swarm_viz.runs.archive import RunFileError, open_archive
 from swarm_viz.runs.checkpoints.older import PLANNERS, fingerprint_in
-from swarm_viz.runs.checkpoints.planner import Resumable
+from swarm_viz.runs.checkpoints.older_states import migrate
 from swarm_viz.runs.checkpoints.resume import check_layout, rebuild_states
 from swarm_viz.runs.checkpoints.texts import Texts
 from swarm_viz.runs.file_format import members_of, read_fields
@@ -17,14 +17,16 @@ from swarm_viz.runs.paths import SEARCH_FOLDER
 from swarm_viz.runs.run_data import RunData, recording_of
 from swarm_viz.runs.stored_scores import OtherTaskError, check_result
 from swarm_viz.runs.tables import seconds_of
-from swarm_viz.swarm.population import walkers_in
+from swarm_viz.swarm.loop import reason_to_stop
 from swarm_viz.swarm.reports import BUDGETS
-from swarm_viz.swarm.states import StatesWalkers
 from swarm_viz.tasks.batched import as_playable
 from swarm_viz.tasks.objects.codec import Decoder
 from swarm_viz.tasks.objects.digests import digest
 from swarm_viz.tasks.simulated import SimulatorEnv
 from swarm_viz.version import __version__
+
+if TYPE_CHECKING:
+    from swarm_viz.planners.runner import Runner
 
 SEARCH_VERSION = 3
 STATE, DATA = f"{SEARCH_FOLDER}state.json", f"{SEARCH_FOLDER}data.bin"
@@ -42,8 +44,11 @@ class SavedSearch:
         fingerprint: That of the search which goes on.
     """
 
-    def __init__(self, path: Path, planner: Resumable, present: Fingerprint) -> None:
-        self._path, self._planner = path, planner
+    def __init__(self, path: Path, runner: "Runner") -> None:
+        self._path = path
+        self._runner = runner
+        self._planner = planner = runner.planner
+        present = runner.fingerprint
         with open_archive(path) as archive:
             self._run = RunData(**read_fields(archive))
             if STATE not in archive:
@@ -114,23 +119,21 @@ class SavedSearch:
                 texts.keep_only(saved["texts"])
             listing = texts.restored(saved["planner"])
             state = Decoder(self._data, saved["layouts"], setup).decode(listing)
-            if saved["version"] == 1:
-                state.pop("_env_factory", None)
-            _add_unknown_outcomes(state)
+            migrate(state)
             check_layout(planner, state)
         except Exception as error:
             return str(error)[:200]
-        fresh, settings = planner.get_state(), planner.result().settings
+        fresh, settings = planner.get_state(), self._runner.result().settings
         try:
             search.bind(state["seed"], planner.random_state)
             self._replay(state)
             first = _with_users_texts(state["_first_settings"], settings)
             limits = {name: settings[name] for name in _FREE}
             planner.set_state(state | {"_first_settings": first | limits})
-            search.recorder.go_on_from(recording_of(self._run), planner.epoch, search.frames)
+            self._runner.recorder.go_on_from(recording_of(self._run), planner.epoch)
             # What is wrong inside the state should show now, before the file is written again.
-            planner.reason_to_stop()
-            members_of(planner.result())
+            reason_to_stop(planner)
+            members_of(self._runner.result())
         except OtherTaskError:
             raise
         except Exception as error:
@@ -159,7 +162,7 @@ class SavedSearch:
 
     def _carry_over(self, change: str) -> None:
         run = self._run
-        self._planner.start_search(earlier=run)
+        self._runner.begin(earlier=run)
         warnings.warn(
             f"The planner has changed since the checkpoint {self._path} was saved: {change}. The "
             f"search goes on from its best line, which scores {run.best_reward:.10g}, with its "
@@ -173,16 +176,6 @@ class SavedSearch:
             "run so far. To search anew, name another file; to go on from its best line all the "
             "same, pass it as `start`."
         )
-
-
-def _add_unknown_outcomes(state: dict[str, Any]) -> None:
-    """Give a state what formats up to 3 lack: its walkers' outcomes and decisions."""
-    state["search"].setdefault("legend", {})
-    for walkers in walkers_in(state):
-        states = walkers.walkers_states
-        if "outcomes" not in states:
-            unknown = StatesWalkers(states.n)
-            states.update(outcomes=unknown.outcomes, decisions=unknown.decisions)
 
 
 def _outlasts_a_release(key: str) -> bool:

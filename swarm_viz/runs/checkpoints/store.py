@@ -7,21 +7,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from swarm_viz.runs.archive import RunFileError, write_archive
 from swarm_viz.runs.checkpoints.lock import owning
-from swarm_viz.runs.checkpoints.planner import Resumable
 from swarm_viz.runs.checkpoints.reopen import DATA, SEARCH_VERSION, STATE, SavedSearch
 from swarm_viz.runs.checkpoints.texts import Texts
 from swarm_viz.runs.file_format import members_of
 from swarm_viz.runs.identity import outside_the_state, read_search
 from swarm_viz.runs.paths import CHECKPOINT, remove_drafts, writable_file
 from swarm_viz.runs.run_data import RunData
-from swarm_viz.swarm.reports import Phase, Report
+from swarm_viz.swarm.observer import Observer
+from swarm_viz.swarm.reports import Report
 from swarm_viz.tasks.objects.codec import Encoder
 from swarm_viz.tasks.objects.digests import digest
 from swarm_viz.tasks.simulated import SimulatorEnv
+
+if TYPE_CHECKING:
+    from swarm_viz.planners.runner import Runner
 
 MIN_SECONDS = 1.0
 # After a save, the search goes on for this many times its cost; after a copy in memory, longer.
@@ -37,38 +40,41 @@ class _Snapshot:
     data: bytearray
 
 
-class Checkpoint:
-    """Saves a planner's search now and then, and when it ends for any reason.
+class Checkpoint(Observer):
+    """Saves a search now and then, and when it ends for any reason.
 
     Only whole epochs are saved. The end of `max_frames` cuts the last epoch short, so the state
     from before that epoch is saved with the final result: a larger budget then plays it in full.
 
     Attributes:
         path: The file.
-        is_whole: Whether the planner stands between two epochs.
     """
 
-    def __init__(self, planner: Resumable, path: Path) -> None:
-        self._planner, self.path = planner, path
-        self._replays = isinstance(planner.env, SimulatorEnv)
+    def __init__(self, runner: "Runner", path: Path) -> None:
+        self.path = path
+        self._runner = runner
+        self._planner = runner.planner
+        self._replays = isinstance(self._planner.env, SimulatorEnv)
         self._texts = Texts(())
-        self._saved: SavedSearch | None = None
-        if path.exists():
-            self._saved = SavedSearch(path, planner, planner._findings["fingerprint"])
+        self._saved = SavedSearch(path, runner) if path.exists() else None
         self._setup: list[Any] = []
         self._unsaved: dict[str, str] = {}
         self._carried_over_at: int | None = None
         self._last: _Snapshot | None = None
-        self.is_whole = self._precedes_cut = self._has_warned = False
-        self._next_copy = self._next_save = 0.0
+        self._is_whole = False  # Whether the planner stands between two epochs.
+        self._precedes_cut = False
+        self._has_warned = False
+        self._next_copy = 0.0
+        self._next_save = 0.0
 
     def open(self) -> None:
         """Once the search has begun, take over the saved one, or else save the start."""
-        planner, saved = self._planner, self._saved
-        fingerprint = planner._findings["fingerprint"] if saved is None else saved.fingerprint
+        planner = self._planner
+        saved = self._saved
+        fingerprint = self._runner.fingerprint if saved is None else saved.fingerprint
         # A killed search gets no last look, so its counters and clocks must show now.
         begun, texts = read_search(planner)
-        planner._findings["fingerprint"] = fingerprint.settled(begun)
+        self._runner.fingerprint = fingerprint.settled(begun)
         self._texts = Texts(texts)
         if planner.env.spec() is None and (simulator := planner.search.env.simulator) is not None:
             planner.search.origin.enter(simulator)
@@ -78,27 +84,28 @@ class Checkpoint:
                 self._note_setup()
                 self._carried_over_at = planner.epoch
             self._next_save = time.perf_counter() + MIN_SECONDS
-        self._saved, self.is_whole = None, True
+        self._saved = None
+        self._is_whole = True
         remove_drafts(self.path)
-        self._between_epochs()
+        self._save_if_due()
 
-    def follow(self, events: Iterator[Phase | Report]) -> Iterator[Phase | Report]:
-        """Pass a search's events on, and save after an epoch if that is due."""
-        self.is_whole = False
-        for event in events:
-            if isinstance(event, Report):
-                self.is_whole = True
-                self._between_epochs()
-            yield event
-            self.is_whole = False
-        self.is_whole = True
+    def between_epochs(self) -> None:
+        self._is_whole = False
+
+    def on_epoch(self, report: Report) -> None:
+        self._is_whole = True
+        self._save_if_due()
+
+    def on_stop(self) -> None:
+        self._is_whole = True
 
     def close(self) -> None:
         """Save the last whole epoch."""
         self._has_warned = False
-        if self.is_whole and self._holds_state() and self._last is not None:
-            self._last = replace(self._last, run=self._planner.result())
-        elif self.is_whole:
+        is_whole = self._is_whole or (self._last is not None and self._planner._is_between_epochs)
+        if is_whole and self._holds_state() and self._last is not None:
+            self._last = replace(self._last, run=self._runner.result())
+        elif is_whole:
             self._copy()
         self._save()
 
@@ -115,7 +122,7 @@ class Checkpoint:
     def _holds_state(self) -> bool:
         return self._is_cut() and self._precedes_cut
 
-    def _between_epochs(self) -> None:
+    def _save_if_due(self) -> None:
         if self._holds_state():
             return
         # Time must not decide this, since it decides where a larger budget goes on from.
@@ -150,7 +157,7 @@ class Checkpoint:
                 raise
             self._warn(error)
             if self._last is not None:  # The best line can be kept, beside the earlier state.
-                self._last = replace(self._last, run=planner.result())
+                self._last = replace(self._last, run=self._runner.result())
             return
         unsaved = outside_the_state(planner, self._setup).items()
         state = {
@@ -160,7 +167,7 @@ class Checkpoint:
             "texts": self._texts.places,
             "unsaved": {digest(k): value for k, value in unsaved if self._unsaved.get(k) != value},
         }
-        self._last = _Snapshot(planner.result(), state, encoder.data)
+        self._last = _Snapshot(self._runner.result(), state, encoder.data)
 
     def _save(self) -> None:
         # Until the changed planner has played, the file stays fit for the one that wrote it.
@@ -168,7 +175,7 @@ class Checkpoint:
             return
         state = snapshot.state | {"planner": self._texts.hidden(snapshot.state["planner"])}
         listing = json.dumps(state, separators=(",", ":")).encode()
-        fingerprint = self._planner._findings["fingerprint"].without_outputs()
+        fingerprint = self._runner.fingerprint.without_outputs()
         try:
             members = members_of(replace(snapshot.run, fingerprint=fingerprint))
             members |= {STATE: listing, DATA: bytes(snapshot.data)}
@@ -183,29 +190,16 @@ class Checkpoint:
 
 
 @contextmanager
-def checkpointing(planner: Resumable) -> Iterator[Checkpoint | None]:
-    """Hold a planner's checkpoint, if it has one, and save it afterwards if it was opened."""
-    if planner.options.checkpoint is None:
+def checkpointing(runner: "Runner") -> Iterator[Checkpoint | None]:
+    """Hold a search's checkpoint, if it has one, and save it afterwards if it was opened."""
+    given = runner.planner.options.checkpoint
+    if given is None:
         yield None
         return
-    path = writable_file(planner.options.checkpoint, replaces=CHECKPOINT).absolute()
+    path = writable_file(given, replaces=CHECKPOINT).absolute()
     with owning(path):
-        checkpoint = Checkpoint(planner, path)
+        checkpoint = Checkpoint(runner, path)
         try:
             yield checkpoint
         finally:
             checkpoint.close()
-
-
-def rescue(planner: Resumable, checkpoint: Checkpoint | None, fallback: Path) -> Path:
-    """Save a search whose epoch failed before it changed anything, and return where.
-
-    That is the planner's checkpoint, or `fallback` if it has none.
-    """
-    if checkpoint is None:
-        checkpoint = Checkpoint(planner, writable_file(fallback))
-        checkpoint._texts = Texts(read_search(planner)[1])
-        checkpoint._note_setup()
-    checkpoint.is_whole = True
-    checkpoint.close()
-    return checkpoint.path

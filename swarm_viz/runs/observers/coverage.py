@@ -5,8 +5,11 @@ import math
 import numpy as np
 
 from swarm_viz.runs.recording import PLACES, Table
+from swarm_viz.runs.searches.points import PointSearch
+from swarm_viz.swarm.observer import Observer
+from swarm_viz.swarm.population import Population
+from swarm_viz.swarm.search import Search
 from swarm_viz.swarm.states import Array
-from swarm_viz.tasks.functions.bounds import Bounds
 
 _CODES = 4096
 _MAX_COORDINATES = PLACES // _CODES
@@ -41,25 +44,25 @@ def places_of(observs: Array) -> Array:
     return np.asarray(codes)
 
 
-class Coverage:
-    """Notes when each place was first seen.
+class Coverage(Observer):
+    """Notes when each place was first seen. Each side of a function's box has `_CELLS` places."""
 
-    Attributes:
-        bounds: A function's box. Each of its sides is cut into `_CELLS`.
-    """
+    def __init__(self, search: Search) -> None:
+        self._search = search
+        self._bounds = search.env.bounds if isinstance(search, PointSearch) else None
+        self._clear()
 
-    def __init__(self, bounds: Bounds | None = None) -> None:
-        self.bounds = bounds
+    def _clear(self) -> None:
         self._seen = np.zeros(PLACES, bool)
         self._found = {"place": np.zeros(0, np.int64), "frames": np.zeros(0, np.int64)}
         self._waiting: list[Array] = []
         self._frames: list[int] = []
         self._bytes = 0
 
-    def add(self, observs: Array, frames: int) -> None:
-        """Take a batch of observations, and the frames that have been spent with it."""
+    def on_move(self, moved: Population) -> None:
+        observs = moved.env_states.observs
         self._waiting.append(observs)
-        self._frames.append(frames)
+        self._frames.append(self._search.frames)
         self._bytes += observs.nbytes
         if self._bytes > _WAITING_BYTES or len(self._frames) > _WAITING_BATCHES:
             self._count()
@@ -72,6 +75,12 @@ class Coverage:
         self._seen[places] = True
         new = {"place": places, "frames": times[first]}
         self._found = {k: np.append(old, new[k][is_new]) for k, old in self._found.items()}
+
+    def go_on_from(self, places: Table) -> None:
+        """Take over what a checkpoint had `found`, as far as its search has got."""
+        self._clear()
+        is_past = places["frames"] <= self._search.frames
+        self.include(places["place"][is_past], places["frames"][is_past])
 
     def found(self) -> Table:
         """Return each `place` so far, and the `frames` after which it was first seen."""
@@ -95,10 +104,11 @@ class Coverage:
             self.include(places.ravel()[new], np.array(frames)[batch])
 
     def _cells(self, observs: Array, coordinates: slice) -> Array:
-        if self.bounds is None:
+        if self._bounds is None:
             return observs
         low, high = (
-            edge.ravel()[coordinates].astype(float) for edge in (self.bounds.low, self.bounds.high)
+            edge.ravel()[coordinates].astype(float)
+            for edge in (self._bounds.low, self._bounds.high)
         )
         with np.errstate(all="ignore"):
             shares = np.nan_to_num((observs - low) / (high - low))

@@ -6,17 +6,19 @@ budget goes to choosing among the last best points, and to a mean of fresh value
 """
 
 import math
-from collections.abc import Iterator
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from swarm_viz.runs.observers.final_check import FinalCheck
+from swarm_viz.runs.searches.points import PointSearch
 from swarm_viz.swarm.population import Population
-from swarm_viz.swarm.reports import Phase, Report
-from swarm_viz.swarm.search import Search
 from swarm_viz.swarm.states import Array
-from swarm_viz.tasks.functions.function import Function
 from swarm_viz.tasks.functions.objective import OWN_ROW_ONLY, is_close, is_same
+
+if TYPE_CHECKING:
+    from swarm_viz.planners.runner import Runner
 
 _REPEATS = 8  # A function that fails now and then may well do so twice.
 _FRAMES_PER_REPEAT = 50
@@ -28,69 +30,79 @@ _DRAWS_FOR_A_SPREAD = 4
 _DRAWS_AT_THE_LIMIT = 32
 
 
-class FinalValue:
+class FinalValue(FinalCheck):
     """The check of a function's best point. Making it pays for one evaluation in advance."""
 
-    def __init__(self, search: Search) -> None:
-        self._applies = isinstance(search.env, Function) and search.env.may_be_noisy
+    def __init__(self, runner: "Runner") -> None:
+        super().__init__(runner)
+        search = self._search
+        self._applies = search.env.may_be_noisy
         self._first_batch = max(search.frames, 1)
+        self._dearest_epoch = self._first_batch
+        self._frames_before_epoch: int | None = None
         self._prepaid = 0
         self._is_repeatable = False
         self._checked: Population | None = None
         self._fresh = np.zeros(0)
-        if self._applies and not _function(search).exact and search.frames > 0:
+        if self._applies and not search.env.exact and search.frames > 0:
             self._prepay(search)
 
-    def follow(self, search: Search, events: Iterator[Phase | Report]) -> Iterator[Phase | Report]:
-        """Pass a search's events on, and between epochs look for noise while budget is left."""
+    def between_epochs(self) -> None:
+        """Look for noise while budget is left."""
         if not self._applies:
-            yield from events
             return
-        # A resumed search repeats its best point anew, where an unbroken one would.
-        search.frames -= search.repeats
-        search.repeats = 0
-        dearest = self._first_batch
-        self._between_epochs(search, dearest)
-        before = search.frames
-        for event in events:
-            yield event
-            if isinstance(event, Report):
-                dearest = max(dearest, search.frames - before)
-                self._between_epochs(search, dearest)
-                before = search.frames
+        search = self._search
+        if self._frames_before_epoch is None:
+            search.refund_repeats()  # It may have been resumed.
+        else:
+            cost = search.frames - self._frames_before_epoch
+            self._dearest_epoch = max(self._dearest_epoch, cost)
+        self._look_for_noise(search, self._dearest_epoch)
+        self._frames_before_epoch = search.frames
 
-    def confirm(self, search: Search) -> None:
+    def confirm(self, is_interrupted: bool) -> None:
         """Give the best point its own value, or the mean of its values.
 
         Raises:
             ValueError: If its value in the search depended on the other points of its batch.
         """
+        if is_interrupted:  # An interrupt waits for no function.
+            return
+        search = self._search
         if self._applies and not np.isnan(search.best_reward):
             self._check(search)
             self._average(search, max(_draws_for(search.frames), _LEAST_DRAWS))
+        self._runner.findings["confirmed"] = True
 
-    def _between_epochs(self, search: Search, dearest: int) -> None:
+    @property
+    def _search(self) -> PointSearch:
+        search = self._runner.planner.search
+        assert isinstance(search, PointSearch)
+        return search
+
+    def _look_for_noise(self, search: PointSearch, dearest: int) -> None:
         if np.isnan(search.best_reward):
             return
-        if _reaches_limit(search, search.best_reward):
+        if search.reaches_reward_limit(search.best_reward):
             self._check(search)
             self._test_at_the_limit(search)
-        budget = search.options.max_frames
+        budget = search.limits.max_frames
         # Swarms double, so the next epoch may cost twice as much as any before it.
         if not budget or search.frames_left > min(_draws_for(budget) + 2 * dearest, budget / 2):
             return
-        function = _function(search)
+        function = search.env
         if self._checked is None and (_is_coarse(search) or not function.repeats_first_batch):
             self._check(search)
             if not (self._is_repeatable or function.exact):
                 self._prepay(search)  # The last best point will need its own value too.
         self._average(search, budget)
 
-    def _check(self, search: Search) -> None:
+    def _check(self, search: PointSearch) -> None:
         """Evaluate the best point alone, and mark the search if the function proves noisy."""
         if search.standard_error or self._is_repeatable or search.best is self._checked:
             return
-        function, found = _function(search), search.best_reward
+        function = search.env
+        found = search.best_reward
         self._fresh = self._draw(search, _best_point(search), 1)
         if len(self._fresh) == 0:
             return
@@ -102,34 +114,35 @@ class FinalValue:
         elif function.gets_batches and not function.exact and np.isfinite(own):
             self._tell_batch_from_noise(search, own)
         else:
-            search.standard_error = math.inf
+            search.note_noise()
         self._checked = search.best
 
-    def _rule_out_chance(self, search: Search) -> None:
+    def _rule_out_chance(self, search: PointSearch) -> None:
         """Counts and shares can repeat by chance, so they must do so more than once."""
-        budget = search.options.max_frames or search.frames
+        budget = search.limits.max_frames or search.frames
         more = min(_REPEATS - 1, budget // _FRAMES_PER_REPEAT) if _is_coarse(search) else 0
         self._fresh = np.append(self._fresh, self._draw(search, _best_point(search), more))
         if (self._fresh == search.best_reward).all():
             self._is_repeatable = True
-            search.repeats = len(self._fresh) - 1
+            search.note_repeats(len(self._fresh) - 1)
         else:
-            search.standard_error = math.inf
+            search.note_noise()
 
-    def _tell_batch_from_noise(self, search: Search, own: float) -> None:
+    def _tell_batch_from_noise(self, search: PointSearch, own: float) -> None:
         """Find out why the best point has the value `own` alone, and had another in its batch."""
-        function, found = _function(search), search.best_reward
+        function = search.env
+        found = search.best_reward
         is_rounding = is_close(own, found, search.trajectory()["score"].to_numpy())
         repeats = int(not function.repeats_first_batch) if is_rounding else _REPEATS
         for _ in range(repeats):
             self._fresh = np.append(self._fresh, self._draw(search, _best_point(search), 1))
             if self._fresh[-1] != own:
-                search.standard_error = math.inf
+                search.note_noise()
                 return
         if is_rounding:
             search.correct_best(own)
         elif len(self._fresh) <= _REPEATS:  # The budget has left the question open.
-            search.standard_error = math.inf
+            search.note_noise()
         else:
             search.correct_best(own)
             raise ValueError(
@@ -137,20 +150,20 @@ class FinalValue:
                 f"{own!r} for it alone, so the search was misled. {OWN_ROW_ONLY}"
             )
 
-    def _test_at_the_limit(self, search: Search) -> None:
+    def _test_at_the_limit(self, search: PointSearch) -> None:
         """Let a noisy value end the search only if fresh ones reach `reward_limit` too."""
         if search.standard_error != math.inf:
             return
         values = np.zeros(0)
         for _ in range(int(min(_DRAWS_AT_THE_LIMIT, search.frames_left / 4)) // 2):
             values = np.append(values, _finite(self._draw(search, _best_point(search), 2)))
-            if len(values) and not _reaches_limit(search, values.mean()):
+            if len(values) and not search.reaches_reward_limit(values.mean()):
                 break
         if len(values):
             margin = 2 * values.std() / math.sqrt(len(values))
             search.correct_best(values.mean() - search.sign * margin)
 
-    def _average(self, search: Search, most: int) -> None:
+    def _average(self, search: PointSearch, most: int) -> None:
         """Replace a lucky result by a mean, in at most `most` evaluations."""
         if search.standard_error != math.inf:
             return
@@ -165,7 +178,7 @@ class FinalValue:
         if len(values) == 0:
             if len(draws) >= _LEAST_DRAWS:
                 raise ValueError(
-                    f"{_function(search).name} gave {lucky!r} at the best point, and now has no "
+                    f"{search.env.name} gave {lucky!r} at the best point, and now has no "
                     f"finite value there in {len(draws)} tries. Check what it keeps between calls."
                 )
             return
@@ -173,9 +186,9 @@ class FinalValue:
         search.correct_best(values[0] + np.mean(values - values[0]), point)
         if len(values) >= _DRAWS_FOR_A_SPREAD:  # Rare noise may show only in the lucky value.
             spread = np.std(np.append(values, lucky) - lucky, ddof=1)
-            search.standard_error = float(spread / math.sqrt(len(values)))
+            search.note_noise(float(spread / math.sqrt(len(values))))
 
-    def _choose(self, search: Search, n: int) -> tuple[Array, float]:
+    def _choose(self, search: PointSearch, n: int) -> tuple[Array, float]:
         """Return the best of the last best points, by successive halving in `n` evaluations."""
         finalists = search.last_best_points(_FINALISTS)
         rounds = math.ceil(math.log2(len(finalists)))
@@ -192,9 +205,9 @@ class FinalValue:
             seen = {index: seen[index] for index in better}
         return finalists[next(iter(seen))]
 
-    def _draw(self, search: Search, point: Array, n: int) -> Array:
+    def _draw(self, search: PointSearch, point: Array, n: int) -> Array:
         """Evaluate a point `n` times, or as often as the budget allows."""
-        function = _function(search)
+        function = search.env
         n = int(min(n, search.frames_left + self._prepaid))
         # The points of one call may share their noise, and workers have copies of its generator.
         size = self._first_batch if function.exact else 1
@@ -202,22 +215,17 @@ class FinalValue:
         for done in range(0, n, size):
             count = min(size, n - done)
             values.append(function.evaluate([point] * count))
-            search.frames += count - self._prepaid
+            search.spend(count - self._prepaid)
             self._prepaid = 0
         return np.concatenate(values)
 
-    def _prepay(self, search: Search) -> None:
+    def _prepay(self, search: PointSearch) -> None:
         if search.frames_left and not self._prepaid:
             self._prepaid = 1
-            search.frames += 1
+            search.spend(1)
 
 
-def _function(search: Search) -> Function:
-    assert isinstance(search.env, Function)
-    return search.env
-
-
-def _is_coarse(search: Search) -> bool:
+def _is_coarse(search: PointSearch) -> bool:
     """Whether the first best values lie on one grid, as counts and shares do in any units."""
     first, *later = (value for _, value in search.first_best_points(_FINALISTS))
     gains = [value - first for value in later if value != first]
@@ -231,7 +239,7 @@ def _is_simple(number: float) -> bool:
     return math.isclose(number, Fraction(number).limit_denominator(_FINEST), rel_tol=1e-12)
 
 
-def _best_point(search: Search) -> Array:
+def _best_point(search: PointSearch) -> Array:
     return search.last_best_points(1)[0][0]
 
 
@@ -242,8 +250,3 @@ def _draws_for(frames: int) -> int:
 def _finite(values: Array) -> Array:
     """Leave out the evaluations that failed."""
     return np.asarray(values[np.isfinite(values)])
-
-
-def _reaches_limit(search: Search, value: float) -> bool:
-    limit = search.options.reward_limit
-    return limit is not None and search.sign * value >= search.sign * limit

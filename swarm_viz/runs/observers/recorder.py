@@ -18,17 +18,20 @@ from swarm_viz.runs.recording import (
     kept_rows,
     sample_of,
 )
-from swarm_viz.swarm.decisions import Legend
+from swarm_viz.runs.searches.points import PointSearch
+from swarm_viz.swarm.observer import Observer
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.reports import Report
-from swarm_viz.swarm.scoring import Scoring
+from swarm_viz.swarm.search import Search
 from swarm_viz.swarm.states import Array
 from swarm_viz.swarm.tree import Tree
-from swarm_viz.tasks.functions.bounds import Bounds
 
 MOVES_OF_A_MOMENT = 320
 # A moment keeps the walkers of the epochs before it too, so that dead branches have figures.
-_FEWEST_EPOCHS, _MOST_EPOCHS, _ENOUGH_WALKERS = 4, 16, 160
+_FEWEST_EPOCHS = 4
+_MOST_EPOCHS = 16
+_ENOUGH_WALKERS = 160
+_MOST_BYTES_OF_AN_EPOCH = 2**17
 _MAX_FIELDS = 80
 # A function's swarm does most of its moving early, so its moments lie ever further apart.
 _GROWTH_OF_POINTS = 0.06
@@ -46,92 +49,90 @@ class _Epoch(NamedTuple):
     best_node: int
 
 
-class Recorder:
-    """Keeps every epoch at first. Whenever it has too many, it drops every other one.
+class Recorder(Observer):
+    """Keeps every epoch of a search at first. Whenever it has too many, it drops every other one.
 
     Attributes:
         coverage: The places that the search has reached.
-        spared_moves: How many of the latest moves the tree keeps, dead or not.
+        last_report: That of the latest epoch.
     """
 
-    def __init__(self, scoring: Scoring, bounds: Bounds | None = None) -> None:
-        self.coverage, self.spared_moves = Coverage(bounds), MOVES_OF_A_MOMENT
-        self._growth = 0.0 if scoring.path_matters else _GROWTH_OF_POINTS
+    def __init__(self, search: Search) -> None:
+        self.coverage = Coverage(search)
+        self.last_report: Report | None = None
+        self._search = search
+        self._growth = _GROWTH_OF_POINTS if isinstance(search, PointSearch) else 0.0
         self._recent: deque[_Epoch] = deque(maxlen=_MOST_EPOCHS + 1)
         self._moments: list[Moment] = []
         self._walkers: dict[int, Table] = {}
         self._observs: dict[int, Array] = {}
-        self._gap = self._due = 1
+        self._gap = 1
+        self._due = 1
 
-    def note(self, report: Report, tree: Tree, best: Population) -> None:
-        """Take in an epoch."""
-        walkers, ends = report.population.walkers_states, report.population.env_states
-        fields, oobs, observs = vars(walkers).copy(), ends.oobs, ends.observs
-        if report.n_walkers > MAX_WALKERS or observs.nbytes > 2**17:
-            fields, oobs, observs = _thinned(report.population)
-        best_node = best.walkers_states.nodes[0]
+    def on_epoch(self, report: Report) -> None:
+        self.last_report = report
+        walkers = report.population
+        fields = vars(walkers.walkers_states).copy()
+        oobs = walkers.env_states.oobs
+        observs = walkers.env_states.observs
+        if walkers.n > MAX_WALKERS or observs.nbytes > _MOST_BYTES_OF_AN_EPOCH:
+            fields, oobs, observs = _thinned(walkers)
+        tree = self._search.tree
+        best_node = self._search.best.walkers_states.nodes[0]
         self._recent.append(_Epoch(report.epoch, fields, oobs, observs, tree.newest, best_node))
         if report.epoch >= self._due:
             self._keep(tree)
             self._thin()
 
-    def nodes(self, tree: Tree) -> list[Array]:
-        """Return the ids of the moves that the tree must keep."""
-        ids, moments = (
-            tree["id"],
-            np.array(self._moments, np.int64).reshape(-1, len(Moment._fields)),
-        )
-        spans = zip(
-            ids.searchsorted(moments[:, 2]), ids.searchsorted(moments[:, 3] + 1), strict=True
-        )
+    def nodes_to_keep(self, tree: Tree) -> list[Array]:
+        ids = tree["id"]
+        starts = ids.searchsorted([moment.first_node for moment in self._moments])
+        ends = ids.searchsorted([moment.last_node + 1 for moment in self._moments])
         return [
-            *(ids[start:end] for start, end in spans),
+            *(ids[start:end] for start, end in zip(starts, ends, strict=True)),
             *(self._walkers[moment.epoch]["nodes"] for moment in self._moments),
-            *(moments[:, 4], ids[-self.spared_moves :]),
+            np.array([moment.best_node for moment in self._moments], np.int64),
+            ids[-MOVES_OF_A_MOMENT:],
         ]
 
     def recent_walkers(self) -> list[Table]:
         """Return the figures of the walkers of the last few epochs."""
         return [_table_of(epoch) for epoch in self._window()]
 
-    def snapshot(
-        self, tree: Tree, legend: Legend, islands: pd.DataFrame | None
-    ) -> Callable[[], Recording] | None:
+    def snapshot(self, islands: pd.DataFrame | None) -> Callable[[], Recording] | None:
         """Return a function that gives the recording as it is now; None before any epoch."""
-        now, columns = copy.copy(self), tree.columns
-        now._moments, now._walkers = list(self._moments), dict(self._walkers)
+        search = self._search
+        now = copy.copy(self)
+        now._moments = list(self._moments)
+        now._walkers = dict(self._walkers)
         now._observs = dict(self._observs)
-        if self._recent and (
-            not self._moments or self._moments[-1].epoch < self._recent[-1].number
-        ):
-            now._keep(tree)
+        last_kept = self._moments[-1].epoch if self._moments else 0
+        if self._recent and last_kept < self._recent[-1].number:
+            now._keep(search.tree)
         if not now._moments:
             return None
-        table = {} if islands is None else {str(name): islands[name].to_numpy() for name in islands}
-        places = self.coverage.found()
-        return _Later(
-            Recording(
-                now._moments,
-                now._walkers,
-                now._observs,
-                Tree.of(columns),
-                places,
-                table,
-                dict(legend),
-            )
+        whole = Recording(
+            moments=now._moments,
+            walkers=now._walkers,
+            observs=now._observs,
+            tree=Tree.of(search.tree.columns),
+            places=self.coverage.found(),
+            islands={} if islands is None else {str(k): islands[k].to_numpy() for k in islands},
+            legend=dict(search.legend),
         )
+        return _Later(whole)
 
-    def go_on_from(self, recording: Recording | None, epoch: int, frames: int) -> None:
+    def go_on_from(self, recording: Recording | None, epoch: int) -> None:
         """Take over a checkpoint's recording, as far as its search has got."""
         if recording is None:
             return
         self._moments = [moment for moment in recording.moments if moment.epoch <= epoch]
-        self._walkers, self._observs = dict(recording.walkers), dict(recording.observs)
+        self._walkers = dict(recording.walkers)
+        self._observs = dict(recording.observs)
         self._forget_the_unused()
         self._gap = 1 if self._growth else max(epoch // max(len(self._moments), 1), 1)
-        self._due, is_past = epoch + 1, recording.places["frames"] <= frames
-        self.coverage = Coverage(self.coverage.bounds)
-        self.coverage.include(*(recording.places[name][is_past] for name in ("place", "frames")))
+        self._due = epoch + 1
+        self.coverage.go_on_from(recording.places)
 
     def _window(self) -> list[_Epoch]:
         if not self._recent:

@@ -18,11 +18,6 @@ from swarm_viz.tasks.simulators.global_luck import seeded_globals
 Transition = tuple[Any, float, bool, bool, dict[str, Any]]
 
 
-def action_dtype(space: Space[Any]) -> type:
-    """Return the type in which walkers keep their actions."""
-    return np.float64 if np.dtype(space.dtype).kind == "f" else np.int64
-
-
 def mask_of(space: Space[Any], info: Mapping[str, Any]) -> Array | None:
     """Return which discrete actions an info allows; None if it does not say."""
     if (mask := info.get("action_mask")) is None:

@@ -7,7 +7,8 @@ import numpy as np
 
 from swarm_viz.swarm.checks import whole_number
 from swarm_viz.swarm.states import Array, States, StatesEnv, StatesModel, pop_field, unchecked
-from swarm_viz.tasks.simulators.base import Simulator, Transition, action_dtype
+from swarm_viz.swarm.world import action_dtype
+from swarm_viz.tasks.simulators.base import Simulator, Transition
 from swarm_viz.tasks.simulators.batches import detached, start_episode
 from swarm_viz.tasks.simulators.field_names import (
     complete_fields,

@@ -8,8 +8,8 @@ from typing import Any, Self
 import holoviews as hv
 import panel as pn
 
+from swarm_viz.runs.observers.bars import showing_checks
 from swarm_viz.runs.observers.interrupts import gentle_interrupts
-from swarm_viz.runs.observers.reporting import showing_checks
 from swarm_viz.runs.progress import in_notebook
 from swarm_viz.runs.run import Run
 from swarm_viz.swarm.checks import choice, flag, whole_number
@@ -132,9 +132,8 @@ class Dashboard:
             elif isinstance(event, Report) and self.feed.take(event):
                 draw(everything=False)
 
-        if pace is not None and pace.shows_phases:
-            return self.planner.run(on_report=show, on_phase=show)
-        return self.planner.run(on_report=show)
+        on_phase = show if pace is not None and pace.shows_phases else None
+        return self.planner.run(on_report=show, on_phase=on_phase, observers=[self.feed.film])
 
     def start(self, *, paused: bool = False) -> Self:
         """Search in the background, with buttons and sliders, and return at once.

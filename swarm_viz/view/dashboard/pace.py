@@ -66,6 +66,6 @@ class Pace:
     def wait(self) -> None:
         """Block until the search may go on, or is asked to stop."""
         planner = self._feed.planner
-        while (left := self.seconds_left) > 0 and not planner._asked_to_stop:
+        while (left := self.seconds_left) > 0 and not planner.is_stopping:
             time.sleep(min(left, _NAP_SECONDS))
         planner.clock.resume()

@@ -9,7 +9,7 @@ import holoviews as hv
 
 from swarm_viz import plots
 from swarm_viz.compat import unsubscribe
-from swarm_viz.planners.base import Planner
+from swarm_viz.planners.base import Planner, runner_of
 from swarm_viz.planners.islands.planner import DistributedSwarm
 from swarm_viz.runs.run import Run
 from swarm_viz.runs.run_data import FORESEEN_LUCK
@@ -123,7 +123,7 @@ class View:
                 remarks = [note.rstrip(".")]
                 if not planner.search.best.env_states.terminals[0]:
                     remarks.append("episode unfinished")
-                if planner._findings.get("foresaw_luck"):
+                if runner_of(planner).findings.get("foresaw_luck"):
                     remarks.append(FORESEEN_LUCK)
                 note = "; ".join(remarks)
             is_complete = reason not in (None, StopReason.INTERRUPTED)

@@ -5,6 +5,7 @@ from typing import Any
 import holoviews as hv
 import numpy as np
 
+from swarm_viz.planners.base import runner_of
 from swarm_viz.runs.recording import Table, spread
 from swarm_viz.runs.run import Run
 from swarm_viz.view.display.sketch import Sketch
@@ -35,7 +36,7 @@ def coverage(source: Feed | Run, *, title: str = "Coverage") -> Plot:
             return drawn(recording_in(source).places, source.frames)
         if scene is None:
             return drawn({"frames": np.zeros(0, int)}, 0)
-        return drawn(source.planner.search.recorder.coverage.found(), source.planner.frames)
+        return drawn(runner_of(source.planner).recorder.coverage.found(), source.planner.frames)
 
     style = {"color": GREEN, "line_width": 2.5, "tools": ["hover"]}
     sketch = Sketch(layers, [style], {"title": title}, cursor=("frames",))

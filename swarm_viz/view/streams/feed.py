@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from swarm_viz.planners.base import Planner
+from swarm_viz.planners.base import Planner, runner_of
 from swarm_viz.planners.choose import as_planner
 from swarm_viz.runs.observers.recorder import MOVES_OF_A_MOMENT, table_of
 from swarm_viz.runs.run import Run
@@ -57,7 +57,7 @@ class Feed:
         """Search until a limit is reached, and return the result. An interrupt returns it early."""
         self.begin()
         try:
-            return self.planner.run(progress=progress, on_report=self.take)
+            return self.planner.run(progress=progress, on_report=self.take, observers=[self.film])
         finally:
             self.finish()
 
@@ -133,7 +133,7 @@ class Feed:
         walkers = planner.population if phase or not self._report else self._report.population
         position = search.scoring.position(search.best)
         node = int(search.best.walkers_states.nodes[0])
-        figures = search.recorder.recent_walkers()
+        figures = runner_of(planner).recorder.recent_walkers()
         if phase or not figures:
             figures.append(table_of(walkers))
         tree = Tree.of(search.tree.columns)

@@ -8,8 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from swarm_viz.planners.base import Planner
+from swarm_viz.swarm.observer import Observer
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.search import Search
+from swarm_viz.swarm.states import Array
+from swarm_viz.swarm.tree import Tree
 from swarm_viz.view.display.film import PICTURES_PER_SECOND, Shot
 from swarm_viz.view.display.notebook import LivePipe
 from swarm_viz.view.streams.futures_film import SPARED_MOVES, FuturesFilm
@@ -24,7 +27,7 @@ _REMEMBERED_EPOCHS = 50_000
 _TIME_SHARE = 0.2
 
 
-class Film:
+class Film(Observer):
     """Plays a search's best line for those who watch it.
 
     Args:
@@ -54,9 +57,12 @@ class Film:
         """Learn of the end of an epoch, and of the walkers that moved in it."""
         self._epochs.append((search.tree.newest, search.frames))
         if self._works and self.futures.is_watched:
-            search.recorder.spared_moves = SPARED_MOVES
             with self._guarded():
                 self.futures.note(walkers)
+
+    def nodes_to_keep(self, tree: Tree) -> list[Array]:
+        """Return the latest moves, dead ones too, if their trails are being drawn."""
+        return [tree["id"][-SPARED_MOVES:]] if self._works and self.futures.is_watched else []
 
     def play(self, planner: Planner, scene: Scene | None) -> None:
         """Send the pictures that are due. With a scene, first see where the search has got."""

@@ -66,7 +66,8 @@ class Quantities:
     """
 
     def __init__(self, track: Mapping[str, Source] | None, shaping: Shaping | None) -> None:
-        self._sources, self._shaping = track or {}, shaping
+        self._sources = track or {}
+        self._shaping = shaping
         self.names = list(self._sources)
 
     def check_functions(self, start: StatesEnv) -> None:

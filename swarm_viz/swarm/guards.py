@@ -1,13 +1,10 @@
 """Clear errors for the mistakes that are easy to make in a planner of one's own."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.reports import Phase
-
-_RESERVED = ("history", "options", "clock", "search")
 
 
 def checked_walkers(planner: object, method: str, value: Any) -> Population:
@@ -26,16 +23,3 @@ def checked_phases(planner: object, phases: Iterator[Phase]) -> Iterator[Phase]:
         if isinstance(phase, Population):
             raise TypeError(f"{type(planner).__name__}.play_epoch must return walkers, not yield.")
         yield phase
-
-
-@contextmanager
-def keeping_its_books(planner: object) -> Iterator[None]:
-    """Refuse a `begin` that sets an attribute which `Planner` uses itself."""
-    books = {name: vars(planner)[name] for name in _RESERVED}
-    yield
-    if replaced := [name for name in _RESERVED if vars(planner)[name] is not books[name]]:
-        vars(planner).update(books)
-        raise TypeError(
-            f"{type(planner).__name__}.begin sets self.{replaced[0]}, which Planner uses itself. "
-            "Choose another name."
-        )

@@ -1,0 +1,1 @@
+"""Searches on users' tasks: where they start, and what their result is."""

@@ -1,0 +1,65 @@
+"""What the loop asks of a planner."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from swarm_viz.swarm.limits import Stopwatch
+from swarm_viz.swarm.population import Population
+from swarm_viz.swarm.reports import Phase, StopReason
+from swarm_viz.swarm.search import Search
+from swarm_viz.swarm.stateful import Stateful
+
+
+class Algorithm(Stateful, ABC):
+    """The rules of a planner: where its walkers begin, and what they do in one epoch.
+
+    It spends frames only through `self.search.move`, and draws only from `self.random_state`.
+    Whoever runs it gives it those two, and a `clock`. The loop keeps the other attributes.
+
+    Attributes:
+        search: Gives the first walkers, moves walkers, and keeps the best line.
+        random_state: The one generator behind the whole search.
+        population: The present walkers.
+        epoch: How many epochs the search has finished.
+        clock: The time that it has taken.
+        stop_reason: Why it ended; None until it has.
+    """
+
+    search: Search
+    random_state: np.random.Generator
+    population: Population
+    epoch: int = 0
+    clock: Stopwatch
+    stop_reason: StopReason | None = None
+    _asked_to_stop = False
+
+    def begin(self) -> Population:
+        """Set up a new search, and return its first walkers, from `self.search.start`."""
+        return self.search.start(1)
+
+    @abstractmethod
+    def play_epoch(self) -> Population | Iterator[Phase]:
+        """Play one epoch, and return the walkers to report. They become `self.population`.
+
+        To show the phases of an epoch, write it as a generator: set `self.population`, and yield
+        each `Phase` as it ends. The report shows the population as it stood at the last yield.
+        """
+
+    def dead_end(self) -> StopReason | None:
+        """Say why no walker can go on, or return None if one can."""
+        if self.population.alive.any():
+            return None
+        if self.population.env_states.truncations.any():
+            return StopReason.FINISHED
+        return StopReason.ALL_DEAD
+
+    def stop(self) -> None:
+        """End the search after the present epoch."""
+        self._asked_to_stop = True
+
+    @property
+    def is_stopping(self) -> bool:
+        """Whether `stop` has been called."""
+        return self._asked_to_stop
