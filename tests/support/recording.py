@@ -1,4 +1,4 @@
-"""A transport that keeps its news, for tests that need no browser."""
+"""A transport that keeps its messages, for tests that need no browser."""
 
 import json
 
@@ -10,9 +10,9 @@ class Recording(Transport):
         super().__init__(layout)
         self.texts = []
 
-    def _send(self, news):
-        self.texts.append(news)
+    def _send(self, message):
+        self.texts.append(message)
 
     @property
-    def news(self):
+    def messages(self):
         return [json.loads(text) for text in self.texts]

@@ -25,7 +25,7 @@ class Driver:
         is_paused: Whether it has been told to wait.
         phase: The phase that has just ended; None between epochs.
         error: What the search raised, if it did.
-        on_news: Called when there is something to draw, with whether the search is waiting.
+        on_change: Called when there is something to draw, with whether the search is waiting.
         on_end: Called once, when the search has ended.
     """
 
@@ -34,7 +34,7 @@ class Driver:
         self.feed, self.is_paused, self.is_done = feed, paused, False
         self.phase: Phase | None = None
         self.error: Exception | None = None
-        self.on_news: Callable[[bool], None] = lambda _waiting: None
+        self.on_change: Callable[[bool], None] = lambda _waiting: None
         self.on_end: Callable[[], None] = lambda: None
         self._steps: list[str] = []
         self._is_stopping = self._is_waiting = self._has_begun = False
@@ -121,11 +121,11 @@ class Driver:
         for event in self._events:
             self.phase = None if isinstance(event, Report) else event
             if pace is not None:
-                pace.show(event, self.on_news)
+                pace.show(event, self.on_change)
             elif isinstance(event, Report) and self.is_paused:
                 self.feed.note(event)
             elif isinstance(event, Report) and self.feed.take(event):
-                self.on_news(False)
+                self.on_change(False)
             if isinstance(event, Report) == (unit == "epoch"):
                 return True
         return False
@@ -135,7 +135,7 @@ class Driver:
             self._is_waiting = True
             self.feed.planner.clock.pause()
             self.feed.hold(self.phase)
-            self.on_news(True)
+            self.on_change(True)
 
     def _end(self) -> None:
         if not self.is_done:
@@ -149,4 +149,4 @@ class Driver:
             finally:
                 self.on_end()
                 # A dashboard that is kept for its result must not keep its plots fed.
-                self.on_news, self.on_end = lambda _waiting: None, lambda: None
+                self.on_change, self.on_end = lambda _waiting: None, lambda: None

@@ -11,7 +11,7 @@ from swarm_viz.view.dashboard.replay_viewer import ReplayViewer
 
 
 def offer(command: str, run: Run) -> dict[str, Any]:
-    """Return the news that brings a run's "replay" or its "file", or says why there is none."""
+    """Return the message that brings a run's "replay" or its "file", or says why there is none."""
     try:
         content = {"markup": ReplayViewer(run).markup()} if command == "replay" else _file(run)
     except Exception as error:  # A visitor cannot see the server's log.

@@ -44,7 +44,7 @@ class Pace:
 
         Args:
             event: A phase, or an epoch's report.
-            draw: Called if there is news, with whether all of it must show now.
+            draw: Called if something has changed, with whether all of it must show now.
         """
         feed, is_report = self._feed, isinstance(event, Report)
         if isinstance(event, Report) and self._shows_epochs:

@@ -61,7 +61,7 @@ class Session:
         if is_shown or self._transports:
             self._open_view()
         running[self.feed.planner] = driver
-        driver.on_news, driver.on_end = self._draw, self._end
+        driver.on_change, driver.on_end = self._draw, self._end
         driver.start()
         if not driver.is_done:
             self._draw(everything=True)

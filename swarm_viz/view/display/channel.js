@@ -1,12 +1,12 @@
-// Ties a widget to the box from which a view takes its news. See live.js.
-function connect(place, { get, onNews, reply }) {
+// Ties a widget to the box from which a view takes its messages. See live.js.
+function connect(place, { get, onMessage, reply }) {
   const box = ((window.swarmViz ??= {})[get("box")] ??= new EventTarget());
   const pass = () => {
-    if (get("news")) box.news = JSON.parse(get("news"));
-    box.dispatchEvent(new Event("news"));
+    if (get("message")) box.message = JSON.parse(get("message"));
+    box.dispatchEvent(new Event("message"));
   };
   box.reply = reply;
-  onNews(pass);
+  onMessage(pass);
   pass();
   if (get("opening")) new Function("place", get("opening"))(place);
 }

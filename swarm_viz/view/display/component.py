@@ -18,7 +18,7 @@ export const render = ({ model, el }) => {
   el.style.width = "100%";
   connect(el, {
     get: (name) => model[name],
-    onNews: (pass) => model.on("news", pass),
+    onMessage: (pass) => model.on("message", pass),
     reply: (answer) => model.send_msg(answer),
   });
 };
@@ -26,10 +26,10 @@ export const render = ({ model, el }) => {
 
 
 class LiveView(JSComponent):  # type: ignore[misc]
-    """Holds a view, and passes news to it and answers back."""
+    """Holds a view, and passes messages to it and answers back."""
 
     _esm = script("channel.js") + _EXPORT
-    box, opening, news = param.String(), param.String(), param.String()
+    box, opening, message = param.String(), param.String(), param.String()
 
 
 class PanelOutput(Transport):
@@ -64,5 +64,5 @@ class PanelOutput(Transport):
         elif not self.is_closed:
             self._watch = asyncio.get_running_loop().call_later(1, self._watch_pages, absences)
 
-    def _send(self, news: str) -> None:
-        self.component.news = news
+    def _send(self, message: str) -> None:
+        self.component.message = message

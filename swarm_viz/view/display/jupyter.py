@@ -1,6 +1,6 @@
 """A layout as a Jupyter cell's output: live while it changes, then a picture for any viewer.
 
-Display updates carry the news. Every front end has them, and a busy kernel can send them.
+Display updates carry the messages. Every front end has them, and a busy kernel can send them.
 """
 
 import json
@@ -44,11 +44,11 @@ class Slot:
 
 
 class CellOutput(Transport):
-    """Shows real plots. The view stands in one output, and an unseen one beside it brings news.
+    """Shows real plots. The view stands in one output, and an unseen one brings its messages.
 
     Args:
         layout: What to show.
-        has_controls: Open a widget as a way back. Once a page answers, it carries the news too,
+        has_controls: Open a widget as a way back. Once a page answers, it carries them too,
             which then reaches a reloaded page and Voila.
         takes_focus: Scroll the view into sight.
     """
@@ -89,20 +89,20 @@ class CellOutput(Transport):
             self._is_final = self.layout.state == "ended"
             self._leave_picture()
         if self._has_answered:  # Voila and a reloaded page get no display updates.
-            self._send(self._news(whole=True))
+            self._send(self._message(whole=True))
 
     def close(self) -> None:
         if self._channel is not None:
             self._channel.close()
         super().close()
 
-    def _send(self, news: str) -> None:
+    def _send(self, message: str) -> None:
         if self._channel is not None and self._has_answered:
-            self._channel.send(news)
+            self._channel.send(message)
         elif self._is_live:
             code = (
                 f'const box = (window.swarmViz ??= {{}})["{self.name}"] ??= new EventTarget();\n'
-                f'box.news = {news};\nbox.dispatchEvent(new Event("news"));'
+                f'box.message = {message};\nbox.dispatchEvent(new Event("message"));'
             )
             # As HTML, since VS Code would keep every JavaScript output that it has run.
             self._carrier.show({"text/html": f"<script>{{{code}}}</script>"} | _BLANK)
@@ -113,8 +113,8 @@ class CellOutput(Transport):
             # As JavaScript, which runs at once. HTML could be replaced before it is on the page.
             self._carrier.show({"application/javascript": client_loader(self.layout)} | _BLANK)
         self._is_live, bundle = False, self.layout.still().bundle()
-        news = self._news(whole=True, controls=[], state="ended")
-        code = f"if ({can_mount(self.layout)}) {CLIENT}.mount(place, {news}, {{}});"
+        message = self._message(whole=True, controls=[], state="ended")
+        code = f"if ({can_mount(self.layout)}) {CLIENT}.mount(place, {message}, {{}});"
         self._view.show(bundle | {"text/html": self._with_script(bundle["text/html"], code)})
         self._carrier.show(_BLANK)
         if self._channel is not None:
@@ -161,8 +161,8 @@ class ImageOutput(Transport):
         self._view.show(self.layout.still().bundle())
         self.close()
 
-    def _send(self, news: str) -> None:
-        self._view.show({"text/html": news, "text/plain": "\n".join(self.layout.lines)})
+    def _send(self, message: str) -> None:
+        self._view.show({"text/html": message, "text/plain": "\n".join(self.layout.lines)})
 
     def _draw_films(self) -> list[FilmPane]:
         films = [pane for pane in self.layout.panes if isinstance(pane, FilmPane)]

@@ -19,7 +19,7 @@ class Layout:
         markup: The heading as HTML.
         lines: The heading as plain text, for pictures and for readers without graphics.
         controls: The buttons and sliders, as live.js reads them.
-        state: Whether news is to be expected ("running"), is not ("waiting"), or is over.
+        state: Whether changes are to be expected ("running"), are not ("waiting"), or are over.
     """
 
     def __init__(self, panes: Sequence[Pane]) -> None:
@@ -35,12 +35,12 @@ class Layout:
             pane.is_large = is_large
 
     def is_due(self, pane: Pane) -> bool:
-        """Whether a pane has news, and has waited long enough for what it costs."""
+        """Whether a pane has changed, and has waited long enough for what it costs."""
         wait = max(pane.cost * len(self.panes) ** 0.5 / TIME_SHARE, _SHORTEST_WAIT)
         return pane.stale and time.monotonic() - pane.drawn_at >= wait
 
     def draw(self, everything: bool = False) -> None:
-        """Draw the panes that are due, or all that have news."""
+        """Draw the panes that are due, or all that have changed."""
         for pane in self.panes:
             if self.is_due(pane) or (everything and pane.stale):
                 pane.draw()

@@ -1,13 +1,13 @@
-// Shows the news that transport.py writes. `bokehVersion`, `style` and all that the
+// Shows the messages that transport.py writes. `bokehVersion`, `style` and all that the
 // other scripts declare are in scope.
 //
-// A view takes its news from a box, `window.swarmViz[name]`, in which any transport leaves the
-// latest as `news` and signals "news". One that has a way back also leaves a function, `reply`.
+// A view takes its messages from a box, `window.swarmViz[name]`, in which any transport leaves the
+// latest as `message` and signals "message". One with a way back also leaves a function, `reply`.
 
 const SECONDS_FOR_A_WAY_BACK = 4;
 const SECONDS_OF_SILENCE = 20;
 
-// Buttons and sliders. Each keeps its element, so that news disturbs no click, drag or focus.
+// Buttons and sliders. Each keeps its element, so a message disturbs no click, drag or focus.
 class Controls {
   #shown = new Map();
 
@@ -53,8 +53,8 @@ class Controls {
 }
 
 class View {
-  #news = { serial: 0, controls: [] };
-  #newsAt = 0;
+  #message = { serial: 0, controls: [] };
+  #messageAt = 0;
   #wokeAt = 0;
   #timer = null;
   #greeted = null;
@@ -62,7 +62,7 @@ class View {
   #asked = new Map();
   #listener = () => this.#collect();
 
-  constructor(place, news, options) {
+  constructor(place, message, options) {
     this.options = options;
     this.box = options.name ? ((window.swarmViz ??= {})[options.name] ??= new EventTarget()) : null;
     place.replaceChildren();
@@ -73,7 +73,7 @@ class View {
     this.controls = new Controls(this.root, (...command) => this.#command(...command));
     this.hint = element("div", "sv-hint", this.root);
     this.board = new Board(this.root);
-    this.#take(news);
+    this.#take(message);
     // Front ends take outputs off the page and put them back, and tell nobody.
     new ResizeObserver(() => this.#check()).observe(this.root);
     this.#check();
@@ -87,8 +87,8 @@ class View {
 
   #wake() {
     this.#timer = setInterval(() => this.#check(), 1000);
-    this.#wokeAt = this.#newsAt = performance.now();
-    this.box?.addEventListener("news", this.#listener);
+    this.#wokeAt = this.#messageAt = performance.now();
+    this.box?.addEventListener("message", this.#listener);
     this.#collect();
     for (const pane of this.board.panes) pane.show();
   }
@@ -96,8 +96,8 @@ class View {
   #sleep() {
     clearInterval(this.#timer);
     this.#timer = this.#greeted = null;
-    this.box?.removeEventListener("news", this.#listener);
-    if (this.box) this.box.news = null;
+    this.box?.removeEventListener("message", this.#listener);
+    if (this.box) this.box.message = null;
     for (const pane of this.board.panes) pane.sleep();
   }
 
@@ -111,28 +111,28 @@ class View {
 
   #collect() {
     if (!this.root.isConnected) return;
-    const news = this.box?.news;
-    if (news?.serial > this.#news.serial) {
-      if (!this.#take(news)) this.#greeted = null;
-      if (news.state !== "ended") this.#answer({ heard: news.serial });
+    const message = this.box?.message;
+    if (message?.serial > this.#message.serial) {
+      if (!this.#take(message)) this.#greeted = null;
+      if (message.state !== "ended") this.#answer({ heard: message.serial });
     }
     if (this.#reply && this.#greeted !== this.#reply) {
       this.#greeted = this.#reply;
-      this.#answer({ hello: true }); // The answer is whole news.
+      this.#answer({ hello: true }); // The answer is a whole message.
     }
     this.#advise();
   }
 
-  // Returns whether the view could use all of the news.
-  #take(news) {
-    if (news.heading !== this.#news.heading) this.heading.innerHTML = news.heading;
-    [this.#news, this.#newsAt] = [news, performance.now()];
-    this.controls.show(news.controls);
-    this.board.resize(news.count, this.#bokeh);
-    const taken = Object.entries(news.panes).map(([at, part]) => this.board.panes[at].take(part));
-    for (const pane of this.board.panes) pane.show(news.state === "running");
-    if (news.state !== "ended") this.#showReplay("");
-    this.#takeOffer(news);
+  // Returns whether the view could use all of the message.
+  #take(message) {
+    if (message.heading !== this.#message.heading) this.heading.innerHTML = message.heading;
+    [this.#message, this.#messageAt] = [message, performance.now()];
+    this.controls.show(message.controls);
+    this.board.resize(message.count, this.#bokeh);
+    const taken = Object.entries(message.panes).map(([at, part]) => this.board.panes[at].take(part));
+    for (const pane of this.board.panes) pane.show(message.state === "running");
+    if (message.state !== "ended") this.#showReplay("");
+    this.#takeOffer(message);
     return taken.every(Boolean);
   }
 
@@ -155,7 +155,7 @@ class View {
     }
   }
 
-  // Other pages may get the same news, so only what this one asked for is taken.
+  // Other pages may get the same message, so only what this one asked for is taken.
   #takeOffer({ offer }) {
     if (!this.#asked.has(offer?.command)) return;
     this.#asked.get(offer.command).disabled = false;
@@ -178,12 +178,12 @@ class View {
 
   // Says why something does not work, where that is so.
   #advise() {
-    const { controls, state, offer } = this.#news;
+    const { controls, state, offer } = this.#message;
     const since = (time) => (performance.now() - time) / 1000;
     let hint = offer?.error ?? "";
     if (this.#isCutOff) {
       hint = "This view has lost its kernel, which may have restarted. Run the cell again.";
-    } else if (state === "running" && since(this.#newsAt) > SECONDS_OF_SILENCE) {
+    } else if (state === "running" && since(this.#messageAt) > SECONDS_OF_SILENCE) {
       hint =
         "No news from the search lately. Python may be busy. If this page was reloaded, " +
         "display the dashboard or the run again.";
@@ -201,8 +201,8 @@ for (const name of ["wheel", "touchmove"]) {
   addEventListener(name, () => (scrolledAt = performance.now()), { capture: true, passive: true });
 }
 
-function mount(place, news, options) {
-  const view = new View(place, news, options);
+function mount(place, message, options) {
+  const view = new View(place, message, options);
   if (options.takesFocus) {
     // The view has its height once the first pictures have come.
     setTimeout(() => {

@@ -86,7 +86,7 @@ class Pane {
     return this.#view?.model.document;
   }
 
-  // Returns whether the pane has the base that the news refers to.
+  // Returns whether the pane has the base that the message refers to.
   take({ key, version, base, change }) {
     if (key !== this.key) {
       if (!base) return false;
@@ -100,7 +100,7 @@ class Pane {
     return true;
   }
 
-  // While news keeps coming, a plot rests after each change, and so a slow page skips some.
+  // While messages keep coming, a plot rests after each change, and so a slow page skips some.
   async show(rests = false) {
     this.#rests = rests;
     if (!rests) this.#endRest();

@@ -116,8 +116,8 @@ class FilmPane(Pane):
         self.shots: list[Shot] = []
         self._waiting: list[Shot] = list(pipe.data or [])[-1:]
 
-    def _notice(self, **news: Any) -> None:
-        self._waiting = [*self._waiting, *(news["data"] or [])][-_MAX_WAITING:]
+    def _notice(self, **values: Any) -> None:
+        self._waiting = [*self._waiting, *(values["data"] or [])][-_MAX_WAITING:]
         super()._notice()
 
     def _draw(self) -> None:

@@ -89,7 +89,6 @@ class Still:
         places = _arrange(parts, width, top=_LINE * len(lines) + (8 if lines else 0))
         self.width = int(max([width * bool(lines), 1, *(p[0] + p[2] for p in places)]))
         self.height = int(max([_LINE * len(lines), 1, *(p[1] + p[3] for p in places)]))
-        self.notes: list[str] = []
         self._places: dict[Any, Place] = {}
         with _our_look():
             # Matplotlib rounds pixels down, and 4.56 * 100 is a little under 456.
@@ -170,9 +169,10 @@ class Still:
         self._figure.text(x / self.width, 1 - y / self.height, text, va="top", **look)
 
     def _note(self, place: Place, text: str) -> None:
-        self.notes.append(text)
         letters, rows = max(int(place[2] / 7.5), 12), max(int(place[3] / 16), 1)
-        self._write(place[0] + 8, place[1] + 8, textwrap.fill(text, letters, max_lines=rows))
+        self._write(
+            place[0] + 8, place[1] + 8, textwrap.fill(text, letters, max_lines=rows), gid="note"
+        )
 
     def _add_axes(self, x: float, y: float, width: float, height: float) -> Any:
         left, bottom = x / self.width, 1 - (y + height) / self.height

@@ -1,7 +1,7 @@
-"""Carrying a layout to a page as news, and the reader's answers back.
+"""Carrying a layout to a page as messages, and the reader's answers back.
 
-The news is the same for every front end, and live.js shows it. A transport only says how a text
-gets there. Most news holds just the panes that changed; whole news lets a page start from nothing.
+Messages are the same for every front end, and live.js shows them. A transport only says how a text
+gets there. Most hold just the panes that changed; a whole one lets a page start from nothing.
 """
 
 import asyncio
@@ -25,7 +25,7 @@ from swarm_viz.view.display.plot_pane import PlotPane
 _MAX_UNANSWERED = 3
 _LONGEST_SILENCE_SECONDS = 60
 # A page that cannot answer cannot say that it has missed something either.
-_SECONDS_BETWEEN_WHOLE_NEWS = 3.0
+_SECONDS_BETWEEN_WHOLE_MESSAGES = 3.0
 
 
 class Transport(ABC):
@@ -33,8 +33,8 @@ class Transport(ABC):
 
     Attributes:
         layout: What it shows. Another may take its place.
-        name: Tells its news from that of the other views on a page.
-        on_command: Called with a control's name and value. It may return news for this page alone.
+        name: Tells its messages from those of the other views on a page.
+        on_command: Called with a control's name and value. It may return a reply for this page.
         on_hello: Called when a page that can answer has begun to show it.
         on_unseen: Called when it has left every page, to which it may come back.
         on_close: Called once, when the place is gone.
@@ -55,11 +55,11 @@ class Transport(ABC):
             self._loop = asyncio.get_running_loop()
 
     @abstractmethod
-    def _send(self, news: str) -> None:
-        """Get news to the page. If it comes faster than the page takes it, the last will do."""
+    def _send(self, message: str) -> None:
+        """Get a message to the page. If they come faster than it takes them, the last will do."""
 
     def update(self, everything: bool = False) -> None:
-        """Draw and send the panes that are due, or all that have news.
+        """Draw and send the panes that are due, or all that have changed.
 
         A page that answers late gets fewer updates, as servers keep all that a page has not taken.
         """
@@ -68,13 +68,13 @@ class Transport(ABC):
         if self._has_answered and is_behind and not everything:
             return
         self.layout.draw(everything)
-        is_time = now - self._whole_at > _SECONDS_BETWEEN_WHOLE_NEWS
-        self._send(self._news(whole=not self._has_answered and (is_time or everything)))
+        is_time = now - self._whole_at > _SECONDS_BETWEEN_WHOLE_MESSAGES
+        self._send(self._message(whole=not self._has_answered and (is_time or everything)))
 
     def end(self) -> None:
         """Show the last state, in the form that lasts best."""
         self.layout.freeze()
-        self._send(self._news(whole=True))
+        self._send(self._message(whole=True))
 
     def close(self) -> None:
         """Release all that it holds in the kernel."""
@@ -99,13 +99,13 @@ class Transport(ABC):
                 self._has_answered, self._heard = True, self._serial
                 self.on_hello()
                 self.layout.draw(everything=True)
-                self._send(self._news(whole=True))
+                self._send(self._message(whole=True))
             case {"command": str(name)}:
                 if (extra := self.on_command(name, answer.get("value"))) is not None:
-                    self._send(self._news(whole=False, **extra))
+                    self._send(self._message(whole=False, **extra))
 
-    def _news(self, whole: bool, **extra: Any) -> str:
-        """Return news as JSON that is safe inside a script element."""
+    def _message(self, whole: bool, **extra: Any) -> str:
+        """Return a message as JSON that is safe inside a script element."""
         layout, panes = self.layout, {}
         self._serial, self._sent_at = self._serial + 1, time.monotonic()
         self._whole_at = self._sent_at if whole else self._whole_at
@@ -116,15 +116,15 @@ class Transport(ABC):
                 self._versions[index] = pane.key, pane.version
                 stamp = {"key": pane.key, "version": pane.version}
                 panes[index] = {**stamp, "base": base, "change": pane.change}
-        news = {"serial": self._serial, "heading": layout.markup, "state": layout.state}
-        news |= {"controls": layout.controls, "count": len(layout.panes), "panes": panes}
-        return json.dumps(news | extra, separators=(",", ":")).replace("<", "\\u003c")
+        message = {"serial": self._serial, "heading": layout.markup, "state": layout.state}
+        message |= {"controls": layout.controls, "count": len(layout.panes), "panes": panes}
+        return json.dumps(message | extra, separators=(",", ":")).replace("<", "\\u003c")
 
     def _opening(self, options: dict[str, Any]) -> str:
         """Return a script that shows the layout in the element `place`, and needs nothing else."""
         self.layout.draw(everything=True)
         loader = client_loader(None if options.get("hasPagesBokeh") else self.layout)
-        arguments = f"{self._news(whole=True)}, {json.dumps(options | {'name': self.name})}"
+        arguments = f"{self._message(whole=True)}, {json.dumps(options | {'name': self.name})}"
         return f"{loader}\n{CLIENT}.mount(place, {arguments});"
 
 

@@ -15,7 +15,7 @@ _EXPORT = """
 export default {
   render: ({ model, el }) => connect(el, {
     get: (name) => model.get(name),
-    onNews: (pass) => model.on("change:news", pass),
+    onMessage: (pass) => model.on("change:message", pass),
     reply: (answer) => model.send(answer),
   }),
 };
@@ -23,12 +23,12 @@ export default {
 
 
 class Channel(anywidget.AnyWidget):
-    """Passes news to a view and answers back. Given an `opening`, it also holds the view."""
+    """Passes messages to a view and answers back. Given an `opening`, it holds the view."""
 
     _esm = script("channel.js") + _EXPORT
     box = traitlets.Unicode().tag(sync=True)
     opening = traitlets.Unicode().tag(sync=True)
-    news = traitlets.Unicode().tag(sync=True)
+    message = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, box: str, take_answer: Callable[[Any], None], opening: str = "") -> None:
         super().__init__(box=box, opening=opening)
@@ -47,9 +47,9 @@ class HiddenChannel:
         view = {"version_major": 2, "version_minor": 0, "model_id": self._cover.model_id}
         return {"application/vnd.jupyter.widget-view+json": view}
 
-    def send(self, news: str) -> None:
-        """Pass on news."""
-        self._channel.news = news
+    def send(self, message: str) -> None:
+        """Pass on a message."""
+        self._channel.message = message
 
     def close(self) -> None:
         """Free the widgets, which ipywidgets would keep for good."""
@@ -76,5 +76,5 @@ class WidgetOutput(Transport):
         self.widget.layout.close()
         super().close()
 
-    def _send(self, news: str) -> None:
-        self.widget.news = news
+    def _send(self, message: str) -> None:
+        self.widget.message = message

@@ -28,7 +28,7 @@ async def press(page, command, value=None):
 
 
 def controls(page):
-    return [control["name"] for control in page.news[-1]["controls"]]
+    return [control["name"] for control in page.messages[-1]["controls"]]
 
 
 def test_a_page_starts_keeps_and_repeats_a_search(tmp_path):
@@ -44,9 +44,9 @@ def test_a_page_starts_keeps_and_repeats_a_search(tmp_path):
             await session.driver.wait()
             assert controls(page) == ["replay", "file", "again"]
             await press(page, "file")
-            (tmp_path / "run").write_bytes(base64.b64decode(page.news[-1]["offer"]["data"]))
+            (tmp_path / "run").write_bytes(base64.b64decode(page.messages[-1]["offer"]["data"]))
             runs.append(sv.load(tmp_path / "run"))
-            assert f"seed {runs[-1].seed}<" in page.news[-1]["heading"]
+            assert f"seed {runs[-1].seed}<" in page.messages[-1]["heading"]
         return runs
 
     for seed, run in enumerate(asyncio.run(visit()), 7):
@@ -110,7 +110,7 @@ def test_the_bar_fills_only_if_the_search_ran_its_course(steps, width):
         for _ in range(steps):
             await press(page, "epoch")
         await press(page, "stop")
-        return page.news[-1]
+        return page.messages[-1]
 
     last = asyncio.run(visit())
     assert last["state"] == "ended"
@@ -123,7 +123,7 @@ def test_a_search_that_fails_in_its_first_move_says_so():
         session.feed.planner.env.step = lambda *_, **__: 1 / 0
         page = session.show(Recording)
         session.start(paused=True)
-        return page.news[-1]
+        return page.messages[-1]
 
     assert "The search failed. ZeroDivisionError" in asyncio.run(visit())["heading"]
 
@@ -136,7 +136,7 @@ def test_a_full_server_refuses_another_search_and_says_why(monkeypatch):
         monkeypatch.setattr(server, "MAX_SEARCHES", 0)
         await press(page, "start")
         site.stop()
-        return session.driver, page.news[-1]["offer"]["error"]
+        return session.driver, page.messages[-1]["offer"]["error"]
 
     assert asyncio.run(visit()) == (None, "0 searches are running already; try again later.")
 

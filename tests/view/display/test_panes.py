@@ -1,4 +1,4 @@
-"""Panes, and the news that a transport makes of them."""
+"""Panes, and the messages that a transport makes of them."""
 
 import json
 import time
@@ -14,6 +14,7 @@ from swarm_viz.view.display.layout import Layout
 from swarm_viz.view.display.plot_pane import PlotPane
 from tests.support.corridor import Corridor
 from tests.support.recording import Recording
+from tests.support.stills import notes_in
 
 OF_WALKERS = ["tree", "histogram", "walkers", "projection", "density", "landscape"]
 FOR_ALL = ["curve", "shares", "summary", "visits", "distance_histogram", *OF_WALKERS]
@@ -60,8 +61,8 @@ def test_every_plot_draws_live_and_as_a_picture(task, plots):
     page = Recording(layout)
     page.update(everything=True)
     assert [pane.error for pane in layout.panes] == [None] * len(layout.panes)
-    assert len(page.news[-1]["panes"]) == len(layout.panes)
-    assert layout.still().notes == []
+    assert len(page.messages[-1]["panes"]) == len(layout.panes)
+    assert notes_in(layout.still()) == []
 
 
 def test_the_quick_way_to_draw_gives_what_holoviews_would():
@@ -149,20 +150,20 @@ def piped():
     return pipe, Recording(Layout([PlotPane(plot) for plot in plots]))
 
 
-def bases_in(news):
-    return {index: pane["base"] is not None for index, pane in news["panes"].items()}
+def bases_in(message):
+    return {index: pane["base"] is not None for index, pane in message["panes"].items()}
 
 
-def test_a_page_that_cannot_answer_gets_whole_news_now_and_then(piped, monkeypatch):
+def test_a_page_that_cannot_answer_gets_a_whole_message_now_and_then(piped, monkeypatch):
     pipe, page = piped
     page.update()
     pipe.send([1, 2])
     time.sleep(0.04)
     page.update()
-    monkeypatch.setattr("swarm_viz.view.display.transport._SECONDS_BETWEEN_WHOLE_NEWS", 0)
+    monkeypatch.setattr("swarm_viz.view.display.transport._SECONDS_BETWEEN_WHOLE_MESSAGES", 0)
     page.update()
     whole = {"0": True, "1": True}
-    assert [bases_in(news) for news in page.news] == [whole, {"0": False}, whole]
+    assert [bases_in(message) for message in page.messages] == [whole, {"0": False}, whole]
 
 
 def test_a_page_that_falls_behind_gets_fewer_updates_until_it_answers(piped):
@@ -170,18 +171,18 @@ def test_a_page_that_falls_behind_gets_fewer_updates_until_it_answers(piped):
     page.take_answer({"hello": True})
     for _ in range(20):
         page.update()
-    assert len(page.news) == 4
-    page.take_answer({"heard": page.news[-1]["serial"]})
+    assert len(page.messages) == 4
+    page.take_answer({"heard": page.messages[-1]["serial"]})
     page.update()
-    assert len(page.news) == 5
+    assert len(page.messages) == 5
 
 
-def test_news_cannot_end_the_script_that_holds_it(piped):
+def test_a_message_cannot_end_the_script_that_holds_it(piped):
     _, page = piped
     page.layout.markup = "</script><!--"
     page.update()
     assert "<" not in page.texts[-1]
-    assert page.news[-1]["heading"] == "</script><!--"
+    assert page.messages[-1]["heading"] == "</script><!--"
 
 
 def test_a_dynamic_map_with_a_dimension_shows_its_first_frame():

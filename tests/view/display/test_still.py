@@ -16,6 +16,7 @@ from PIL import Image
 
 from swarm_viz.view.display.film import Shot
 from swarm_viz.view.display.still import Still
+from tests.support.stills import notes_in
 
 RANDOM = np.random.default_rng(0)
 GROUPS = (list("abc") * 10, RANDOM.normal(size=30))
@@ -58,14 +59,14 @@ KINDS = {
 def test_a_plot_of_any_kind_is_drawn(kind):
     still = Still([KINDS[kind]()], width=400)
     assert coloured_pixels(still) > 100
-    assert still.notes == []
+    assert notes_in(still) == []
 
 
 def test_plots_without_data_keep_their_axes():
     empty = [hv.Bars([], "kind", "count"), hv.HeatMap([]), hv.BoxWhisker([]), hv.Overlay([])]
     still = Still(empty)
     assert {"kind", "count"} <= set(words(still))
-    assert (len(still.axes), still.notes) == (4, [])
+    assert (len(still.axes), notes_in(still)) == (4, [])
 
 
 def test_containers_are_drawn_part_by_part():
@@ -111,7 +112,7 @@ def test_fills_have_their_colour_and_opacity():
 def test_a_value_that_matplotlib_refuses_costs_only_the_style():
     dots = hv.Points([(0, 0), (1, 1)]).opts(color={"field": "x"}, title="Kept")
     still = Still([dots])
-    assert (still.axes[0].get_title(), still.notes) == ("Kept", [])
+    assert (still.axes[0].get_title(), notes_in(still)) == ("Kept", [])
 
 
 def test_a_plot_that_fails_spoils_no_other():
@@ -119,8 +120,8 @@ def test_a_plot_that_fails_spoils_no_other():
         raise RuntimeError("no luck")
 
     still = Still([hv.DynamicMap(broken), hv.Div("text"), "A note", line()])
-    assert "RuntimeError: no luck" in still.notes[0]
-    assert "cannot draw a Div" in still.notes[1]
+    assert "RuntimeError: no luck" in notes_in(still)[0]
+    assert "cannot draw a Div" in notes_in(still)[1]
     assert "A note" in words(still)
     assert coloured_pixels(still) > 100
 
@@ -130,7 +131,7 @@ def test_a_plot_that_fails_while_it_is_painted_spoils_no_other(form):
     still = Still([line(), line()])
     still.axes[0].lines[0].set_ydata([1, 2])
     form(still)
-    assert (len(still.axes), len(still.notes)) == (1, 1)
+    assert (len(still.axes), len(notes_in(still))) == (1, 1)
 
 
 def test_text_stays_text():

@@ -19,6 +19,7 @@ from swarm_viz.view.display.sketch import is_ours
 from swarm_viz.view.display.still import Still
 from swarm_viz.view.display.style import BLUE, GREEN, INK, ORANGE, dress
 from tests.support.corridor import Corridor
+from tests.support.stills import notes_in
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -162,7 +163,7 @@ def test_a_comparison_on_paper(run):
 def test_every_live_plot_draws_in_both_back_ends(name, title, labels):
     feed = new_feed(size=2)
     plot = getattr(sv.plots, name)(feed)
-    assert Still([plot]).notes == []
+    assert notes_in(Still([plot])) == []
     feed.run()
     axes = on_paper(plot)
     assert (axes.get_title(), (axes.get_xlabel(), axes.get_ylabel())) == (title, labels)
