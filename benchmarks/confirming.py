@@ -15,16 +15,17 @@ FRAMES = 100_000
 
 
 def percent_for(game):
-    confirm, spent = FinalCheck._look, []
+    confirm = FinalCheck._look
+    spent = []
 
-    def timed(*arguments):
+    def timed(*arguments, **options):
         started = time.process_time()
-        confirm(*arguments)
+        confirm(*arguments, **options)
         spent.append(time.process_time() - started)
 
     planner = sv.FrugalSwarm(game, max_frames=FRAMES, seed=0, workers=1)
     started = time.process_time()
-    with patch.object(ending, "_confirm", timed):
+    with patch.object(FinalCheck, "_look", timed):
         planner.run()
     return 100 * spent[0] / (time.process_time() - started - spent[0])
 

@@ -1,5 +1,6 @@
 """What a planner did with a walker, and why."""
 
+import json
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -47,7 +48,7 @@ class Decision:
     @cached_property
     def code(self) -> int:
         """A number that depends on the texts alone, so that all islands agree on it."""
-        checksum = zlib.crc32(repr((self.what, self.why)).encode())
+        checksum = zlib.crc32(json.dumps([self.what, self.why]).encode())
         return max(checksum >> 1, UNEXPLAINED + 1)
 
 

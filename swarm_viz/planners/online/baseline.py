@@ -55,15 +55,7 @@ class OnlinePlanner(Online):
     To keep comparisons fair, baselines get the advantages that the default planner takes. They
     see the same observations, avoid losing a life, and are credited with the best line that they
     ever simulate. After a game over they step back and go on, so they spend their whole budget.
-
-    Args:
-        env: An environment, a simulator or a name, or a function that makes one.
-        model: Proposes the moves. By default actions are uniform, held for 15 Atari frames.
-        search_ratio: The moves simulated for each move played. By default 50, or more if the
-            budget would otherwise outlast `max_episode_frames`, or the task's own limit.
-        horizon: How many moves a rollout plays.
-        minimize: Seek low scores. By default the task says.
-        **options: The seed, limits and workers: see `PlannerOptions`.
+    `RandomShooting` lists their options.
     """
 
     tuning = OnlineTuning()

@@ -36,9 +36,12 @@ class CEMTuning(SamplerTuning):
 class CEM(PlanSampler):
     """Draws plans from a normal, fits the normal to the best of them, and draws again.
 
-    As in iCEM, the noise is coloured, so that plans are smooth; the best elites are kept for the
-    next round and the next decision; and it plays the best plan, not the mean. It takes the
-    options of `PlanSampler`.
+    It has the additions of iCEM (Pinneri and others, 2020). The noise is pink, so that plans are
+    smooth. It starts as wide as that of `MPPI`, and narrows over up to three rounds. The elites are
+    the best fifth, and the best 30% of them are tried again in the next round and the next
+    decision. It plays the best plan, not the mean.
+
+    It takes the options of `MPPI`.
     """
 
     tuning: CEMTuning = CEMTuning()

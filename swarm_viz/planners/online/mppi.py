@@ -21,9 +21,21 @@ class MPPITuning(SamplerTuning):
 class MPPI(PlanSampler):
     """Adds noise to its plan many times, and averages the variants by how well they did.
 
-    A variant with the return R has the weight `exp(R / temperature)`. The temperature follows the
-    spread of the returns, so no constant depends on the task. It takes the options of
-    `PlanSampler`.
+    After Williams, Aldrich and Theodorou (2017). The noise is white, and its standard deviation is
+    a quarter of the width of the actions' box. A variant with the return R has the weight
+    `exp(R / temperature)`. The temperature is 0.15 of the gap between the best return and the
+    median, so no constant depends on the task. It plays the new plan's first move, and keeps the
+    rest for the next decision. For `Discrete` actions a plan holds a preference for each action,
+    and the highest is played.
+
+    Args:
+        env: An environment, a simulator or a name, or a function that makes one.
+        horizon: How many moves a plan has; 12 by default.
+        hold: For how many steps each is held. By default 2 for continuous actions, 15 frames in
+            Atari games, and otherwise 1.
+        search_ratio: The moves simulated for each move played, as for `RandomShooting`.
+        minimize: Seek low scores. By default the task says.
+        **options: The seed, limits and workers: see `PlannerOptions`.
     """
 
     tuning: MPPITuning = MPPITuning()

@@ -45,8 +45,11 @@ def score_level(gain: float) -> int:
 class RolloutIW(TreeSearch):
     """Rolls out at random, but only through states that reach some RAM value sooner than any other.
 
-    This is the risk-averse variant with subscoring. It takes the options of `OnlinePlanner`;
-    `horizon` only caps a rollout, at 100 moves by default.
+    After Bandres, Bonet and Geffner (2018), in the risk-averse variant with subscoring: a rollout
+    goes on only while some byte takes a value at a smaller depth than ever before, at that level
+    of the score. It grows its tree and plays as `UCT` does.
+
+    It takes the options of `RandomShooting`; `horizon` only caps a rollout, at 100 moves.
     """
 
     tuning: WidthTuning = WidthTuning()

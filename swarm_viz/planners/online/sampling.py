@@ -38,14 +38,7 @@ class SamplerTuning(OnlineTuning):
 class PlanSampler(OnlinePlanner):
     """Improves a plan by simulating variants of it, plays its first move, and keeps the rest.
 
-    Args:
-        env: An environment, a simulator or a name, or a function that makes one.
-        horizon: How many moves a plan has; 12 by default.
-        hold: For how many steps each is held. By default 2 for continuous actions, 15 frames in
-            Atari games, and otherwise 1.
-        search_ratio: The moves simulated for each move played, as for `OnlinePlanner`.
-        minimize: Seek low scores. By default the task says.
-        **options: The seed, limits and workers: see `PlannerOptions`.
+    `MPPI` lists the options.
 
     Attributes:
         plan: `(horizon, width)` numbers from -1 to 1. A row is an action, scaled from its box; or

@@ -16,7 +16,17 @@ DROPPED = Decision("dropped", "another plan did at least as well")
 class RandomShooting(OnlinePlanner):
     """Tries independent random plans of `horizon` moves, and plays the first half of the best.
 
-    It is a swarm without cloning. It takes the options of `OnlinePlanner`.
+    It is a swarm without cloning. The best plan is the one that loses the fewest lives, and then
+    the one with the highest return, discounted by 0.99 a move.
+
+    Args:
+        env: An environment, a simulator or a name, or a function that makes one.
+        model: Proposes the moves. By default actions are uniform, held for 15 Atari frames.
+        search_ratio: The moves simulated for each move played. By default 50, or more if the
+            budget would otherwise outlast `max_episode_frames`, or the task's own limit.
+        horizon: How many moves a rollout plays; 10 by default.
+        minimize: Seek low scores. By default the task says.
+        **options: The seed, limits and workers: see `PlannerOptions`.
     """
 
     _played = Decision("played", "it is a part of the plan that was chosen")

@@ -20,8 +20,13 @@ class UCTTuning(TreeTuning):
 class UCT(TreeSearch):
     """Descends by UCB1 to an untried action, and values it by a random rollout of `horizon` moves.
 
-    Returns are rescaled among siblings, so no constant depends on the game's scores. It takes the
-    options of `OnlinePlanner`.
+    After Kocsis and Szepesvári (2006). Returns are discounted by 0.99 a move, and rescaled among
+    siblings, so no constant depends on the game's scores. It plays the first move towards the best
+    return, and keeps the subtree below that, so it simulates nothing twice. Four rollouts of 6
+    moves run side by side, so that workers can share them. With continuous actions, action masks
+    or your own `model`, each node has four branches drawn from the model.
+
+    It takes the options of `RandomShooting`.
     """
 
     tuning: UCTTuning = UCTTuning()
