@@ -22,11 +22,12 @@ from swarm_viz.tasks.functions.function import Function
 from swarm_viz.tasks.gym.parts import is_box2d
 from swarm_viz.tasks.objects.bytecode import listing_of
 from swarm_viz.tasks.objects.code import Opened
+from swarm_viz.tasks.objects.kinds import is_mujoco_data, is_mujoco_renderer
 from swarm_viz.tasks.objects.reading import Contents, contents_of
 from swarm_viz.tasks.objects.settings import flattened, keywords_of, plain_setting
-from swarm_viz.tasks.simulators.base import Simulator, mask_of
+from swarm_viz.tasks.simulators.base import Simulator
 from swarm_viz.tasks.simulators.batches import borrowed, start_episode
-from swarm_viz.tasks.simulators.validation import SnapshotCheck
+from swarm_viz.tasks.simulators.playing import RandomPlayer, start_mask
 
 _SEED = 20_180_313  # Any will do but 0, which some envs take for none.
 _STEPS = 3
@@ -197,17 +198,10 @@ def _given_start(env: Environment) -> Any:
 
 def _settle(simulator: Simulator) -> None:
     """Put a simulator in a state that depends neither on the seed nor on what it played before."""
-    dice = SnapshotCheck(simulator, _SEED)
     start_episode(simulator, _SEED)
-    info = simulator.start_info
     # A reset leaves some of what steps set, such as the last action.
-    for step in range(_STEPS):
-        if not simulator.clone_seeds:
-            simulator.reseed(step)
-        action = dice.draw_action(mask_of(simulator.action_space, info))
-        *_, terminated, truncated, info = simulator.hold(action, 1)
-        if terminated or truncated:
-            break
+    player = RandomPlayer(simulator.action_space, _SEED)
+    list(player.play(simulator, range(_STEPS), start_mask(simulator)))
     start_episode(simulator, _SEED)
 
 
@@ -241,7 +235,7 @@ def _open(value: Any) -> Opened | None:
         return sorted(fields), {"(class)": kind} | dict(sorted(fields.items()))
     if isinstance(value, gymnasium.envs.registration.EnvSpec):
         return value.id, {}  # What its arguments have set is in the env.
-    if kind.__name__ == "MjData":  # Each reset fills it from the model, and it holds timers.
+    if is_mujoco_data(value):  # Each reset fills it from the model, and it holds timers.
         return "MjData", {}
     if is_box2d(value):
         return _open_box2d(value)
@@ -272,7 +266,7 @@ def _open_box2d(value: Any) -> Opened:
 
 def _is_for_show(name: str, value: Any) -> bool:
     """Whether an env's attribute only draws, or is a generator that each reset seeds anew."""
-    is_renderer = type(value).__name__ == "MujocoRenderer"
+    is_renderer = is_mujoco_renderer(value)
     return is_renderer or name == "render_mode" or "np_random" in name or "cached_spec" in name
 
 

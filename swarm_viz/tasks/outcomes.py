@@ -67,11 +67,11 @@ def ending_rule(simulator: Simulator) -> EndingRule:
     if isinstance(game, AtariEnvironment):
         return _win_draw_or_loss if game.game in _MATCHES else _unknown
     # A wrapper or a subclass of a user's may end episodes by rules of its own.
-    if not isinstance(game, GymEnvironment) or has_unknown_wrapper(game.env):
+    if not isinstance(game, GymEnvironment) or has_unknown_wrapper(game.env_to_read):
         return _unknown
-    if any(isinstance(layer, gymnasium.RewardWrapper) for layer in layers_of(game.env)):
+    if any(isinstance(layer, gymnasium.RewardWrapper) for layer in layers_of(game.env_to_read)):
         return _unknown
-    owner = owner_of(game.env.unwrapped, "step")
+    owner = owner_of(game.env_to_read.unwrapped, "step")
     if owner.__module__.startswith("minigrid."):
         return _goal_if_paid
     if owner.__module__.startswith("gymnasium."):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from swarm_viz.runs.origin import Origin
-from swarm_viz.tasks.simulators.base import Simulator, Transition
+from swarm_viz.tasks.simulators.base import Simulator
 from swarm_viz.tasks.simulators.batches import Move
 from swarm_viz.tasks.simulators.playing import EVERY_STEP, play_line
 
@@ -22,11 +22,6 @@ def moves_of(trajectory: pd.DataFrame) -> Iterator[Move]:
     for action, dt, seed in zip(trajectory["action"], trajectory["dt"], noise, strict=True):
         own_action = action.copy() if isinstance(action, np.ndarray) else action
         yield Move(None, own_action, int(dt), int(seed))
-
-
-def play_steps(simulator: Simulator, move: Move) -> Iterator[Transition]:
-    """Play a move one step at a time, so that the caller can look at every screen."""
-    return (played[1:] for played in play_line(simulator, [move], looks=EVERY_STEP))
 
 
 def replay_line(

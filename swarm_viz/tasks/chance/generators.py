@@ -63,7 +63,7 @@ def restart_anew(simulator: Simulator, seed: int) -> Any:
         return simulator.restart(seed)
     simulator._drive(simulator._source.make(), simulator.snapshots)
     renew(simulator, seed)
-    env = simulator._driver.env
+    env = simulator.env_to_read
     observation, simulator.start_info = masked(mask_finder(env), env.reset(seed=seed))
     return observation
 

@@ -105,6 +105,11 @@ class GymEnvironment(Simulator):
         return self._driver.env
 
     @property
+    def env_to_read(self) -> Env:
+        """Like `env`, for those who change nothing in it."""
+        return self._driver.env
+
+    @property
     def _env(self) -> Any:
         """Lets code written for plangym reach the env, or an Atari game's `ale`."""
         return self.env if self._atari is None else self._atari.game

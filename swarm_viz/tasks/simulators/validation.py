@@ -122,10 +122,6 @@ class SnapshotCheck:
         start_episode(copy, self.seed)
         return found or _replay_difference(copy, self._episodes[0])
 
-    def draw_action(self, mask: Array | None) -> Any:
-        """Return a random action that the mask allows."""
-        return self._player.action(mask)
-
     def _random_episode(self, most_steps: int) -> list[_KnownStep]:
         simulator = self.simulator
         mask = start_mask(simulator)

@@ -13,6 +13,7 @@ from swarm_viz.swarm.tree import ROOT, Tree
 from swarm_viz.tasks.simulators.base import Simulator
 from swarm_viz.tasks.simulators.batches import Move, detached
 from swarm_viz.tasks.simulators.pictures import to_rgb
+from swarm_viz.tasks.simulators.playing import play_line
 
 MAX_STATES = 256
 _MAX_MILESTONES = 64
@@ -64,11 +65,6 @@ class Replayer:
             self._play(tree, row)
             self.remember(int(ids[row]))
 
-    def begin(self, move: Move) -> None:
-        """Give the simulator the luck that a move had."""
-        if not self.simulator.clone_seeds:
-            self.simulator.reseed(move.noise)
-
     def remember(self, node: int) -> None:
         """Note that the simulator now stands at a node."""
         self.keep(node, self._snapshot())
@@ -94,8 +90,8 @@ class Replayer:
             )
 
     def _play(self, tree: Tree, row: int) -> None:
-        self.begin(move := move_at(tree, row))
-        self.check(self.simulator.hold(move.action, move.dt)[4]["points"], tree["reward"][row])
+        (played,) = play_line(self.simulator, [move_at(tree, row)])
+        self.check(played.points, tree["reward"][row])
 
     def _snapshot(self) -> Any:
         state = self.simulator.get_state()

@@ -13,6 +13,7 @@ from swarm_viz.swarm.states import Array
 from swarm_viz.swarm.tree import ROOT, Tree
 from swarm_viz.tasks.simulators.base import Simulator
 from swarm_viz.tasks.simulators.pictures import to_rgb
+from swarm_viz.tasks.simulators.playing import play_line
 from swarm_viz.view.futures.fan import Fan
 from swarm_viz.view.futures.reader import PositionReader
 from swarm_viz.view.futures.replayer import MAX_STATES, Replayer, move_at
@@ -146,19 +147,16 @@ class Tracer:
         move, frame = move_at(fan.moves, index), int(fan.moves["start"][index])
         sight = self._sight_at(tree, fan, index) if self._spotter else _Sight()
         self.replayer.go_to(tree, parent)
-        self.replayer.begin(move)
         start = sight.spot if self._spotter else _checked(self._simulator)
         track = [] if start is None else [[*[*start, 0, 0][:4], frame]]
-        parts = min(move.dt, _LOOKS_A_MOVE if self._spotter else _POINTS_A_MOVE)
+        looks = _LOOKS_A_MOVE if self._spotter else _POINTS_A_MOVE
         points = 0.0
-        for steps in np.diff(np.arange(parts + 1) * move.dt // parts).tolist():
-            *_, terminated, truncated, info = self._simulator.hold(move.action, steps)
-            frame, points = frame + info["frames"], points + info["points"]
+        for played in play_line(self._simulator, [move], looks=looks):
+            frame += played.frames
+            points += played.points
             sight, place = self._look(sight)
             if place is not None:
                 track.append([*[*place, 0, 0][:4], frame])
-            if terminated or truncated:
-                break
         self.replayer.check(points, fan.moves["reward"][index])
         self.replayer.remember(node)
         self.tracks[node] = np.array(track, float).reshape(-1, 5)
@@ -218,8 +216,8 @@ class Tracer:
         steps, outcomes = max(min(move.dt for move in distinct) * 2 // 3, 1), []
         for move in distinct[:_ACTIONS_A_LESSON]:
             self.replayer.go_to(tree, fork)
-            self.replayer.begin(distinct[0])  # With the same luck, only the action differs.
-            self._simulator.hold(move.action, steps)
+            # With the same luck, only the action differs.
+            next(play_line(self._simulator, [move._replace(dt=steps, noise=distinct[0].noise)]))
             outcomes.append(self._spotter.codes(to_rgb(self._simulator.render())))
         return self._spotter.learn(outcomes)
 

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarm_viz.runs.origin import Origin
-from swarm_viz.runs.replays.replay import play_steps
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.states import Array
 from swarm_viz.swarm.tree import ROOT, Tree
-from swarm_viz.tasks.simulators.base import Simulator, Transition
+from swarm_viz.tasks.simulators.base import Simulator
 from swarm_viz.tasks.simulators.batches import detached
 from swarm_viz.tasks.simulators.pictures import to_rgb
+from swarm_viz.tasks.simulators.playing import EVERY_STEP, Played, play_line
 from swarm_viz.view.display.film import PICTURES_PER_SECOND, Shot
 from swarm_viz.view.futures.replayer import move_at
 
@@ -57,7 +57,7 @@ class Playhead:
         self._frames, self._score = self._at.frames, 0.0
         self._line: dict[str, Array] = {"id": np.zeros(0, int)}
         self._next, self._settled_frames, self.lingers = 0, 0, False
-        self._steps: Iterator[Transition] | None = None
+        self._steps: Iterator[Played] | None = None
         # A search that goes on from a long line is far ahead at once, so it may skip at once.
         self._owed, self._since_skip = 0.0, _PICTURES_BETWEEN_SKIPS + 1
 
@@ -156,16 +156,17 @@ class Playhead:
         """Play one step if the settled line has one, and return its frames."""
         while True:
             if self._steps is not None:
-                for *_, info in self._steps:
-                    self._frames += info["frames"]
-                    self._score += info["points"]
-                    return max(int(info["frames"]), 1)
+                for played in self._steps:
+                    self._frames += played.frames
+                    self._score += played.points
+                    return max(int(played.frames), 1)
                 self._steps = None
                 self._played.append(self._at._replace(state=self._snapshot()))
             line, row = self._line, self._next
             if row == len(line["id"]) or line["episode_frames"][row] > self._settled_frames:
                 return 0
-            self._steps, self._next = play_steps(self._simulator, move_at(line, row)), row + 1
+            self._steps = play_line(self._simulator, [move_at(line, row)], looks=EVERY_STEP)
+            self._next = row + 1
             self._at = Bookmark(
                 int(line["id"][row]),
                 int(line["episode_frames"][row]),

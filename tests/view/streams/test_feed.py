@@ -9,8 +9,9 @@ import streamz.dataframe
 
 import swarm_viz as sv
 from swarm_viz.runs.origin import Origin
-from swarm_viz.runs.replays.replay import moves_of, play_steps
+from swarm_viz.runs.replays.replay import moves_of
 from swarm_viz.streams import row_stream
+from swarm_viz.tasks.simulators.playing import EVERY_STEP, play_line
 from swarm_viz.view.streams import feed as feed_module
 from swarm_viz.view.streams.playhead import Playhead
 from swarm_viz.view.streams.rows import MAX_POINTS
@@ -137,7 +138,7 @@ def test_the_last_frame_is_that_of_an_unbroken_replay():
     run, game = feed.run(), sv.AtariEnvironment("Breakout")
     game.reset(run.seed)
     for move in moves_of(run.trajectory):
-        list(play_steps(game, move))
+        list(play_line(game, [move], looks=EVERY_STEP))
     np.testing.assert_array_equal(feed.frame_pipe.data, game.render())
 
 
