@@ -15,6 +15,7 @@ from swarm_viz.planners.minimizer.mailbox import Mailbox
 from swarm_viz.planners.models.base import Model
 from swarm_viz.runs.run import Run
 from swarm_viz.runs.run_data import portable
+from swarm_viz.runs.searches.points import PointSearch
 from swarm_viz.swarm.checks import flag
 from swarm_viz.swarm.reports import StopReason
 from swarm_viz.swarm.states import Array
@@ -157,13 +158,13 @@ class AskTell:
         self._mailbox = mailbox
         self._wait()
 
-        standard_error = self._planner.search.standard_error
+        search = self._planner.search
+        assert isinstance(search, PointSearch)
         if ending is not None:
             self._planner.stop_reason = StopReason(ending["stop_reason"])
-            standard_error = ending["standard_error"]
-        elif told and not standard_error and _shows_noise(self.points, self.values):
-            standard_error = np.inf
-        self._planner.search.standard_error = standard_error
+            search.note_noise(ending["standard_error"])
+        elif told and not search.standard_error and _shows_noise(self.points, self.values):
+            search.note_noise()
 
     def _pass_on_what_was_told(
         self, task: Measured, ending: dict[str, Any] | None

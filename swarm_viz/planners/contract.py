@@ -29,7 +29,9 @@ class _Ledge(Simulator):
     action_space = spaces.Discrete(3)
 
     def __init__(self) -> None:
-        self.name, self.place, self.steps_played = "Ledge", (0, 0), 0
+        self.name = "Ledge"
+        self.place = (0, 0)
+        self.steps_played = 0
 
     def restart(self, seed: int | None) -> Array:
         self.place = (0, 0)
@@ -71,7 +73,8 @@ def check_planner(
         raise TypeError(
             f"check_planner makes its own planners; pass {describe(planner)}, the class."
         )
-    budget, env = whole_number("max_frames", max_frames, 1), _Ledge() if task is None else task
+    budget = whole_number("max_frames", max_frames, 1)
+    env = _Ledge() if task is None else task
 
     def make(**options: Any) -> Planner:
         usual = {"seed": 0, "max_frames": budget, "workers": 1}
@@ -85,13 +88,15 @@ def check_planner(
         found = difference("result", _outcome(run), _outcome(other))
         require(found is None, f"gives another result {when}: {found}. {remedy}")
 
-    first, dice = make(), global_states()
+    first = make()
+    dice = global_states()
     # Checking the simulator and replaying a line play steps too, but not during the epochs.
     try:
         uncounted = {getattr(env, "steps_played", 0) - report.frames for report in first}
     except ReplayError as error:
         require(False, f"reports a false score. {error}")
-    run, world = first.result(), first.search.env
+    run = first.result()
+    world = first.search.env
     require(
         task is not None or len(uncounted) <= 1,
         "plays steps that are not counted. Move walkers only with self.search.move.",

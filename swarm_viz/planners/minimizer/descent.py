@@ -9,8 +9,8 @@ from swarm_viz.planners.minimizer.cube import UnitCube
 from swarm_viz.planners.minimizer.solver import Solver
 from swarm_viz.planners.minimizer.trial import Trial
 from swarm_viz.planners.minimizer.tuning import Tuning
+from swarm_viz.runs.searches.points import PointSearch
 from swarm_viz.swarm.population import Population
-from swarm_viz.swarm.search import Search
 from swarm_viz.swarm.stateful import Stateful
 from swarm_viz.swarm.states import Array
 from swarm_viz.swarm.stored import stored
@@ -48,7 +48,7 @@ class Descent(Stateful):
         self._is_outdated = False  # Whether a cost has changed since the solver was told it.
         self._told: Population | None = None
 
-    def bind(self, search: Search) -> None:
+    def bind(self, search: PointSearch) -> None:
         """Join the search of a `Function`, which counts the evaluations and keeps the best."""
         assert isinstance(search.env, Function)
         self._search = search

@@ -1,6 +1,6 @@
 """The planner for functions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -25,7 +25,10 @@ from swarm_viz.planners.minimizer.tuning import Tuning
 from swarm_viz.planners.models.base import Model
 from swarm_viz.planners.models.evolution import DifferentialEvolution
 from swarm_viz.planners.swarm_base import SwarmBase, SwarmOptions
+from swarm_viz.runs.searches.points import PointSearch
 from swarm_viz.swarm.checks import flag, number
+from swarm_viz.swarm.loop import reason_to_stop
+from swarm_viz.swarm.observer import Callbacks, Observer
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.reports import Phase, Report, StopReason
 from swarm_viz.swarm.states import Array, StatesModel
@@ -83,6 +86,7 @@ class Minimizer(SwarmBase):
     _default_walkers = 50
     _minimizes_by_default = True
     env: Function
+    search: PointSearch
 
     def __init__(
         self,
@@ -126,7 +130,7 @@ class Minimizer(SwarmBase):
         else:
             first_strategy.adopt(swarm)
 
-        self.search.on_move = self._learn
+        self.search.teach(self._learn)
         self._must_polish = bool(self._polish_option)
         self._last_gain: tuple[int, float] | None = None  # After how many frames, and to what.
         return swarm
@@ -161,12 +165,9 @@ class Minimizer(SwarmBase):
         if clones.any():
             self.population = swarm.take(sources)
 
-    def continue_search(self) -> Iterator[Phase | Report]:
+    def continue_search(self, observers: Sequence[Observer] = ()) -> Iterator[Phase | Report]:
         try:
-            for event in super().continue_search():
-                if isinstance(event, Report):
-                    self._call_back(event)
-                yield event
+            yield from super().continue_search([Callbacks(self._call_back), *observers])
         finally:
             self.portfolio.close()
 
@@ -178,7 +179,7 @@ class Minimizer(SwarmBase):
         must_polish = self._must_polish and self._is_late
         if must_polish:
             self._must_polish = False
-            self._note_rationing()
+            self.search.note_budget_cut()
 
         swarm = self.population
         is_new_attempt = False
@@ -228,7 +229,7 @@ class Minimizer(SwarmBase):
             if trial.walkers.n <= self.search.frames_left:
                 descent.tell(self._evaluate(trial))
             else:  # A part of a gradient is of no use.
-                self._note_rationing()
+                self.search.note_budget_cut()
                 descent.tell(None)
 
     def _evaluate(self, trial: Trial) -> Population:
@@ -246,10 +247,6 @@ class Minimizer(SwarmBase):
         if clones.any():
             of_cloning[decisions.CLONED] = clones
         self.search.explain(swarm, of_cloning | of_the_strategy)
-
-    def _note_rationing(self) -> None:
-        """Tell the search that it would have gone otherwise with more budget."""
-        self.search.rationed = True
 
     @property
     def _is_last_epoch(self) -> bool:
@@ -356,7 +353,7 @@ class Minimizer(SwarmBase):
 
     def _is_spent(self) -> bool:
         """Whether a limit is reached. An interrupt waits for the epoch's end, as a resume needs."""
-        return self.reason_to_stop() not in (None, StopReason.INTERRUPTED, StopReason.CONVERGED)
+        return reason_to_stop(self) not in (None, StopReason.INTERRUPTED, StopReason.CONVERGED)
 
     def _call_back(self, report: Report) -> None:
         if self._callback is None:

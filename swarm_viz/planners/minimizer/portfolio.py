@@ -4,8 +4,8 @@ import numpy as np
 
 from swarm_viz.planners.minimizer.strategies import Descending, Strategy, free_dims
 from swarm_viz.planners.minimizer.tuning import Tuning
+from swarm_viz.runs.searches.points import PointSearch
 from swarm_viz.swarm.population import Population
-from swarm_viz.swarm.search import Search
 from swarm_viz.swarm.stateful import Stateful
 from swarm_viz.swarm.stored import stored
 from swarm_viz.swarm.walkers import Walkers
@@ -48,7 +48,7 @@ class Portfolio(Stateful):
         self._names = list(strategies)
         vars(self).update(strategies)  # As attributes, they are saved with the search.
 
-    def bind(self, search: Search, walkers: Walkers) -> None:
+    def bind(self, search: PointSearch, walkers: Walkers) -> None:
         """Join a search that is about to begin."""
         assert isinstance(search.env, Function)
         self._search = search

@@ -12,8 +12,8 @@ from swarm_viz.planners.minimizer.tuning import Tuning
 from swarm_viz.planners.models.base import Model
 from swarm_viz.planners.models.cma import SingleCMAES, least_generation
 from swarm_viz.planners.models.coordinates import CoordinateSteps
+from swarm_viz.runs.searches.points import PointSearch
 from swarm_viz.swarm.population import Population
-from swarm_viz.swarm.search import Search
 from swarm_viz.swarm.stateful import Stateful
 from swarm_viz.swarm.states import Array
 from swarm_viz.swarm.stored import stored
@@ -52,7 +52,7 @@ class Strategy(Stateful, ABC):
         self._tuning = tuning
         self.share = share
 
-    def bind(self, search: Search, walkers: Walkers) -> None:
+    def bind(self, search: PointSearch, walkers: Walkers) -> None:
         """Join a search that is about to begin."""
         assert isinstance(search.env, Function)
         self._search = search
@@ -107,7 +107,7 @@ class Descending(Strategy):
         super().__init__(tuning, tuning.descent_share)
         self.descent = Descent(tuning)
 
-    def bind(self, search: Search, walkers: Walkers) -> None:
+    def bind(self, search: PointSearch, walkers: Walkers) -> None:
         super().bind(search, walkers)
         self.descent.bind(search)
 
@@ -161,7 +161,7 @@ class Sweeping(SwarmStrategy):
         super().__init__(tuning, tuning.sweep_share)
         self.model = CoordinateSteps(shortest=tuning.shortest_sweep_step)
 
-    def bind(self, search: Search, walkers: Walkers) -> None:
+    def bind(self, search: PointSearch, walkers: Walkers) -> None:
         super().bind(search, walkers)
         self.model.bind(search.env, search.env.random_state)
         self._merged: Array | None = None  # The last epoch's gains; NaN where there was none.
@@ -233,7 +233,7 @@ class Adapting(SwarmStrategy):
         self.model = SingleCMAES(sigma=tuning.cma_sigma)
         self._tol = tol
 
-    def bind(self, search: Search, walkers: Walkers) -> None:
+    def bind(self, search: PointSearch, walkers: Walkers) -> None:
         super().bind(search, walkers)
         self.model.bind(search.env, search.env.random_state)
         self._record: float | None = None  # The attempt's best median merit.
