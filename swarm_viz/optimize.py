@@ -111,7 +111,10 @@ def task_and_options(
         options["start"] = start
     else:
         function = kind(function, bounds, start=start, **problem)
-    if function.minimize is None and options.get("planner") is not None:  # They would maximise.
+    has_direction = any(
+        getattr(part, "minimize", None) is not None for part in (function, options.get("walkers"))
+    )
+    if not has_direction and options.get("planner") is not None:  # They would maximise.
         options.setdefault("minimize", True)
     return function, options
 

@@ -115,7 +115,8 @@ def doctor() -> None:
             line = f"ok       {name}: {check()}"
         except Exception as error:
             kind = "" if isinstance(error, FindingError) else f"{type(error).__name__}: "
-            line, problems = f"PROBLEM  {name}: {kind}{error}", problems + 1
+            line = f"PROBLEM  {name}: {kind}{error}"
+            problems = problems + 1
         typer.echo(one_line(line))
     extras = [f"{extra} {'yes' if _version(name) else 'no'}" for extra, name in _EXTRAS.items()]
     typer.echo(f"         Extras for exports: {', '.join(extras)}\n{_HINTS}")

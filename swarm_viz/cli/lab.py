@@ -38,7 +38,8 @@ def lab(
     """
     from swarm_viz.runs.paths import as_path, replacing
 
-    source, home = tutorials_folder(), as_path(folder, "FOLDER").absolute()
+    source = tutorials_folder()
+    home = as_path(folder, "FOLDER").absolute()
     if home.exists() and not home.is_dir():
         raise NotADirectoryError(f"{home} is a file; name a folder for the tutorials.")
     found = sorted(file.relative_to(source) for file in source.rglob("*.ipynb"))

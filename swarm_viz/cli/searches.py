@@ -64,7 +64,8 @@ def run(
     Ctrl-C ends the search early, and still writes the files.
     """
     wanted = {"save": save, "checkpoint": checkpoint, "gif": gif, "mp4": mp4, "html": html}
-    paths, bars = check_outputs(wanted, game, start), shows_bars(progress)
+    paths = check_outputs(wanted, game, start)
+    bars = shows_bars(progress)
     limits = _given(max_frames=frames, max_seconds=seconds, max_episode_frames=episode_frames)
     limits |= _given(seed=seed, workers=workers, checkpoint=checkpoint, start=_start_in(start))
     search = _planner(game, planner, islands, scheduler, limits)
@@ -138,7 +139,8 @@ def compare(
     if folder and csv and (home := as_path(folder).resolve()) == as_path(csv).resolve().parent:
         home.mkdir(parents=True, exist_ok=True)
     csv_file = check_outputs({"csv": csv}, *options.names(games)).get("csv")
-    planners, games = options.names(planner or ["default", "swarm"]), options.names(games)
+    planners = options.names(planner or ["default", "swarm"])
+    games = options.names(games)
     try:
         table = compare_planners(
             planners,

@@ -51,8 +51,10 @@ def _epoch() -> Frames:
     landscape = Function(hill, [(-5, 5)] * 2, start=start)
     swarm = Swarm(landscape, NormalContinuous(scale=0.7), n_walkers=8, seed=8)
     next(phase for phase in swarm.phases() if phase is Phase.CLONE)
-    points, states = swarm.population.env_states.observs, swarm.population.walkers_states
-    names, sources = list("ABCDEFGH"), states.sources
+    points = swarm.population.env_states.observs
+    states = swarm.population.walkers_states
+    names = list("ABCDEFGH")
+    sources = states.sources
     copies = sources != np.arange(8)
     steps = [
         ("1. Move: every walker takes a random step", "Reward", hill(points)),
@@ -91,7 +93,8 @@ def _relativize() -> Frames:
     z = np.linspace(-3, 3, 200)
     for top in (7, 10, 20, 100, 10_000):
         rewards = np.array([-3, 0, 1, 2, 4, 5, 6, top], float)
-        scores, names = (rewards - rewards.mean()) / rewards.std(), list("ABCDEFGH")
+        scores = (rewards - rewards.mean()) / rewards.std()
+        names = list("ABCDEFGH")
         canvas, (before, curve, after) = _canvas(columns=3, height=3)
         colours = [BLUE] * 7 + [ORANGE]
         before.bar(names, rewards, color=colours)
@@ -106,7 +109,9 @@ def _relativize() -> Frames:
 
 def _balance() -> Frames:
     """Three rules for copying, among three places whose reward is shared by those in them."""
-    rng, rewards, n = np.random.default_rng(0), np.array([1.0, 2.0, 3.0]), 6000
+    rng = np.random.default_rng(0)
+    rewards = np.array([1.0, 2.0, 3.0])
+    n = 6000
     everyone = np.ones(n, bool)
 
     def per_head(places: Array) -> Array:
@@ -169,7 +174,8 @@ def _in_the_cave(lines: list[Array], crashes: list[Array], alpha: float) -> Figu
 def _budget() -> Frames:
     for n_walkers in (5, 10, 20, 40, 67, 200):
         swarm = Swarm(Cave(), n_walkers=n_walkers, max_frames=2400, seed=0)
-        moves, crashes = [], []
+        moves = []
+        crashes = []
         before = np.tile(Cave().restart(None), (n_walkers, 1))
         for report in swarm:
             walkers = report.population
@@ -184,9 +190,11 @@ def _budget() -> Frames:
 
 def _gusts() -> Frames:
     actions = plan(Cave(), max_frames=4000, seed=0, workers=1, progress=False).trajectory["action"]
-    rng, cave = np.random.default_rng(0), Cave()
+    rng = np.random.default_rng(0)
+    cave = Cave()
     for chance in (0, 0.003, 0.01, 0.03, 0.1):
-        lines, score = [], 0.0
+        lines = []
+        score = 0.0
         for _ in range(30):
             line = [cave.restart(None)]
             for action in actions:
@@ -204,26 +212,33 @@ def _gusts() -> Frames:
 
 def _beam() -> Frames:
     for width in (1, 3, 10, 100, 1000, 10_000):
-        rows, scores = np.array([worlds.HEIGHT // 2]), np.zeros(1)
-        moves, best = [], 0.0
+        rows = np.array([worlds.HEIGHT // 2])
+        scores = np.zeros(1)
+        moves = []
+        best = 0.0
         for x in range(1, worlds.LENGTH):
             parents = np.repeat(np.arange(len(rows)), 3)
             ahead = (rows[parents] + np.tile([-1, 0, 1], len(rows))).clip(0, worlds.HEIGHT - 1)
-            gained, alive = scores[parents] + (CELLS[ahead, x] == COIN), CELLS[ahead, x] != ROCK
+            gained = scores[parents] + (CELLS[ahead, x] == COIN)
+            alive = CELLS[ahead, x] != ROCK
             crashes = [np.array((x, y)) for y in ahead if not alive.any()]
             if crashes:
                 break
             kept = np.flatnonzero(alive)[np.argsort(-gained[alive], kind="stable")[:width]]
             pairs = np.unique(np.column_stack([rows[parents[kept]], ahead[kept]]), axis=0)
             moves += [np.column_stack([(x - 1, x), pair]) for pair in pairs]
-            rows, scores, best = ahead[kept], gained[kept], gained.max()
+            rows = ahead[kept]
+            scores = gained[kept]
+            best = gained.max()
         yield f"A beam of {width:,} scores {best:.0f}", _in_the_cave(moves, crashes, 0.5)
 
 
 def _wandering() -> Frames:
     """Where 16 walkers get to in a maze, with no cloning."""
-    rng, steps = np.random.default_rng(0), np.array([(-1, 0), (0, 1), (1, 0), (0, -1)])
-    places, visits = np.ones((16, 2), int), np.zeros(WALLS.shape)
+    rng = np.random.default_rng(0)
+    steps = np.array([(-1, 0), (0, 1), (1, 0), (0, -1)])
+    places = np.ones((16, 2), int)
+    visits = np.zeros(WALLS.shape)
     for step in range(1, 10_001):
         ahead = places + steps[rng.integers(4, size=16)]
         places = np.where(WALLS[tuple(ahead.T)][:, None], places, ahead)

@@ -28,7 +28,8 @@ class Slider:
     """
 
     def __init__(self, label: str, frames: Iterable[tuple[str, Figure]], start: int = 0) -> None:
-        self._label, self._start = label, start
+        self._label = label
+        self._start = start
         self._frames: list[tuple[str, bytes]] = []
         for place, (caption, figure) in enumerate(frames):
             self._frames.append((caption, _png(figure)))
@@ -59,7 +60,8 @@ class Slider:
 
 
 def _png(figure: Figure) -> bytes:
-    drawn, packed = io.BytesIO(), io.BytesIO()
+    drawn = io.BytesIO()
+    packed = io.BytesIO()
     figure.savefig(drawn, format="png", dpi=150)
     Image.open(drawn).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(packed, "PNG")
     return packed.getvalue()

@@ -11,11 +11,13 @@ from swarm_viz.swarm.states import Array
 from swarm_viz.tasks.functions.function import Function
 from swarm_viz.tasks.simulators.base import Simulator
 
-HEIGHT, LENGTH = 12, 240
+HEIGHT = 12
+LENGTH = 240
 AIR, ROCK, COIN = range(3)
 COLOURS = np.array([(236, 240, 244), (84, 90, 102), (248, 208, 112)], np.uint8)
 _SHIP = (0, 114, 178)
-_STRETCH, _TUNNEL = 30, 9
+_STRETCH = 30
+_TUNNEL = 9
 _BEHIND, _AHEAD, _PIXELS = 3, 27, 16  # The columns that a picture shows, and a cell's side.
 
 

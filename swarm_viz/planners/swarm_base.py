@@ -109,7 +109,8 @@ class SwarmBase(Planner):
     def take_in(self, migrants: Population) -> None:
         """Replace the worst walkers, at most half of them; or all, if none lives."""
         self.search.consider(migrants, migrants.alive)
-        n, alive = self.population.n, self.population.alive
+        n = self.population.n
+        alive = self.population.alive
         if not alive.any():
             self.population = migrants.take(np.arange(n) % migrants.n)
             return

@@ -17,7 +17,8 @@ from swarm_viz.runs.paths import HEADER, SEARCH_FOLDER, replacing
 from swarm_viz.swarm.states import Array
 from swarm_viz.tasks.objects.codec import MAX_NESTING
 
-FORMAT, VERSION = "swarm_viz run", 4
+FORMAT = "swarm_viz run"
+VERSION = 4
 CHECKSUMS = "SHA256SUMS"
 
 MAX_HEADER_BYTES = 4 * 2**20
@@ -25,7 +26,9 @@ MAX_RUN_BYTES = 512 * 2**20
 MAX_SEARCH_BYTES = 1024 * 2**20
 _MAX_INDEX_BYTES = 2**16
 
-_ZIP_START, _ZIP_END, _ZIP64_END = b"PK\x03\x04", b"PK\x05\x06", b"PK\x06\x07"
+_ZIP_START = b"PK\x03\x04"
+_ZIP_END = b"PK\x05\x06"
+_ZIP64_END = b"PK\x06\x07"
 _END_RECORD = struct.Struct("<4s16x4s8xI6x")  # With the 20 bytes where a ZIP64 locator would be.
 _FIRST_NAME_AT = 30
 
@@ -90,7 +93,8 @@ class Archive:
     """
 
     def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
-        self.path, self._zip = path, archive
+        self.path = path
+        self._zip = archive
         names = archive.namelist()
         if HEADER not in names:
             raise _foreign(path)

@@ -205,7 +205,8 @@ def _stacked(column: "pd.Series[Any]") -> Array:
 
 
 def _read_columns(archive: Archive, table: str) -> dict[str, Array]:
-    listing, required = archive.header["tables"][table], _TABLES[table]
+    listing = archive.header["tables"][table]
+    required = _TABLES[table]
     names = dict.fromkeys(listing["columns"])
     if missing := required.keys() - names:
         raise archive.damaged(f"its {table} lacks the column {min(missing)}")

@@ -10,9 +10,11 @@ from swarm_viz.tasks.objects.files import NamedFile
 from swarm_viz.tasks.objects.reading import Contents
 from swarm_viz.tasks.objects.settings import shareable
 
-TASK, PLANNER = "task", "planner"
+TASK = "task"
+PLANNER = "planner"
 # The prefixes of stated names. The rest are the planner's settings.
-SPEC, RULES = "env.", "rules."
+SPEC = "env."
+RULES = "rules."
 
 _STORED = ("stated", "found", "later", "unread", "maker")
 _MOST_NAMED = 4
@@ -102,7 +104,8 @@ class Fingerprint:
         later = self.later if resuming else {}
         found = {}
         for name in {**present.stated, **self.stated}:
-            there, here = self.stated.get(name), present.stated.get(name)
+            there = self.stated.get(name)
+            here = present.stated.get(name)
             if not (is_same(there, here) or (name in later and is_same(later[name], here))):
                 found[name] = _stated_difference(name, there, here)
         for key, here in present.found.items():

@@ -13,7 +13,9 @@ from swarm_viz.tasks.objects.codec import Decoder, Encoder
 from swarm_viz.tasks.simulators.base import Simulator
 from swarm_viz.tasks.simulators.batches import start_at, start_episode
 
-STATE, DATA, PICKLE = "start/state.json", "start/data.bin", "start/state.pickle"
+STATE = "start/state.json"
+DATA = "start/data.bin"
+PICKLE = "start/state.pickle"
 
 
 @dataclass(frozen=True)

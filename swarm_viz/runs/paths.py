@@ -16,7 +16,8 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 # The kinds of file, from the easiest to make again to the hardest, and the members that tell them.
 OTHER, RUN, CHECKPOINT = range(3)
-HEADER, SEARCH_FOLDER = "run.json", "search/"
+HEADER = "run.json"
+SEARCH_FOLDER = "search/"
 
 _DRAFT_SUFFIX = ".part"
 _SECONDS_FOR_READERS = 3.0

@@ -153,7 +153,8 @@ def _bytes_of(column: Array) -> float:
 
 def _cut(tree: Tree, nodes: Array) -> Tree:
     """Return a tree in which the far ancestors of some nodes hang on the root."""
-    parents, rows = tree["parent"], tree.rows(nodes)
+    parents = tree["parent"]
+    rows = tree.rows(nodes)
     is_near = np.zeros(len(tree), bool)
     for _ in range(_GENERATIONS_OF_POINTS):
         is_near[rows] = True

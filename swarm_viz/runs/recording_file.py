@@ -52,10 +52,8 @@ def read(archive: Archive, listing: dict[str, Any] | None, epochs: int) -> Recor
     moments, tree, walkers, observs, places, islands = (
         _read_table(archive, name, listing[name]) for name in _REQUIRED
     )
-    tree["id"], walkers["nodes"] = (
-        np.cumsum(tree.pop("id_step")),
-        np.cumsum(walkers.pop("node_step")),
-    )
+    tree["id"] = np.cumsum(tree.pop("id_step"))
+    walkers["nodes"] = np.cumsum(walkers.pop("node_step"))
     tree["parent"] = np.arange(len(tree["id"])) - tree.pop("parent_distance")
     places["place"] = np.cumsum(places.pop("place_step"))
     if "ending" in tree:  # Format 3 only guessed how a line ended, so that is left out.
@@ -77,7 +75,8 @@ def read(archive: Archive, listing: dict[str, Any] | None, epochs: int) -> Recor
 
 def _tables_of(recording: Recording) -> dict[str, Table]:
     """Rising ids are stored as their differences, which shrink far better."""
-    tree, order = recording.tree.columns, np.argsort(recording.places["place"])
+    tree = recording.tree.columns
+    order = np.argsort(recording.places["place"])
     tree["id_step"] = np.diff(tree.pop("id"), prepend=0)
     tree["parent_distance"] = np.arange(len(recording.tree)) - tree.pop("parent")
     walkers = stacked(
@@ -146,8 +145,11 @@ def _by_epoch(table: Table) -> dict[int, Table]:
 
 def _is_sound(recording: Recording, epochs: int) -> bool:
     """Whether walking its tree ends, and each moment has its walkers."""
-    tree, moments, places = recording.tree, recording.moments, recording.places["place"]
-    ids, parents = tree["id"], tree["parent"]
+    tree = recording.tree
+    moments = recording.moments
+    places = recording.places["place"]
+    ids = tree["id"]
+    parents = tree["parent"]
     is_tree = ids[0] == parents[0] == 0 and (np.diff(ids) > 0).all() and parents.min() >= 0
     is_tree = is_tree and (parents < np.arange(len(tree)))[1:].all()
     is_playable = len(tree) == 1 or (

@@ -126,7 +126,8 @@ class RunData:
         A plain `ale.act` loop over them, with sticky actions off, reaches `best_reward`, but for
         the points that ALE takes back where a game's score rolls over.
         """
-        simulator, origin = self.task.new_simulator(), self.task.origin
+        simulator = self.task.new_simulator()
+        origin = self.task.origin
         actions = simulator.log_ale_actions()
         if origin.state is not None:
             raise ValueError(

@@ -47,7 +47,8 @@ class Start:
         """Describe it for the record, in words that differ for any other start."""
         if (run := self.run) is None:
             return f"state {SavedState.of(self.state).digest()}"
-        origin, moves = run.task.origin, run.trajectory.drop(columns="action")
+        origin = run.task.origin
+        moves = run.trajectory.drop(columns="action")
         actions = np.array(run.trajectory["action"].tolist(), float)
         whole = (origin.seed, origin.state, actions, moves.to_numpy(float))
         parts = "".join(SavedState.of(part).digest() for part in whole)
@@ -102,7 +103,8 @@ def generator_for(seed: int, stream: int, earlier: RunData | None) -> np.random.
 
 def check_same_task(run: RunData, env: Environment) -> None:
     """Raise an OtherTaskError if `run` is known to have been made on another task than `env`."""
-    theirs, mine = run.task.spec, env.spec()
+    theirs = run.task.spec
+    mine = env.spec()
     if spelling(run.name) != spelling(env.name) or run.task.scoring is not env.scoring:
         raise OtherTaskError(
             f"start is a run of {run.name}, but this search is on {env.name}. Pass a run of "

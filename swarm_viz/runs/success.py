@@ -9,7 +9,8 @@ from swarm_viz.swarm.reports import StopReason
 
 def is_success(run: RunData) -> bool:
     """Whether the run has a point whose value was confirmed, and met what it was asked for."""
-    reason, error = run.stop_reason, run.standard_error
+    reason = run.stop_reason
+    error = run.standard_error
     if run.best_position is None or math.isinf(error):
         return False
     if reason in (StopReason.INTERRUPTED, StopReason.ALL_DEAD):

@@ -45,7 +45,8 @@ class History(Observer, Stateful):
     def prepend(self, table: pd.DataFrame) -> None:
         """Put earlier rows first. A column that they lack is NaN in them."""
         earlier = table.reindex(columns=list(self.columns)).to_numpy(float)
-        self._rows, self._size = np.concatenate([earlier, self._rows]), len(table) + self._size
+        self._rows = np.concatenate([earlier, self._rows])
+        self._size = len(table) + self._size
 
     def recent(self, column: str, n: int) -> Array:
         """Return the last `n` values of one column."""
@@ -53,7 +54,8 @@ class History(Observer, Stateful):
 
     def table(self, start: int = 0) -> pd.DataFrame:
         """Return the rows from `start` on."""
-        rows, columns = self._rows[start : self._size], enumerate(self.columns.items())
+        rows = self._rows[start : self._size]
+        columns = enumerate(self.columns.items())
         return pd.DataFrame({name: rows[:, i].astype(dtype) for i, (name, dtype) in columns})
 
 

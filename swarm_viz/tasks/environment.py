@@ -53,7 +53,8 @@ class Environment(ABC):
 
     def bind(self, seed: int, random_state: np.random.Generator) -> None:
         """Take the seed and the generator of a search that is about to begin."""
-        self._seed, self.random_state = seed, random_state
+        self._seed = seed
+        self.random_state = random_state
 
     @abstractmethod
     def reset(self, batch_size: int = 1) -> StatesEnv:

@@ -53,7 +53,8 @@ class SimulatorEnv(Environment):
         parallel = self._env if isinstance(self._env, ParallelEnvironment) else None
         self.simulator: Simulator = parallel.simulator if parallel else self._env
         self._own_workers = parallel.n_workers if parallel else None
-        self._workers, self._is_checked = LazyPool(1, None, []), False
+        self._workers = LazyPool(1, None, [])
+        self._is_checked = False
         self.name = self.simulator.name
         self.action_space = flat_space(self.simulator.action_space)
         self.frames_per_step = self.simulator.frames_per_step
@@ -267,7 +268,8 @@ class AtariEnv(DiscreteEnv):
         game = self.simulator.unwrapped
         if not isinstance(game, AtariEnvironment):
             raise TypeError(f"{self.name} is not an Atari game; use DiscreteEnv for it.")
-        self._game, self.usual_hold = game, game.usual_hold
+        self._game = game
+        self.usual_hold = game.usual_hold
 
     def _at_start(self) -> dict[str, Any]:
         return {**super()._at_start(), "lives": self._game.ale.lives()}

@@ -51,7 +51,8 @@ def mask_info(env: Any, name: str) -> Mapping[str, Any]:
     if isinstance(env, gymnasium.Env):
         with suppress(TypeError, ValueError):
             copy = GymEnvironment(without_watchers(env))
-            start, seen = copy.given_start, copy.observation_and_info()
+            start = copy.given_start
+            seen = copy.observation_and_info()
             if start is not None and start.refusal is None and seen is not None:
                 return seen[1]
     raise ValueError(

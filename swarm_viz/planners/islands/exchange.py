@@ -49,7 +49,9 @@ class Island:
         is_spent |= result.stop_reason is StopReason.REWARD_LIMIT
         self.is_retired = is_spent or (is_stuck and result.epochs == 0)
         self.stop_reason = str(result.stop_reason) if is_stuck or is_spent else None
-        self.state, self.nodes, self.frames = state, result.nodes_in_use, result.frames
+        self.state = state
+        self.nodes = result.nodes_in_use
+        self.frames = result.frames
         self.best_reward = float(result.best.walkers_states.scores[0])
         self.migrants = None
 
@@ -102,7 +104,8 @@ def choose_migrants(
     migrants: list[Population | None] = []
     for island in range(n_islands):
         neighbour = neighbours.get(island, best)
-        offer, leader = offers[neighbour], offers[neighbour if island == best else best].take([0])
+        offer = offers[neighbour]
+        leader = offers[neighbour if island == best else best].take([0])
         parts = [leader, offer.take(np.arange(1, offer.n))]
         migrants.append(None if neighbour == island else Population.concat(parts))
     return migrants
@@ -113,7 +116,8 @@ def side_by_side(populations: dict[int, Population]) -> Population:
     parts = list(populations.values())
     sizes = [part.n for part in parts]
     whole = Population.concat(parts)
-    states, firsts = whole.walkers_states, np.repeat(np.cumsum(sizes) - sizes, sizes)
+    states = whole.walkers_states
+    firsts = np.repeat(np.cumsum(sizes) - sizes, sizes)
     rows = {name: states[name] + firsts for name in ("sources", "companions") if name in states}
     states.update(island=np.repeat(list(populations), sizes), **rows)
     return whole

@@ -345,7 +345,8 @@ class DistributedSwarm(Planner):
         )
 
     def _stop_workers(self) -> None:
-        executor, self._executor = self._executor, None
+        executor = self._executor
+        self._executor = None
         if executor is not None:
             executor.close()
 

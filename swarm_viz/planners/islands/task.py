@@ -133,7 +133,9 @@ class IslandHost:
     """
 
     def __init__(self, factory: Callable[[], Any], findings: Any, shared: dict[str, Any]) -> None:
-        self._factory, self._findings, self._shared = factory, findings, shared
+        self._factory = factory
+        self._findings = findings
+        self._shared = shared
         self._unused = self._new_swarm()
         self._begun: Planner | None = None
 
@@ -245,7 +247,8 @@ def _hand_over_moves(swarm: Planner, shown: Population, first_node: int) -> dict
 
 def _emigrants(swarm: Planner, n: int) -> Population | None:
     # Not the report's walkers: those may be a lookahead's, whose luck is no result.
-    walkers, search = swarm.population, swarm.search
+    walkers = swarm.population
+    search = swarm.search
     living = np.flatnonzero(walkers.alive)
     if n == 0 or len(living) == 0:
         return None

@@ -147,7 +147,8 @@ class StepToBest(_SteppedSwarm):
         merit = float(self.walkers.merits(swarm)[leader])
         improved = not merit <= self._root_merit  # A function may start at NaN.
         if swarm.alive[leader] and (improved or not self.step_after_improvement):
-            self.population, self._root_merit = swarm.repeat(leader, swarm.n), merit
+            self.population = swarm.repeat(leader, swarm.n)
+            self._root_merit = merit
 
     def _settings(self) -> dict[str, Any]:
         return super()._settings() | {"step_after_improvement": self.step_after_improvement}

@@ -29,7 +29,8 @@ if TYPE_CHECKING:
     from swarm_viz.planners.runner import Runner
 
 SEARCH_VERSION = 3
-STATE, DATA = f"{SEARCH_FOLDER}state.json", f"{SEARCH_FOLDER}data.bin"
+STATE = f"{SEARCH_FOLDER}state.json"
+DATA = f"{SEARCH_FOLDER}data.bin"
 
 _LIMITS = (*BUDGETS, "reward_limit")
 _FREE = (*_LIMITS, "workers", "worker_timeout")
@@ -53,7 +54,8 @@ class SavedSearch:
             self._run = RunData(**read_fields(archive))
             if STATE not in archive:
                 raise self._refusal("is a saved run, with no search to go on from")
-            self._saved, self._data = archive.read_json(STATE), archive.read(DATA)
+            self._saved = archive.read_json(STATE)
+            self._data = archive.read(DATA)
             stored = self._run.fingerprint or fingerprint_in(self._saved, present, planner.env)
             self._change = self._check_fingerprint(stored.without(_LIMITS), present)
             self._check_limits()
@@ -99,13 +101,15 @@ class SavedSearch:
         return change
 
     def _check_limits(self) -> None:
-        run, options = self._run, self._planner.options
+        run = self._run
+        options = self._planner.options
         problems = []
         if options.seed not in (None, run.seed):
             problems.append(f"seed is {run.seed} there and {options.seed} here")
         used = run.frames, len(run.history), seconds_of(run.history)
         for name, spent in zip(BUDGETS, used, strict=True):
-            budget, before = getattr(options, name), run.settings.get(name)
+            budget = getattr(options, name)
+            before = run.settings.get(name)
             if budget is not None and budget < spent and (before is None or budget < before):
                 problems.append(f"it has spent {spent:,.10g}, and {name} is {budget:,} here")
         if problems:
@@ -113,7 +117,9 @@ class SavedSearch:
 
     def _restore(self, setup: list[Any], texts: Texts) -> str | None:
         """Give the planner the saved state. If that does not fit it, say why."""
-        planner, search, saved = self._planner, self._planner.search, self._saved
+        planner = self._planner
+        search = self._planner.search
+        saved = self._saved
         try:
             if "texts" in saved:
                 texts.keep_only(saved["texts"])
@@ -123,7 +129,8 @@ class SavedSearch:
             check_layout(planner, state)
         except Exception as error:
             return str(error)[:200]
-        fresh, settings = planner.get_state(), self._runner.result().settings
+        fresh = planner.get_state()
+        settings = self._runner.result().settings
         try:
             search.bind(state["seed"], planner.random_state)
             self._replay(state)

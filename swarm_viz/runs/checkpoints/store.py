@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 
 MIN_SECONDS = 1.0
 # After a save, the search goes on for this many times its cost; after a copy in memory, longer.
-SAVE_PAUSE, COPY_PAUSE = 80, 200
+SAVE_PAUSE = 80
+COPY_PAUSE = 200
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,8 @@ class Checkpoint(Observer):
         return planner.epoch == 0 or bool(planner.search.frames_left <= 3 * dearest)
 
     def _copy(self) -> None:
-        planner, encoder = self._planner, Encoder(self._replays, self._setup)
+        planner = self._planner
+        encoder = Encoder(self._replays, self._setup)
         try:
             encoded = encoder.encode(planner.get_state())
         except TypeError as error:

@@ -12,7 +12,8 @@ from typing import Any
 
 from swarm_viz.tasks.objects.digests import digest
 
-_SHORTEST, _MOST = 4, 2_000
+_SHORTEST = 4
+_MOST = 2_000
 _PLACE = re.compile(r"<<[0-9a-f]{16}>>")
 
 

@@ -17,7 +17,8 @@ _CELLS = 64
 _MAX_ROWS = 512  # Of each batch.
 _RESOLUTION = np.float32(2**-10)
 # Counting one small batch at a time would cost more than a cheap simulator's move.
-_WAITING_BYTES, _WAITING_BATCHES = 2**18, 256
+_WAITING_BYTES = 2**18
+_WAITING_BATCHES = 256
 
 
 def places_of(observs: Array) -> Array:
@@ -88,8 +89,11 @@ class Coverage(Observer):
         return self._found
 
     def _count(self) -> None:
-        batches, frames = self._waiting, self._frames
-        self._waiting, self._frames, self._bytes = [], [], 0
+        batches = self._waiting
+        frames = self._frames
+        self._waiting = []
+        self._frames = []
+        self._bytes = 0
         if not batches or batches[0].dtype.kind not in "biuf":
             return
         size = math.prod(batches[0].shape[1:])

@@ -26,7 +26,8 @@ class Interrupts:
     """
 
     def __init__(self, ask_to_stop: Callable[[], None] | None) -> None:
-        self.came, self._ask_to_stop = False, ask_to_stop
+        self.came = False
+        self._ask_to_stop = ask_to_stop
         patience = PATIENCE_SECONDS if ask_to_stop else _SET_UP_SECONDS
         self._insist = threading.Timer(patience, _interrupt_main_thread)
         self._insist.daemon = True
@@ -50,7 +51,8 @@ def gentle_interrupts(ask_to_stop: Callable[[], None] | None = None) -> Iterator
 
     Without `ask_to_stop`, an interrupt is kept for the search that starts inside the block.
     """
-    handler, outer = Interrupts(ask_to_stop), signal.getsignal(signal.SIGINT)
+    handler = Interrupts(ask_to_stop)
+    outer = signal.getsignal(signal.SIGINT)
     is_kept = isinstance(outer, Interrupts) and outer._ask_to_stop is None
     is_free = is_kept or outer is signal.default_int_handler
     if threading.current_thread() is not threading.main_thread() or not is_free:

@@ -143,7 +143,8 @@ class Recorder(Observer):
         return list(self._recent)[-count:]
 
     def _keep(self, tree: Tree) -> None:
-        epochs, ids = self._window(), tree["id"]
+        epochs = self._window()
+        ids = tree["id"]
         for epoch in epochs:
             if epoch.number not in self._walkers:
                 self._walkers[epoch.number] = _table_of(epoch)
@@ -159,7 +160,8 @@ class Recorder(Observer):
     def _thin(self) -> None:
         if len(self._moments) >= MAX_MOMENTS:
             self._moments = self._moments[1::2]
-            self._gap, self._growth = 2 * self._gap, 2 * self._growth
+            self._gap = 2 * self._gap
+            self._growth = 2 * self._growth
             self._forget_the_unused()
         epoch = self._moments[-1].epoch
         self._due = epoch + max(self._gap, int(self._growth * epoch))
@@ -176,11 +178,13 @@ class _Later:
     """A recording that is cut to size when it is first asked for."""
 
     def __init__(self, whole: Recording) -> None:
-        self._recording, self._is_cut = whole, False
+        self._recording = whole
+        self._is_cut = False
 
     def __call__(self) -> Recording:
         if not self._is_cut:
-            self._recording, self._is_cut = self._recording.within_limit(), True
+            self._recording = self._recording.within_limit()
+            self._is_cut = True
         return self._recording
 
 
@@ -191,7 +195,8 @@ def table_of(walkers: Population) -> Table:
 
 def _thinned(walkers: Population) -> tuple[Table, Array, Array]:
     """Return copies of the kept walkers' fields, of which are dead, and of their observations."""
-    rows, ends = kept_rows(walkers.n), walkers.env_states
+    rows = kept_rows(walkers.n)
+    ends = walkers.env_states
     fields = {name: column[rows].copy() for name, column in vars(walkers.walkers_states).items()}
     if not isinstance(rows, slice):
         # These name other walkers by their rows. One that is left out comes after the last.

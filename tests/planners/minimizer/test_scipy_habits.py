@@ -154,3 +154,9 @@ def test_args_are_unpacked(function, args, least):
 def test_an_array_of_args_that_fits_both_ways_is_refused():
     with pytest.raises(TypeError, match=r"args=\(array,\) or args=tuple\(array\)"):
         minimize(lambda x, a, b=0: 0, args=np.array([1, 2]))
+
+
+def test_walkers_that_say_their_direction_are_taken():
+    walkers = sv.Walkers(8, minimize=True)
+    options = {"planner": "swarm", "max_frames": 400, "seed": 0, "progress": False}
+    assert sv.minimize(lambda x: x[0] ** 2, [(-1, 1)], walkers=walkers, **options).fun < 0.01
