@@ -30,7 +30,7 @@ class SwarmOptions(PlannerOptions, total=False):
     accumulate_rewards: bool
 
 
-@stored("SwarmBase", state="walkers model", constants=lambda: (SwarmBase._default_walkers,))
+@stored("SwarmBase", state="walkers model")
 class SwarmBase(Planner):
     """A planner whose walkers move by a model and are compared by `Walkers`.
 

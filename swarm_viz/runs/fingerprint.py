@@ -26,7 +26,7 @@ class Fingerprint:
 
     Attributes:
         stated: What is built in, by dotted name: the task's spec, the settings, and the version
-            and constants of each part's rules. A user's text is stored as its digest.
+            and tuning of each part's rules. A user's text is stored as its digest.
         found: A digest of each piece of users' code and data, under a digest of its name.
         later: The planner's entries that its search has changed, with their last values.
         unread: The keys of what could not be read.

@@ -21,7 +21,7 @@ MAX_QUANTITIES = 50
 _TAKEN = {
     *StatesWalkers(1),
     *("reward", "distance", "virtual_reward", "observs", "unshaped_rewards", "island", "origin"),
-    *("frozen", "novelty", "danger", "trail", "promises", "companions", "foresight"),
+    *("novelty", "danger", "trail", "promises", "companions", "foresight"),
     "unjudged",
     *("parent", "depth", "gain", "lost", "children", "visits", "returns"),
 }

@@ -69,12 +69,13 @@ class Search(Standings):
     """
 
     _not_saved = frozenset(
-        {"rationed", "_refused_moves", "_epoch_began_at", "_observers", "_random_model"}
+        {"rationed", "_refused_moves", "_unmoved", "_epoch_began_at", "_observers", "_random_model"}
     )
     rationed = False
     starts_again = False
     _refused_moves = 0
     _epoch_began_at: tuple[int, int] | None = None
+    _unmoved: Array | None = None  # The nodes of those that the last `move` left as they were.
     _observers: Sequence[Observer] = ()
     _learner: Learner | None = None
 
@@ -138,6 +139,7 @@ class Search(Standings):
             self.rationed = True
         moves.update(dt=granted)
 
+        self._unmoved = None
         if walkers.n and granted.all():
             return self._play(walkers, moves)
         return self._play_some(walkers, moves)
@@ -152,8 +154,15 @@ class Search(Standings):
         """
         states = walkers.walkers_states
         states.decisions = decided(states.decisions, decisions, self.legend)
-        if "decision" in self.tree:
-            self.tree["decision"][self.tree.rows(states.nodes)] = states.decisions
+        if "decision" not in self.tree:
+            return
+        nodes = states.nodes
+        codes = states.decisions
+        if self._unmoved is not None:  # Their last moves were decided on in an earlier epoch.
+            has_moved = ~np.isin(nodes, self._unmoved)
+            nodes = nodes[has_moved]
+            codes = codes[has_moved]
+        self.tree["decision"][self.tree.rows(nodes)] = codes
 
     def teach(self, learner: Learner) -> None:
         """Let a model hear how each batch of moves turns out; see `Model.learn`."""
@@ -280,6 +289,7 @@ class Search(Standings):
                 raise OutOfFramesError
         movers = np.flatnonzero(moves.dt)
         others = np.flatnonzero(moves.dt == 0)
+        self._unmoved = walkers.walkers_states.nodes[others]
         parts = [walkers.take(others)]
         if len(movers):
             parts.insert(0, self._play(walkers.take(movers), moves.take(movers)))

@@ -16,13 +16,12 @@ class Declaration(NamedTuple):
     tag: str
     version: int
     state: Mapping[str, str]
-    constants: Callable[[], tuple[float, ...]]
     tuning: type | None
     uses: tuple[type, ...]
 
     def rules_of(self, part: Any) -> list[Any]:
         """Return the version, and then the values of the tuning that a part or its class has."""
-        rules: list[Any] = [self.version, *self.constants()]
+        rules: list[Any] = [self.version]
         if self.tuning is not None:
             rules.extend(_values_of(part.tuning, self.tuning))
         return rules
@@ -37,7 +36,6 @@ def stored(
     version: int = 1,
     state: str = "",
     renamed: Mapping[str, str] | None = None,
-    constants: Callable[[], tuple[float, ...]] = tuple,
     tuning: type | None = None,
     uses: tuple[type, ...] = (),
 ) -> Callable[[Part], Part]:
@@ -64,7 +62,6 @@ def stored(
             that was saved under another version goes on from its best line.
         state: The keys of its state, separated by spaces. Each is an attribute of that name.
         renamed: More of its state, as `{attribute: key}`, where the two differ.
-        constants: Gives the constants that its rules depend on. A change counts as a new version.
         tuning: The dataclass of its attribute `tuning`. The values of its fields, in their order,
             count as part of the version. They are numbers, or tuples or dataclasses of numbers.
             A subclass with more to tune extends the dataclass, and declares that.
@@ -73,7 +70,7 @@ def stored(
 
     def declare(part: Part) -> Part:
         keys = {key: key for key in state.split()} | dict(renamed or {})
-        DECLARATIONS[part] = Declaration(tag, version, keys, constants, tuning, uses)
+        DECLARATIONS[part] = Declaration(tag, version, keys, tuning, uses)
         return part
 
     return declare

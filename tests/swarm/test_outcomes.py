@@ -93,6 +93,11 @@ def test_the_waves_reasons_are_true():
     assert len(seen) >= 4
 
 
+def test_the_end_of_the_budget_changes_no_earlier_reason():
+    whole, cut = (plan("CartPole-v1", n_walkers=20, max_frames=n).moves for n in (200, 203))
+    assert cut["reason"].head(200).equals(whole["reason"])
+
+
 class Silent(sv.Planner):
     def begin(self):
         return self.search.start(4)

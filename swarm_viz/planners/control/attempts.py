@@ -6,8 +6,8 @@ import numpy as np
 
 from swarm_viz.planners.control.tuning import ControlTuning, RiskProfile
 from swarm_viz.planners.default.route import time_of
+from swarm_viz.runs.searches.lines import TaskSearch
 from swarm_viz.swarm.population import Population
-from swarm_viz.swarm.search import Search
 from swarm_viz.swarm.stateful import Stateful
 from swarm_viz.swarm.stored import stored
 
@@ -33,7 +33,7 @@ class Attempts(Stateful):
         start: The walker from which the first attempt sets out.
     """
 
-    def __init__(self, search: Search, start: Population, tuning: ControlTuning) -> None:
+    def __init__(self, search: TaskSearch, start: Population, tuning: ControlTuning) -> None:
         self._tuning = tuning
         self.cap = _cap_of(search)
         self.end = self.cap
@@ -46,11 +46,11 @@ class Attempts(Stateful):
         self._rehearsal_size = 0  # 0 if this attempt is no rehearsal.
         self._rehearses_until = 0
 
-    def begin_next(self, search: Search) -> bool:
+    def begin_next(self, search: TaskSearch) -> bool:
         """Decide whether the next attempt is a rehearsal. Return whether it must begin anew."""
         follows_a_rehearsal = self._rehearsal_size > 0
         self._rehearsal_size = 0
-        budget = search.options.max_frames
+        budget = search.limits.max_frames
         if budget is None or self.end is None:
             return follows_a_rehearsal
 
@@ -67,7 +67,7 @@ class Attempts(Stateful):
         self._rehearses_until = search.frames + cost
         return True
 
-    def is_rehearsal_over(self, search: Search) -> bool:
+    def is_rehearsal_over(self, search: TaskSearch) -> bool:
         """Whether this attempt is a rehearsal that has spent its frames."""
         return self._rehearsal_size > 0 and search.frames >= self._rehearses_until
 
@@ -88,9 +88,9 @@ class Attempts(Stateful):
         return int(size), replace(profile, noise=float(noise))
 
 
-def _cap_of(search: Search) -> int | None:
+def _cap_of(search: TaskSearch) -> int | None:
     """Return the lower of the user's cap and the task's own, if there is any."""
-    caps = [search.options.max_episode_frames]
+    caps = [search.limits.max_episode_frames]
     if search.env.simulator is not None:
         caps.append(search.env.simulator.episode_limit)
     return min((cap for cap in caps if cap), default=None)

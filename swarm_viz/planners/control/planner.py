@@ -163,7 +163,7 @@ class ControlSwarm(SwarmBase):
     def _horizon(self) -> float:
         """A short episode has a shorter one. A controller's episode goes on past its search."""
         horizon = self._profile.horizon
-        if self.attempts.end and not self.search.serves_a_controller:
+        if self.attempts.end and not self.search.has_receding_horizon:
             horizon = min(horizon, self.attempts.end / self.tuning.horizons_per_episode)
         return max(horizon, 1)
 
@@ -177,7 +177,7 @@ class ControlSwarm(SwarmBase):
 
     def _share_ahead(self, swarm: Population) -> float:
         """Return the share of the horizon before the cap, so that late falls are feared less."""
-        if not self._has_fallen or self.attempts.cap is None or self.search.serves_a_controller:
+        if not self._has_fallen or self.attempts.cap is None or self.search.has_receding_horizon:
             return 1.0
         steps_left = max(self.attempts.cap - time_of(swarm), 0)
         return 1 - self._discount**steps_left

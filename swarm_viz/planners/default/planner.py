@@ -20,10 +20,10 @@ from swarm_viz.planners.models.base import Model
 from swarm_viz.planners.swarm_base import SwarmBase, SwarmOptions
 from swarm_viz.swarm.balance import relativize
 from swarm_viz.swarm.decisions import Decision
-from swarm_viz.swarm.population import Population, walkers_in
+from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.reports import Phase, StopReason
 from swarm_viz.swarm.scoring import Line, line_of, richest
-from swarm_viz.swarm.states import Array, pop_field
+from swarm_viz.swarm.states import Array
 from swarm_viz.swarm.stored import stored
 
 
@@ -187,12 +187,6 @@ class FrugalSwarm(SwarmBase):
         self.population = migrants.take([0])
         self.memory.idle = False
         self.route.advance(self.population, idle=False)
-
-    def set_state(self, state: Any) -> None:
-        super().set_state(state)
-        # The walkers in older checkpoints carry a count that nothing keeps up.
-        for walkers in walkers_in(state):
-            pop_field(walkers.walkers_states, "frozen")
 
     def _settings(self) -> dict[str, Any]:
         settings = super()._settings()

@@ -47,7 +47,6 @@ class OnlineTuning:
 @stored(
     "OnlinePlanner",
     state="model search_ratio horizon _has_own_model _root _earlier_roots _retreats _ratio",
-    tuning=OnlineTuning,
 )
 class OnlinePlanner(Online):
     """Looks ahead from a root, plays what looks best, and repeats.

@@ -114,7 +114,6 @@ class Lookahead(Stateful):
 @stored(
     "TreeSearch",
     state="_lists_actions _tree",
-    tuning=TreeTuning,
     uses=(Lookahead,),
 )
 class TreeSearch(OnlinePlanner):

@@ -34,7 +34,7 @@ class SamplerTuning(OnlineTuning):
     noise: float = 0.5
 
 
-@stored("PlanSampler", state="hold plan", tuning=SamplerTuning)
+@stored("PlanSampler", state="hold plan")
 class PlanSampler(OnlinePlanner):
     """Improves a plan by simulating variants of it, plays its first move, and keeps the rest.
 

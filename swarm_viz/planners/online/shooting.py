@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from swarm_viz.planners.online.baseline import OnlinePlanner
+from swarm_viz.planners.online.baseline import OnlinePlanner, OnlineTuning
 from swarm_viz.planners.online.hints import Plan, is_allowed
 from swarm_viz.swarm.decisions import Decision
 from swarm_viz.swarm.states import StatesModel
@@ -12,7 +12,7 @@ CHOSEN = Decision("chosen", "no plan lost less, or lost as little and had a high
 DROPPED = Decision("dropped", "another plan did at least as well")
 
 
-@stored("RandomShooting")
+@stored("RandomShooting", tuning=OnlineTuning)
 class RandomShooting(OnlinePlanner):
     """Tries independent random plans of `horizon` moves, and plays the first half of the best.
 

@@ -84,9 +84,15 @@ _RELEASE_2: dict[str, list[float]] = {
 # digest of `fingerprint.stated["rules.TAG"]`. After a change to the tuning it no longer matches,
 # and older checkpoints go on from their best line.
 _SAME_TUNING = {
+    "CEM": "1fac9bb346265e9e",
     "ControlSwarm": "0ce5d10cd3203336",
+    "DistributedSwarm": "290badc2469e31f9",
     "FrugalSwarm": "3256d5bb9d920cf6",
+    "MPPI": "3eede03341a9dbdd",
     "Minimizer": "8111c7f619f9dbb9",
+    "RandomShooting": "35bedd0682e04086",
+    "RolloutIW": "5a85607c7019b950",
+    "UCT": "71a1b2c1c81f8da7",
 }
 # Parts whose rules release 2 had inside others. Their version 1 is those rules.
 _SPLIT_OFF = ("BudgetedRoute", "NearestBetterWalkers")

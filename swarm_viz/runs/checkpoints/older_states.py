@@ -3,7 +3,7 @@
 from typing import Any
 
 from swarm_viz.swarm.population import walkers_in
-from swarm_viz.swarm.states import StatesWalkers
+from swarm_viz.swarm.states import StatesWalkers, pop_field
 
 
 def migrate(state: dict[str, Any]) -> None:
@@ -15,6 +15,8 @@ def migrate(state: dict[str, Any]) -> None:
     for walkers in walkers_in(state):
         states = walkers.walkers_states
         if "outcomes" not in states:
+            if "novelty" in states:  # The default planner kept a count that no rule read.
+                pop_field(states, "frozen")
             unknown = StatesWalkers(states.n)
             states.update(outcomes=unknown.outcomes, decisions=unknown.decisions)
 

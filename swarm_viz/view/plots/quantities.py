@@ -21,7 +21,7 @@ _NAMES = {
     **{"virtual_rewards": "virtual_reward", "promises": "promise"},
 }
 _OF_EVERY_PLANNER = ("cum_rewards", "distances", "virtual_rewards", "scores", "episode_frames")
-OF_THE_DEFAULT_PLANNER = ("novelty", "danger", "promises", "frozen")
+OF_THE_DEFAULT_PLANNER = ("novelty", "danger", "promises")
 
 
 @dataclass(frozen=True)
