@@ -36,7 +36,8 @@ class Field:
     def step(self, action):
         (x, y, time), (dx, dy) = self.state, self.STEPS[action]
         self.state = min(x + dx, SIDE - 6), min(max(y + dy, 6), SIDE - 6), time + 1
-        return np.array(self.state, float), float(dx > 0), self.state[0] < 28, False, {}
+        info = {"is_success": False}
+        return np.array(self.state, float), float(dx > 0), self.state[0] < 28, False, info
 
     def get_state(self):
         return self.state
