@@ -74,8 +74,8 @@ def check_outputs(outputs: Mapping[str, str | None], *inputs: str | None) -> dic
         outputs: The value of each option that names an output.
         *inputs: The arguments that may name a file which the command reads.
     """
+    from swarm_viz.extras import import_extra
     from swarm_viz.runs import paths
-    from swarm_viz.swarm.checks import import_extra
 
     kinds = {"save": paths.RUN, "checkpoint": paths.CHECKPOINT}
     read = [paths.as_path(name) for name in inputs if name and name.strip()]

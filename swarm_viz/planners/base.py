@@ -26,13 +26,14 @@ from swarm_viz.swarm.algorithm import Algorithm
 from swarm_viz.swarm.checks import flag, known_keywords
 from swarm_viz.swarm.limits import Stopwatch
 from swarm_viz.swarm.observer import Callbacks, Observer
-from swarm_viz.swarm.population import Population, walkers_in
+from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.reports import Phase, Report, StopReason
 from swarm_viz.swarm.search import Search
 from swarm_viz.swarm.stored import stored
 from swarm_viz.swarm.tree import Tree
 from swarm_viz.tasks.environment import Environment
 from swarm_viz.tasks.functions.function import Function
+from swarm_viz.tasks.objects.containers import walkers_in
 from swarm_viz.tasks.objects.settings import (
     derived_attributes,
     keywords_of,

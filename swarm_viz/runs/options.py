@@ -5,9 +5,10 @@ from typing import Any, TypedDict
 
 from swarm_viz.runs.paths import PathLike, as_path
 from swarm_viz.runs.start import Start, as_start
+from swarm_viz.runs.tracking import Track, checked_track
 from swarm_viz.swarm.checks import whole_number
 from swarm_viz.swarm.limits import Limits, time_limit
-from swarm_viz.swarm.quantities import Shaping, Source, Track, checked_track
+from swarm_viz.swarm.quantities import Shaping, Source
 from swarm_viz.swarm.reports import BUDGETS
 from swarm_viz.tasks.workers.process import worker_count
 

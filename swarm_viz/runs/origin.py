@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from swarm_viz.runs.archive import RunFileError
-from swarm_viz.swarm.population import members_of
 from swarm_viz.tasks.objects.codec import Decoder, Encoder
+from swarm_viz.tasks.objects.containers import members_of
 from swarm_viz.tasks.simulators.base import Simulator
 from swarm_viz.tasks.simulators.batches import start_at, start_episode
 

@@ -1,12 +1,10 @@
 """Argument checks that accept ordinary variants and name the value and the remedy."""
 
 import difflib
-import importlib
 import math
 import numbers
 import unicodedata
 from collections.abc import Iterable
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -91,17 +89,6 @@ def known_keywords(owner: str, given: Iterable[str], known: Iterable[str]) -> No
                 f"{owner} has no option {keyword!r}.{did_you_mean(keyword, options)} "
                 f"Its options are: {', '.join(options)}."
             )
-
-
-def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
-    """Import an optional dependency, or say which extra provides it."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise ImportError(
-            f"{purpose} needs the package {module.partition('.')[0]!r}. Install the {extra!r} "
-            f'extra: run `pip install ".[{extra}]"` in a clone of swarm_viz.'
-        ) from error
 
 
 def describe(value: Any) -> str:

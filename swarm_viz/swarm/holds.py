@@ -40,15 +40,19 @@ def possible_holds(world: World, walkers: Population, dt: Array, cap: int | None
     return np.where(world.scoring.stuck(walkers.env_states), 0, holds)
 
 
-def affordable_holds(world: World, dt: Array, frames_left: float) -> Array:
-    """Return `dt` itself if the budget covers it. If not, the first walkers get what is left."""
+def costs_of(world: World, dt: Array) -> Array:
+    """Return the most frames that each hold can cost."""
     costs = dt * world.frames_per_step
     if world.frames_per_restore:
         costs += world.frames_per_restore * (dt > 0)
-    if costs.sum() <= frames_left:
-        return dt
+    return costs
+
+
+def affordable_holds(world: World, dt: Array, frames_left: int) -> Array:
+    """Return the holds that the rest of a budget pays for. The first walkers get what is left."""
+    costs = costs_of(world, dt)
     spent_by_others = np.cumsum(costs) - costs
-    left = int(frames_left) - spent_by_others
+    left = frames_left - spent_by_others
     steps_left = np.ceil((left - world.frames_per_restore) / world.frames_per_step).astype(int)
     holds = np.minimum(np.maximum(steps_left, 1), dt)
     return np.where(left > 0, holds, 0)

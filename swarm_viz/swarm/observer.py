@@ -61,4 +61,4 @@ class LatestMoves(Observer):
     count: int
 
     def nodes_to_keep(self, tree: Tree) -> list[Array]:
-        return [tree["id"][-self.count :]]
+        return [tree["id"][max(len(tree) - self.count, 0) :]]

@@ -49,8 +49,10 @@ def outcomes_of_play(before: StatesEnv, after: StatesEnv, sign: int) -> Array:
 
     endings = np.full(after.n, Outcome.ENDED, np.int8)
     if has_lives:
+        # A wrapper may end the episode at each lost life.
         endings[outcomes == Outcome.LOST_LIFE] = Outcome.LOST_LIFE
         endings[before.lives == 1] = Outcome.LOST_GAME
+        # Several lives vanish at once where a game ends for another reason, such as its clock.
         endings[(before.lives > 1) & (after.lives == 0)] = Outcome.ENDED
     else:
         endings[outcomes == Outcome.LOST_POINTS] = Outcome.LOST_GAME

@@ -1,10 +1,7 @@
 """Everything that is known of a group of walkers."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from types import ModuleType
-from typing import Any
 
 import numpy as np
 
@@ -61,29 +58,3 @@ class Population:
             StatesModel.concat([part.model_states for part in parts]),
             StatesWalkers.concat([part.walkers_states for part in parts]),
         )
-
-
-def members_of(value: Any) -> Iterable[Any]:
-    """Return what a container holds; nothing if `value` is not one."""
-    if isinstance(value, dict):
-        return value.values()
-    if isinstance(value, np.ndarray):
-        return value.flat if value.dtype == object else ()
-    return value if isinstance(value, list | tuple | deque) else ()
-
-
-def walkers_in(value: Any, skip: Iterable[Any] = ()) -> Iterator[Population]:
-    """Yield the walkers in a value's containers and attributes, without looking into `skip`."""
-    seen = set(map(id, skip))
-    pending = [value]
-    while pending:
-        item = pending.pop()
-        if id(item) in seen or callable(item) or isinstance(item, ModuleType):
-            continue
-        seen.add(id(item))
-        if isinstance(item, Population):
-            yield item
-        else:
-            pending += members_of(item)
-            pending += getattr(item, "__dict__", {}).values()
-            pending += [getattr(item, name, None) for name in getattr(type(item), "__slots__", ())]

@@ -9,7 +9,7 @@ import numpy as np
 
 from swarm_viz.swarm.checks import whole_number
 from swarm_viz.swarm.decisions import UNEXPLAINED, Decision, Legend, decided
-from swarm_viz.swarm.holds import affordable_holds, checked_moves, possible_holds
+from swarm_viz.swarm.holds import affordable_holds, checked_moves, costs_of, possible_holds
 from swarm_viz.swarm.limits import Limits
 from swarm_viz.swarm.observer import Observer
 from swarm_viz.swarm.outcomes import Outcome, points_of
@@ -119,8 +119,8 @@ class Search(Standings):
     def move(self, walkers: Population, moves: Any = None, dt: Any = None) -> Population:
         """Return `walkers` after one move each, in the same order. `walkers` stay as they are.
 
-        Holds are cut short at the episode cap and at the end of the budget. Dead walkers, and
-        those for which no budget is left, come back unmoved.
+        Holds are cut short at the episode cap and at the end of the budget. Walkers whose episode
+        is over, and those for which no budget is left, come back unmoved.
 
         Args:
             walkers: Any walkers that this search has given.
@@ -134,8 +134,9 @@ class Search(Standings):
         moves = checked_moves(walkers, moves, dt)
 
         wanted = possible_holds(self.env, walkers, moves.dt, self.limits.max_episode_frames)
-        granted = affordable_holds(self.env, wanted, self.frames_left)
-        if granted is not wanted:
+        granted = wanted
+        if costs_of(self.env, wanted).sum() > self.frames_left:
+            granted = affordable_holds(self.env, wanted, int(self.frames_left))
             self.rationed = True
         moves.update(dt=granted)
 
@@ -179,11 +180,12 @@ class Search(Standings):
     @contextmanager
     def looking_ahead(self) -> Iterator[None]:
         """Mark moves as imagined: if chance cannot be foreseen, their luck is no result."""
+        was_looking_ahead = self._is_looking_ahead
         self._is_looking_ahead = True
         try:
             yield
         finally:
-            self._is_looking_ahead = False
+            self._is_looking_ahead = was_looking_ahead
 
     def best_line(self) -> dict[str, Array]:
         """Return the tree's columns for the moves that lead to the best walker."""
@@ -235,9 +237,11 @@ class Search(Standings):
 
     def prune(self) -> None:
         """If the tree has grown enough, drop the moves that nobody needs any more."""
-        if not self.tree.is_overgrown or len(self.tree) <= count_held_groups():
+        if not self.tree.is_overgrown:
             return
-        needed = held_nodes()
+        if len(self.tree) <= count_held_groups():
+            return  # Looking through so many groups of walkers would cost more than it saves.
+        needed = held_nodes()  # Those of all walkers that exist, wherever a planner keeps them.
         for observer in self._observers:
             needed += observer.nodes_to_keep(self.tree)
         self.tree.prune(self.tree.known(np.concatenate(needed)))
@@ -358,7 +362,7 @@ class Search(Standings):
         self.note_losses(points_of(moved.env_states))
         is_imagined_luck = self._is_looking_ahead and self.has_luck(moved)
         if not is_imagined_luck:
-            self.consider(moved, valid, are_ahead=not self._is_looking_ahead)
+            self.consider(moved, valid, are_present=not self._is_looking_ahead)
 
     def _end_at_cap(self, moved: Population) -> None:
         """End the episodes of the walkers whose lines have no room for another step."""

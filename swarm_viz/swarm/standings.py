@@ -14,6 +14,10 @@ class Standings(Stateful):
     Where points can be lost, the highest score so far is a high-water mark: the player may be about
     to lose it. There the result is a whole episode, or the line that leads where the search stands.
 
+    Say that a line leads 1-0 in Pong, and all that go on from it fall to 1-1. The best *open* line,
+    which can play on, is then one of those. Once an episode is *whole*, say at 21-15, it is the
+    result, until a better whole one is found or an open one outlasts it without being behind.
+
     Attributes:
         sign: -1 if low scores are better, else 1.
         best: The walker at the end of the best line, as a population of one.
@@ -43,24 +47,15 @@ class Standings(Stateful):
         if not self.can_lose and (self.sign * points < 0).any():
             self.can_lose = True
 
-    def consider(self, walkers: Population, valid: Array, are_ahead: bool = False) -> None:
-        """Let the `valid` walkers compete for the best line. `best_open` explains `are_ahead`."""
+    def consider(self, walkers: Population, valid: Array, are_present: bool = False) -> None:
+        """Let the `valid` walkers compete for the best line. `best_open` explains `are_present`."""
         if not self.can_lose:
             self.best = self.scoring.best(self.best, walkers, valid, self.sign)
             return
         whole = best_whole(self._whole, self.best, np.ones(1, bool), self.sign)
         self._whole = best_whole(whole, walkers, valid, self.sign)
-        leader = best_open(self.best, walkers, valid, self.sign, are_ahead)
+        leader = best_open(self.best, walkers, valid, self.sign, are_present)
         self.best = result_of(leader, self._whole, self.sign) or self.best
-
-    def consider_islands(self, bests: list[Population], can_lose: bool) -> None:
-        """Let the best walkers of islands compete. `can_lose` says if any has seen points lost."""
-        if can_lose:
-            # Only all islands together show whether the search has left its best line behind.
-            self.can_lose = True
-            bests = [Population.concat(bests)]
-        for walkers in bests:
-            self.consider(walkers, np.isfinite(walkers.walkers_states.scores), are_ahead=True)
 
     def settle(self, walkers: Population) -> None:
         """Let living walkers that will not play on compete as if their episodes were over."""
@@ -76,7 +71,7 @@ def best_whole(
 
 
 def best_open(
-    best: Population, walkers: Population, valid: Array, sign: int, are_ahead: bool
+    best: Population, walkers: Population, valid: Array, sign: int, are_present: bool
 ) -> Population | None:
     """Return the best walker that can play on: `best`, or one of the `valid` walkers.
 
@@ -85,13 +80,13 @@ def best_open(
         walkers: Its rivals.
         valid: `(n,)` true for those that may compete.
         sign: -1 if low scores are better, else 1.
-        are_ahead: Whether the rivals are where the search stands. If they have all played for
-            longer than `best`, its score is a thing of the past.
+        are_present: Whether the rivals are where the search stands, and no lookahead's. If they
+            have all played for longer than `best`, its score is a thing of the past.
     """
     is_open = valid & ~walkers.env_states.terminals
     lengths = walkers.walkers_states.episode_frames[is_open if is_open.any() else valid]
     line = line_of(best, 0, sign)
-    is_past = are_ahead and len(lengths) > 0 and lengths.min() > line.frames
+    is_past = are_present and len(lengths) > 0 and lengths.min() > line.frames
     held = None if line.ended or is_past else best
     return challenger(held, walkers, is_open, sign) or held
 

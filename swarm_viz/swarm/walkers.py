@@ -72,7 +72,8 @@ class Walkers(Stateful):
             distances. Euclidean by default.
         critic: Its `critic_score` multiplies the virtual reward.
         minimize: Prefer low rewards. None leaves that to the planner, which asks the task.
-        accumulate_rewards: Compare walkers by their summed rewards, not by their last.
+        accumulate_rewards: Compare walkers by their summed rewards, not by their last. The planner
+            passes this on to its search, which does the sums.
     """
 
     def __init__(

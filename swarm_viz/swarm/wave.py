@@ -57,6 +57,8 @@ class Wave(Algorithm):
         sources = self.walkers.choose(swarm, self.random_state)
         self._explain(swarm, sources)
         yield Phase.CLONE
+
+        # The copies are made last, so that those who watch see who was chosen, and why.
         self.population = swarm.take(sources)
 
     def _explain(self, swarm: Population, sources: Array) -> None:

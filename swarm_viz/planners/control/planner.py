@@ -121,8 +121,8 @@ class ControlSwarm(SwarmBase):
         yield Phase.MOVE
 
         # 2. Each foresees its further reward, and measures how far it is from a better walker.
-        share_ahead = self._share_ahead(swarm)
-        values = share_ahead * foresight.values(swarm, share_ahead * self._fall_cost)
+        share_present = self._share_present(swarm)
+        values = share_present * foresight.values(swarm, share_present * self._fall_cost)
         swarm.walkers_states.update(foresight=np.where(swarm.alive, values, 0))
         self.walkers.measure(swarm, self.random_state)
         yield Phase.MEASURE
@@ -175,7 +175,7 @@ class ControlSwarm(SwarmBase):
     def _fall_cost(self) -> float:
         return self._caution * self._horizon * max(self._usual_gain, 0)
 
-    def _share_ahead(self, swarm: Population) -> float:
+    def _share_present(self, swarm: Population) -> float:
         """Return the share of the horizon before the cap, so that late falls are feared less."""
         if not self._has_fallen or self.attempts.cap is None or self.search.has_receding_horizon:
             return 1.0

@@ -19,11 +19,12 @@ from swarm_viz.runs.searches.points import PointSearch
 from swarm_viz.swarm.decisions import Legend
 from swarm_viz.swarm.loop import reason_to_stop
 from swarm_viz.swarm.observer import LatestMoves
-from swarm_viz.swarm.population import Population, walkers_in
+from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.reports import Report, StopReason
 from swarm_viz.swarm.states import Array
 from swarm_viz.tasks.batched import as_playable
 from swarm_viz.tasks.objects import pickling
+from swarm_viz.tasks.objects.containers import walkers_in
 from swarm_viz.tasks.simulators.validation import adopt_findings
 from swarm_viz.tasks.workers.heartbeat import heartbeat
 

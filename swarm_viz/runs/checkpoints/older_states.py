@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from swarm_viz.swarm.population import walkers_in
 from swarm_viz.swarm.states import StatesWalkers, pop_field
+from swarm_viz.tasks.objects.containers import walkers_in
 
 
 def migrate(state: dict[str, Any]) -> None:

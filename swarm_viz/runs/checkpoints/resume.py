@@ -10,10 +10,11 @@ from swarm_viz.runs.file_format import MAX_STEPS
 from swarm_viz.runs.replays.replay import moves_of
 from swarm_viz.runs.stored_scores import OtherTaskError
 from swarm_viz.runs.tables import trajectory_table
-from swarm_viz.swarm.population import Population, members_of
+from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.stateful import Stateful, attribute_for
 from swarm_viz.swarm.states import States, object_array, pop_field
 from swarm_viz.swarm.tree import ROOT, Tree
+from swarm_viz.tasks.objects.containers import members_of
 from swarm_viz.tasks.simulators.base import Simulator
 from swarm_viz.tasks.simulators.batches import play_move
 

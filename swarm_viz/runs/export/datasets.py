@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from swarm_viz.extras import import_extra
 from swarm_viz.runs.export.transitions import RunRows, TransitionRow, batches
 from swarm_viz.runs.paths import PathLike, replacing, writable_file
 from swarm_viz.runs.run_data import RunData
-from swarm_viz.swarm.checks import import_extra
 from swarm_viz.swarm.states import Array
 from swarm_viz.tasks.simulators.actions import map_parts
 

@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from swarm_viz.extras import import_extra
 from swarm_viz.runs.export.footage import Footage, enlarged
 from swarm_viz.runs.export.gif import MAX_FPS, write_gif
 from swarm_viz.runs.paths import PathLike, filling, replacing, writable_file, writable_folder
 from swarm_viz.runs.run_data import RunData
-from swarm_viz.swarm.checks import import_extra, number, whole_number
+from swarm_viz.swarm.checks import number, whole_number
 from swarm_viz.swarm.states import Array
 
 GIF_SECONDS = 60

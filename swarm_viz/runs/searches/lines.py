@@ -100,6 +100,15 @@ class TaskSearch(Search):
         self.frames += frames
         self.invalid += invalid
 
+    def consider_islands(self, bests: list[Population], can_lose: bool) -> None:
+        """Let the best walkers of islands compete. `can_lose` says if any has seen points lost."""
+        if can_lose:
+            # Only all islands together show whether the search has left its best line behind.
+            self.can_lose = True
+            bests = [Population.concat(bests)]
+        for walkers in bests:
+            self.consider(walkers, np.isfinite(walkers.walkers_states.scores), are_present=True)
+
     def graft(self, walker: Population, moves: Mapping[str, Array], legend: Legend) -> None:
         """Hang imagined moves, as a tree's columns without the root, below one walker."""
         self.tree.graft(int(walker.walkers_states.nodes[0]), moves)

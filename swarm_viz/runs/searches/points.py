@@ -66,7 +66,7 @@ class PointSearch(TaskSearch):
         errors = [np.nan] * len(worse) + [self.standard_error]
         return points_table([*worse, last]).assign(standard_error=errors)
 
-    def consider(self, walkers: Population, valid: Array, are_ahead: bool = False) -> None:
+    def consider(self, walkers: Population, valid: Array, are_present: bool = False) -> None:
         best = self.scoring.best(self.best, walkers, valid, self.sign)
         if best is self.best:
             return

@@ -11,7 +11,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
-from swarm_viz.swarm.checks import import_extra, whole_number
+from swarm_viz.extras import import_extra
+from swarm_viz.swarm.checks import whole_number
 from swarm_viz.swarm.states import Array
 from swarm_viz.tasks.simulators.base import Transition
 

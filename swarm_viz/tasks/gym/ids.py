@@ -11,7 +11,8 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from swarm_viz.swarm.checks import import_extra, known_keywords, spelling
+from swarm_viz.extras import import_extra
+from swarm_viz.swarm.checks import known_keywords, spelling
 from swarm_viz.tasks.atari.names import is_game
 from swarm_viz.tasks.gym.griddly import griddly_ids
 from swarm_viz.tasks.gym.render import quiet_pygame

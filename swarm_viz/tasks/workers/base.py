@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
-from swarm_viz.swarm.checks import import_extra
+from swarm_viz.extras import import_extra
 from swarm_viz.tasks.objects import pickling
 from swarm_viz.tasks.workers.pool import Pool
 from swarm_viz.tasks.workers.process import usable_cores
