@@ -9,7 +9,7 @@ import argparse
 import pandas as pd
 
 from benchmarks.report import markdown, write_table
-from benchmarks.scores import SCORES, measure
+from benchmarks.scores import SCORES, measure, stamp_of_scores
 
 # By ablation: games of the kind that the part is there for.
 RARE = ["hero", "montezuma_revenge", "private_eye", "venture"]
@@ -45,4 +45,5 @@ if __name__ == "__main__":
     scores = pd.read_csv(SCORES).set_index(["planner", "game", "seed"])["score"]
     head = ["Without", "Games", "Mean change", "Runs worse / same / better"]
     rows = [row(label, scores) for label in ABLATION_GAMES]
-    write_table("atari-scores.md", "ablations", markdown(head, rows))
+    stamp = stamp_of_scores(["whole", *ABLATION_GAMES])
+    write_table("atari-scores.md", "ablations", markdown(head, rows), stamp)

@@ -15,7 +15,7 @@ import numpy as np
 import swarm_viz as sv
 from benchmarks.atari_57 import PUBLISHED
 from benchmarks.report import Figure, markdown, record, write_table
-from benchmarks.scores import means, measure
+from benchmarks.scores import means, measure, stamp_of_scores
 from swarm_viz.tasks import simulated
 
 PEERS = {
@@ -31,7 +31,7 @@ PEER_GAMES = [
 # These two lists were fixed before any search of them.
 OUTSIDE = ["air_raid", "carnival", "donkey_kong", "frogger", "king_kong", "pooyan"]
 ISLAND_GAMES = ["asteroids", "battle_zone", "ms_pacman", "seaquest", "time_pilot", "zaxxon"]
-RARE_REWARDS = {"montezuma_revenge": 5600, "venture": 1001, "pitfall": 1001, "private_eye": 1001}
+RARE_REWARDS = ["montezuma_revenge", "venture", "pitfall", "private_eye"]
 RIVALLED = [
     *("alien", "asterix", "gravitar", "hero"),
     *("kung_fu_master", "riverraid", "seaquest", "time_pilot"),
@@ -39,10 +39,10 @@ RIVALLED = [
 # By part: the searches, and their games.
 PARTS = {
     "peers": (["default", *PEERS], PEER_GAMES),
-    "outside": (["default", "release_1"], OUTSIDE),
+    "outside": (["default"], OUTSIDE),
     "islands": (["default", "islands"], ISLAND_GAMES),
     "uncapped": (["default", "uncapped"], ISLAND_GAMES),
-    "long": (["long_uncapped"], list(RARE_REWARDS)),
+    "long": (["long_uncapped"], RARE_REWARDS),
     "rivals": (["long"], RIVALLED),
 }
 
@@ -71,29 +71,25 @@ def simulator_share(game):
 
 def figures():
     for label, name in PEERS.items():
-        yield Figure(f"Default / {name}", lead("default", label, PEER_GAMES), "x", at_least=1)
-    outside = lead("default", "release_1", OUTSIDE)
-    yield Figure("Default / release 1, games outside the 57", outside, "x", at_least=1.3)
+        yield Figure(f"Default / {name}", lead("default", label, PEER_GAMES), "x")
     islands = lead("islands", "default", ISLAND_GAMES)
-    yield Figure("Four islands / one swarm, for the same time", islands, "x", at_least=1.25)
+    yield Figure("Four islands / one swarm, for the same time", islands, "x")
     yield Figure("No episode cap / a cap of 18,000", lead("uncapped", "default", ISLAND_GAMES), "x")
-    games = list(RARE_REWARDS)
-    for game, score in means("long_uncapped", games).items():
-        yield Figure(f"{game} at 3 million frames", score, at_least=RARE_REWARDS[game])
+    for game, score in means("long_uncapped", RARE_REWARDS).items():
+        yield Figure(f"{game} at 3 million frames", score)
     wins = (means("long", RIVALLED) > PUBLISHED["iw1_or_uct"][RIVALLED]).sum()
-    yield Figure("Games of 8 above both IW(1) and UCT, at 3 million frames", wins, at_least=5)
-    peak = means("long_uncapped", games, "peak_mb").max()
-    yield Figure(
-        "Peak memory of those searches, with the benchmark around them", peak, "MB", at_most=1000
-    )
+    yield Figure("Games of 8 above both IW(1) and UCT, at 3 million frames", wins)
+    peak = means("long_uncapped", RARE_REWARDS, "peak_mb").max()
+    yield Figure("Peak memory of those searches, with the benchmark around them", peak, "MB")
     share = 100 * np.median([simulator_share(game) for game in ("MsPacman", "Pong", "Seaquest")])
-    yield Figure("Time in the simulator, median of three games", share, "%", at_least=85)
+    yield Figure("Time in the simulator, median of three games", share, "%")
 
 
 def write_scores(name, columns, games):
     found = [means(label, games) for label in columns]
     rows = [[game, *(column[game] for column in found)] for game in games]
-    write_table("atari-scores.md", name, markdown(["Game", *columns.values()], rows))
+    table = markdown(["Game", *columns.values()], rows)
+    write_table("atari-scores.md", name, table, stamp_of_scores(list(columns), games))
 
 
 if __name__ == "__main__":
@@ -104,10 +100,11 @@ if __name__ == "__main__":
     if asked.part:
         measure(*PARTS[asked.part], asked.seeds)
     write_scores("peers", {"default": "Default", **PEERS}, PEER_GAMES)
-    write_scores("outside", {"default": "Default", "release_1": "Release 1"}, OUTSIDE)
+    write_scores("outside", {"default": "Default"}, OUTSIDE)
     write_scores("islands", {"default": "One swarm", "islands": "Four islands"}, ISLAND_GAMES)
     write_scores("uncapped", {"default": "Cap of 18,000", "uncapped": "No cap"}, ISLAND_GAMES)
     longer = {"default": "300,000 frames, capped", "long_uncapped": "3 million frames, no cap"}
-    write_scores("long", longer, list(RARE_REWARDS))
+    write_scores("long", longer, RARE_REWARDS)
     write_scores("rivals", {"default": "300,000 frames", "long": "3 million frames"}, RIVALLED)
-    record("default_planner", list(figures()))
+    searches = dict.fromkeys(label for labels, _ in PARTS.values() for label in labels)
+    record("default_planner", list(figures()), stamp_of_scores(list(searches)))

@@ -32,11 +32,9 @@ class Figure:
     what: str
     value: float
     unit: str = ""
-    at_least: float | None = None  # Not shown; default_planner.py and control.py still pass these.
-    at_most: float | None = None
 
 
-def record(name, figures, stamp=None):
+def record(name, figures, stamp):
     """Print a benchmark's figures, and keep them in `results/NAME.json` and in the manual."""
     print(_table_of(figures))
     plain = [asdict(figure) | {"value": float(figure.value)} for figure in figures]
@@ -45,7 +43,7 @@ def record(name, figures, stamp=None):
     update_manual()
 
 
-def write_table(page_name, name, text, stamp=None):
+def write_table(page_name, name, text, stamp):
     """Print a table, and put it between its two markers in a page of the manual."""
     print(text, end="\n\n")
     page = DOCS / page_name
@@ -89,8 +87,6 @@ def stamps():
 
 
 def _keep_stamp(marker, stamp):
-    if stamp is None:
-        return
     kept = stamps() | {marker: stamp}
     _write_json(STAMPS, {marker: kept[marker]._asdict() for marker in sorted(kept)})
 
@@ -137,8 +133,6 @@ def update_manual():
 
 def _filled_slot(slot):
     marker = slot["marker"]
-    if marker not in stamps():
-        return slot[0]
     kind, name = marker.split(": ")
     if kind == "figures":
         saved = json.loads((RESULTS / f"{name}.json").read_text())
