@@ -40,7 +40,7 @@ def search_with_checkpoint(path):
 
         return call
 
-    originals = {name: getattr(Checkpoint, name) for name in ("_between_epochs", "close")}
+    originals = {name: getattr(Checkpoint, name) for name in ("_save_if_due", "close")}
     for name, method in originals.items():
         setattr(Checkpoint, name, timed(method))
     started = time.perf_counter()

@@ -40,9 +40,9 @@ TIME_SCRUB = """async (slider, at) => {
 class NoRecorder(Recorder):
     def __init__(self, *arguments):
         super().__init__(*arguments)
-        self.coverage.add = self.note = lambda *_: None
+        self.coverage.on_move = self.on_epoch = lambda *_: None
 
-    def nodes(self, tree):
+    def nodes_to_keep(self, tree):
         return []
 
 
@@ -50,7 +50,7 @@ def cost_of_recording(task, frames, seed):
     """Let a search that records and one that does not take turns, an epoch at a time."""
     pair = [sv.FrugalSwarm(task, max_frames=frames, seed=seed, workers=1) for _ in range(2)]
     searches, seconds = [iter(planner) for planner in pair], [0.0, 0.0]
-    with mock.patch("swarm_viz.swarm.search.Recorder", NoRecorder):
+    with mock.patch("swarm_viz.planners.runner.Recorder", NoRecorder):
         next(searches[0])
     is_running, order = next(searches[1]), [0, 1]
     while is_running:

@@ -57,7 +57,9 @@ class Cave(Simulator):
         x, y = self.place
         self.place = x, y = x + 1, min(max(y + int(action) - 1, 0), HEIGHT - 1)
         cell = CELLS[y, x]
-        return np.array(self.place), float(cell == COIN), bool(cell == ROCK), x == LENGTH - 1, {}
+        has_crashed = bool(cell == ROCK)
+        info = {"is_success": False} if has_crashed else {}
+        return np.array(self.place), float(cell == COIN), has_crashed, x == LENGTH - 1, info
 
     def get_state(self) -> tuple[int, int]:
         return self.place
