@@ -167,6 +167,6 @@ def test_the_network_learns_a_curve_and_can_change_its_units():
 
 
 def test_coloured_noise_is_standard_and_smooth():
-    noise = coloured_noise((4_000, 10, 1), np.random.default_rng(0))
+    noise = coloured_noise((4_000, 10, 1), 1.0, np.random.default_rng(0))
     assert noise.var() == pytest.approx(1, abs=0.05)
     assert np.mean(noise[:, 1:] * noise[:, :-1]) > 0.2
