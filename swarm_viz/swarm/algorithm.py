@@ -49,7 +49,7 @@ class Algorithm(Stateful, ABC):
 
     def dead_end(self) -> StopReason | None:
         """Say why no walker can go on, or return None if one can."""
-        if self.population.alive.any():
+        if np.count_nonzero(self.population.alive):
             return None
         if self.population.env_states.truncations.any():
             return StopReason.FINISHED

@@ -52,7 +52,11 @@ class Decision:
         return max(checksum >> 1, UNEXPLAINED + 1)
 
 
-def decided(codes: Array, decisions: Mapping[Decision, Array | bool], legend: Legend) -> Array:
+# For each decision, a mask of the walkers that it is made for, or True for all.
+Decisions: TypeAlias = Mapping[Decision, Array | bool]
+
+
+def decided(codes: Array, decisions: Decisions, legend: Legend) -> Array:
     """Return `(n,)` codes after some decisions, and add any new ones to the legend."""
     codes = codes.copy()
     for decision, is_made in reversed(list(decisions.items())):  # So the first one wins.
@@ -67,7 +71,7 @@ def decided(codes: Array, decisions: Mapping[Decision, Array | bool], legend: Le
             )
         if decision.code not in legend:
             _add_to(legend, decision)
-        codes[mask] = decision.code
+        np.copyto(codes, decision.code, where=mask)
     return codes
 
 

@@ -37,14 +37,15 @@ def outcomes_of_play(before: StatesEnv, after: StatesEnv, sign: int) -> Array:
             field `is_success`, or in `stated_outcomes`.
         sign: -1 if low scores are better, else 1.
     """
-    outcomes = np.ones(after.n, np.int8)  # They went on, unless more is known.
+    outcomes = np.empty(after.n, np.int8)
+    outcomes.fill(Outcome.WENT_ON)
     has_lives = "lives" in after
     if has_lives:
         outcomes[sign * points_of(after) < 0] = Outcome.LOST_POINTS
         outcomes[after.lives < before.lives] = Outcome.LOST_LIFE
     else:  # A running cost, such as -1 a step, is no setback.
         outcomes[_stands_out(before, after, -sign)] = Outcome.LOST_POINTS
-    if not after.oobs.any():
+    if not np.count_nonzero(after.oobs):
         return outcomes
 
     endings = np.full(after.n, Outcome.ENDED, np.int8)
@@ -75,7 +76,7 @@ def _stands_out(before: StatesEnv, after: StatesEnv, sign: int) -> Array:
     """Mark the moves whose points have this sign, and far more of it than the moves before had."""
     now = sign * points_of(after)
     is_marked: Array = now > 0
-    if not is_marked.any():
+    if not np.count_nonzero(is_marked):
         return is_marked
     usual = sign * points_of(before)
     with np.errstate(invalid="ignore", over="ignore"):

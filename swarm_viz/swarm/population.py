@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swarm_viz.swarm.states import Array, StatesEnv, StatesModel, StatesWalkers
+from swarm_viz.swarm.states import Array, StatesEnv, StatesModel, StatesWalkers, as_indices
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Population:
 
     def take(self, rows: Array | Sequence[int]) -> "Population":
         """Return copies of the walkers at the given indices, which may repeat, or in a mask."""
+        rows = as_indices(rows, self.n)
         return Population(
             self.env_states.take(rows), self.model_states.take(rows), self.walkers_states.take(rows)
         )

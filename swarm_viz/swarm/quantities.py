@@ -59,13 +59,16 @@ class Quantities:
             A mask of the walkers whose bonus is NaN or infinite; None if there is no shaping.
         """
         infos = pop_field(states, "step_infos")
+        walkers.cum_rewards = rewards
+        if not self._sources and self._shaping is None:
+            return None
         measured = {
             name: _of_observations(name, source, states.observs)
             if callable(source)
             else _of_info(source, states, infos)
             for name, source in self._sources.items()
         }
-        walkers.update(cum_rewards=rewards, **measured)
+        walkers.update(**measured)
         if self._shaping is None:
             return None
         fields = {name: values.copy() for name, values in measured.items()}

@@ -50,7 +50,7 @@ def line_of(population: Population, row: int, sign: int) -> Line:
 def richest(population: Population, among: Array, sign: int) -> int | None:
     """Return the row with the best score, and then the longest line; None if none is marked."""
     states = population.walkers_states
-    rows = np.flatnonzero(among)
+    rows = among.nonzero()[0]
     if not len(rows):
         return None
     merits = sign * states.scores[rows]

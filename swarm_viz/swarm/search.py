@@ -1,6 +1,6 @@
 """Moving walkers, and keeping count: the frames spent, the tree of moves and the best line."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from swarm_viz.swarm.checks import whole_number
-from swarm_viz.swarm.decisions import UNEXPLAINED, Decision, Legend, decided
+from swarm_viz.swarm.decisions import UNEXPLAINED, Decisions, Legend, decided
 from swarm_viz.swarm.holds import affordable_holds, checked_moves, costs_of, possible_holds
 from swarm_viz.swarm.limits import Limits
 from swarm_viz.swarm.observer import Observer
@@ -138,14 +138,14 @@ class Search(Standings):
         if costs_of(self.env, wanted).sum() > self.frames_left:
             granted = affordable_holds(self.env, wanted, int(self.frames_left))
             self.rationed = True
-        moves.update(dt=granted)
+        moves.dt = granted
 
         self._unmoved = None
-        if walkers.n and granted.all():
+        if walkers.n and np.count_nonzero(granted) == walkers.n:
             return self._play(walkers, moves)
         return self._play_some(walkers, moves)
 
-    def explain(self, walkers: Population, decisions: Mapping[Decision, Array | bool]) -> None:
+    def explain(self, walkers: Population, decisions: Decisions) -> None:
         """Record what the planner does with walkers that have just moved, and why.
 
         Args:
@@ -163,7 +163,7 @@ class Search(Standings):
             has_moved = ~np.isin(nodes, self._unmoved)
             nodes = nodes[has_moved]
             codes = codes[has_moved]
-        self.tree["decision"][self.tree.rows(nodes)] = codes
+        self.tree.write("decision", nodes, codes)
 
     def teach(self, learner: Learner) -> None:
         """Let a model hear how each batch of moves turns out; see `Model.learn`."""

@@ -52,8 +52,9 @@ class Standings(Stateful):
         if not self.can_lose:
             self.best = self.scoring.best(self.best, walkers, valid, self.sign)
             return
-        whole = best_whole(self._whole, self.best, np.ones(1, bool), self.sign)
-        self._whole = best_whole(whole, walkers, valid, self.sign)
+        if self.best.env_states.terminals[0] and self.best is not self._whole:
+            self._whole = best_whole(self._whole, self.best, np.ones(1, bool), self.sign)
+        self._whole = best_whole(self._whole, walkers, valid, self.sign)
         leader = best_open(self.best, walkers, valid, self.sign, are_present)
         self.best = result_of(leader, self._whole, self.sign) or self.best
 
@@ -84,7 +85,7 @@ def best_open(
             have all played for longer than `best`, its score is a thing of the past.
     """
     is_open = valid & ~walkers.env_states.terminals
-    lengths = walkers.walkers_states.episode_frames[is_open if is_open.any() else valid]
+    lengths = walkers.walkers_states.episode_frames[is_open if np.count_nonzero(is_open) else valid]
     line = line_of(best, 0, sign)
     is_past = are_present and len(lengths) > 0 and lengths.min() > line.frames
     held = None if line.ended or is_past else best

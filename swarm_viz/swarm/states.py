@@ -17,6 +17,18 @@ def object_array(items: Iterable[Any]) -> Array:
     return np.fromiter(items, dtype=object)
 
 
+def as_indices(rows: Array | Sequence[int], n: int) -> Array:
+    """Return indices, or a mask over `n` rows, as a flat array of indices."""
+    indices = np.asarray(rows)
+    if indices.dtype.kind == "i" and indices.ndim == 1:
+        return indices
+    if indices.size == 0:
+        return np.zeros(0, int)
+    if indices.dtype.kind == "b":
+        return np.arange(n)[indices.reshape(-1)]
+    return indices.reshape(-1)
+
+
 def _cast(name: str, array: Array, dtype: np.dtype[Any]) -> Array:
     if array.dtype == dtype or dtype.kind in "OUS":
         return array
@@ -69,7 +81,9 @@ class States:
         object.__setattr__(self, "_n", n)
         fields = vars(self)
         for name, (dtype, fill) in self._defaults.items():
-            fields[name] = np.full(n, fill, dtype) if fill else np.zeros(n, dtype)
+            fields[name] = np.zeros(n, dtype)
+            if fill:
+                fields[name].fill(fill)
         object.__setattr__(self, "_filled", fields.copy())
         for name, spec in (state_dict or {}).items():
             self._check_name(name)
@@ -102,13 +116,16 @@ class States:
 
     def take(self, rows: Array | Sequence[int]) -> Self:
         """Return new States that hold copies of the given rows: indices, or an `(n,)` mask."""
-        rows = np.asarray(rows, None if np.size(rows) else int).reshape(-1)
-        if rows.dtype == bool:
-            rows = np.arange(self._n)[rows]
+        rows = as_indices(rows, self._n)
         # Fields that share an array, like a function's states and observations, are copied once.
-        unique = {id(array): array for array in vars(self).values()}
-        taken = {key: array.take(rows, 0) for key, array in unique.items()}
-        return self._unchecked(len(rows), {k: taken[id(v)] for k, v in vars(self).items()})
+        copies: dict[int, Array] = {}
+        fields = {}
+        for name, array in vars(self).items():
+            copy = copies.get(id(array))
+            if copy is None:
+                copy = copies[id(array)] = array.take(rows, 0)
+            fields[name] = copy
+        return self._unchecked(len(rows), fields)
 
     def put(self, row: int, single: "States") -> None:
         """Overwrite one row, in place, with the only row of `single`."""

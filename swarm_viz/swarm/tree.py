@@ -69,8 +69,8 @@ class Tree(Stateful):
     def rows(self, nodes: Array) -> Array:
         """Return the rows of the nodes with the given ids."""
         ids = self["id"]
-        rows = np.minimum(ids.searchsorted(nodes), self._size - 1)
-        if (ids[rows] != nodes).any():
+        rows = ids.searchsorted(nodes)
+        if np.count_nonzero(ids.take(rows, mode="clip") != nodes):
             raise ValueError(
                 "These walkers belong to another search; get the first ones from search.start."
             )
@@ -79,6 +79,12 @@ class Tree(Stateful):
     def add(self, parents: Array, **columns: Array) -> Array:
         """Add one child to each of the `(n,)` parent ids, and return the children's ids."""
         return self._append(self.rows(parents), columns)
+
+    def write(self, column: str, nodes: Array, values: Array) -> None:
+        """Set a column's values for the nodes with the given ids."""
+        latest = slice(max(self._size - len(nodes), 0), self._size)
+        are_latest = self._columns["id"][latest].tobytes() == nodes.tobytes()  # They mostly are.
+        self._columns[column][latest if are_latest else self.rows(nodes)] = values
 
     def graft(self, parent: int, moves: Mapping[str, Array]) -> None:
         """Add all the moves of another tree, as its columns without the root, below a node."""

@@ -108,7 +108,7 @@ class Walkers(Stateful):
 
     def leader(self, population: Population) -> int:
         """Return the index of the best living walker, or 0 if none lives."""
-        return int(np.argmax(np.where(population.alive, self.merits(population), -np.inf)))
+        return int(np.where(population.alive, self.merits(population), -np.inf).argmax())
 
     def measure(self, population: Population, random_state: np.random.Generator) -> None:
         """Set `companions`, a random living one for each walker, and `distances` to them."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from swarm_viz.swarm.algorithm import Algorithm
-from swarm_viz.swarm.decisions import Decision
+from swarm_viz.swarm.decisions import Decision, Decisions
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.reports import Phase
 from swarm_viz.swarm.states import Array
@@ -66,13 +66,14 @@ class Wave(Algorithm):
         if type(self.walkers).choose is not Walkers.choose:
             return  # Another rule has other reasons.
         rows = np.arange(swarm.n)
-        stays = sources == rows
         is_dead = swarm.env_states.oobs
-        decisions = {
-            STRANDED: is_dead & stays,
+        if np.count_nonzero(is_dead) == swarm.n:
+            self.search.explain(swarm, {STRANDED: True})
+            return
+        decisions: Decisions = {
             REPLACED: is_dead,
-            CLONED: ~stays,
+            CLONED: sources != rows,
             LEADS: rows == self.walkers.leader(swarm),
-            STAYED: stays,
+            STAYED: True,
         }
         self.search.explain(swarm, decisions)

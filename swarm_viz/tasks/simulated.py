@@ -125,7 +125,7 @@ class SimulatorEnv(Environment):
         else:
             steps = play_moves_on(pool, moves, encode=True)
         moved = self._collect(steps, env_states.observs.shape[1:])
-        if moved.oobs.any():
+        if np.count_nonzero(moved.oobs):
             stated = [self.ending(step.info) if step.terminated else 0 for step in steps]
             moved.update(stated_outcomes=np.array(stated, np.int8))
         if "action_masks" in moved:

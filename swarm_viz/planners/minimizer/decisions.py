@@ -4,7 +4,7 @@ from swarm_viz.swarm.decisions import Decision
 from swarm_viz.swarm.states import Array
 
 # Each decision with the walkers that it is made for, as `Search.explain` takes them.
-Decisions = dict[Decision, Array | bool]
+Decisions = dict[Decision, Array | bool]  # Strategies and the planner each add their own.
 
 # Cloning.
 CLONED = Decision("cloned", "a companion had a higher virtual reward, and clone_rate allowed it")

@@ -14,6 +14,8 @@ from swarm_viz.tasks.simulators.global_luck import global_luck_kept
 from swarm_viz.tasks.workers.pool import Pool
 from swarm_viz.tasks.workers.work_split import WorkSplit, split_of_this_worker
 
+_IMMUTABLE = frozenset({bool, bytes, float, int, str})
+
 
 class Move(NamedTuple):
     """A state, and what to play from it. `noise` seeds chance if `clone_seeds` is False."""
@@ -26,6 +28,8 @@ class Move(NamedTuple):
 
 def detached(value: Any) -> Any:
     """Return a copy that shares nothing with `value`; `value` itself if it is an opaque handle."""
+    if type(value) in _IMMUTABLE:  # Asking `deepcopy` costs as much as a step of a small world.
+        return value
     try:
         return copy.deepcopy(value)
     except (TypeError, copy.Error):
@@ -96,7 +100,7 @@ def play_move(simulator: Simulator, move: Move) -> Step:
     if not simulator.clone_seeds:
         simulator.reseed(move.noise)
     step = simulator.step(move.action, dt=move.dt)
-    return step if simulator.exact else step._replace(state=detached(step.state))
+    return step if simulator.exact else Step(detached(step.state), *step[1:])
 
 
 def play_moves(simulator: Simulator, moves: Iterable[Move], encode: bool) -> list[Step]:
@@ -105,7 +109,8 @@ def play_moves(simulator: Simulator, moves: Iterable[Move], encode: bool) -> lis
     for move in moves:
         step = play_move(simulator, move)
         if encode:  # Copied at once, as a simulator may write its next observation over this one.
-            step = step._replace(observation=np.array(simulator.encode(step.observation)))
+            observation = np.array(simulator.encode(step.observation))
+            step = Step(step.state, observation, *step[2:])
         steps.append(step)
     return steps
 
