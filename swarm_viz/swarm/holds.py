@@ -22,7 +22,7 @@ def checked_moves(walkers: Population, moves: Any, dt: Any) -> StatesModel:
         checked = StatesModel(walkers.n, actions=last_actions).update(**fields)
     if dt is not None:
         checked.update(dt=dt)
-    if checked.dt.min(initial=1) < 1:
+    if np.count_nonzero(checked.dt < 1):
         raise ValueError(f"dt must be at least 1, got {checked.dt.min()}.")
     return checked
 

@@ -21,12 +21,14 @@ class Quantities:
 
     Attributes:
         names: The quantities, each of which is a field of `walkers_states`.
+        has_shaping: Whether they earn a bonus.
     """
 
     def __init__(self, track: Mapping[str, Source] | None, shaping: Shaping | None) -> None:
         self._sources = track or {}
         self._shaping = shaping
         self.names = list(self._sources)
+        self.has_shaping = shaping is not None
 
     def check_functions(self, start: StatesEnv) -> None:
         """Try the functions on one walker, which shows up any that do not expect a batch."""

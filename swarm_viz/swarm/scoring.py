@@ -158,7 +158,8 @@ class AlongPath(Scoring):
         if "points" in states:
             finite &= np.isfinite(states.points)
         # Looking at each row costs much more than looking at the whole, and is seldom needed.
-        if (observs := states.observs).dtype.kind == "f" and not np.isfinite(observs).all():
+        observs = states.observs
+        if observs.dtype.kind == "f" and np.count_nonzero(np.isfinite(observs)) < observs.size:
             finite &= np.isfinite(observs).reshape(states.n, -1).all(axis=1)
         return finite
 

@@ -349,8 +349,10 @@ class Search(Standings):
         return self.quantities.measure(moved.env_states, moved.walkers_states, rewards)
 
     def _merits_of_moves(self, walkers: Population, moved: Population, valid: Array) -> Array:
-        bonus_before = self.scoring.carried(bonus_of(walkers.walkers_states))
-        gains = moved.env_states.rewards + bonus_of(moved.walkers_states) - bonus_before
+        gains = moved.env_states.rewards
+        if self.quantities.has_shaping:
+            bonus_before = self.scoring.carried(bonus_of(walkers.walkers_states))
+            gains = gains + bonus_of(moved.walkers_states) - bonus_before
         return np.where(valid, self.sign * gains, -np.inf)
 
     def _enter(self, moved: Population, valid: Array) -> None:

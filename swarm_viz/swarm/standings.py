@@ -44,7 +44,7 @@ class Standings(Stateful):
 
     def note_losses(self, points: Array) -> None:
         """Learn from the `(n,)` points of some moves whether points can be lost."""
-        if not self.can_lose and (self.sign * points < 0).any():
+        if not self.can_lose and np.count_nonzero(self.sign * points < 0):
             self.can_lose = True
 
     def consider(self, walkers: Population, valid: Array, are_present: bool = False) -> None:

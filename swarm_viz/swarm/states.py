@@ -25,7 +25,7 @@ def as_indices(rows: Array | Sequence[int], n: int) -> Array:
     if indices.size == 0:
         return np.zeros(0, int)
     if indices.dtype.kind == "b":
-        return np.arange(n)[indices.reshape(-1)]
+        return np.asarray(np.arange(n)[indices.reshape(-1)])
     return indices.reshape(-1)
 
 
