@@ -2,14 +2,14 @@
 
 import secrets
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self, Unpack
 
 from swarm_viz.planners.models.base import Model
 from swarm_viz.planners.models.choose import as_model
-from swarm_viz.planners.runner import Runner
+from swarm_viz.planners.runner import Runner, best_so_far, run_of
 from swarm_viz.runs.observers.bars import SearchBar, check_env, showing_checks
 from swarm_viz.runs.observers.final_check import attach_run
 from swarm_viz.runs.observers.final_replay import has_foreseen_luck
@@ -25,7 +25,7 @@ from swarm_viz.swarm import loop
 from swarm_viz.swarm.algorithm import Algorithm
 from swarm_viz.swarm.checks import flag, known_keywords
 from swarm_viz.swarm.limits import Stopwatch
-from swarm_viz.swarm.observer import Callbacks, Observer
+from swarm_viz.swarm.observer import Observer
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.reports import Phase, Report, StopReason
 from swarm_viz.swarm.search import Search
@@ -162,9 +162,14 @@ class Planner(Algorithm):
         return min(max(shares), 1.0) if shares else None
 
     def configure(self, **options: Unpack[PlannerOptions]) -> Self:
-        """Change the seed, limits or workers of later searches, and return self."""
+        """Change the seed, limits or workers of later searches, and return self.
+
+        New limits hold for a running search too.
+        """
         known_keywords(f"An existing {type(self).__name__}", options, Options.names())
         self.options = replace(self.options, **options)  # type: ignore[arg-type]
+        if self._is_running and hasattr(self, "search"):
+            self.search.limit_to(self.options)
         return self
 
     def run(
@@ -173,7 +178,6 @@ class Planner(Algorithm):
         progress: bool = False,
         on_report: Callable[[Report], object] | None = None,
         on_phase: Callable[[Phase], object] | None = None,
-        observers: Sequence[Observer] = (),
     ) -> Run:
         """Search until a limit is reached, and return the result. An interrupt returns it early.
 
@@ -181,24 +185,29 @@ class Planner(Algorithm):
             progress: Show a progress bar.
             on_report: Called with each epoch's report.
             on_phase: Called with each phase as it ends.
-            observers: Whatever else follows the search, as a feed does.
         """
         try:
             with (
                 SearchBar(self.env.name, self.options, flag("progress", progress)) as bar,
                 showing_checks(progress),
                 gentle_interrupts(self.stop) as interrupts,
-                closing(self.phases([bar, *observers, Callbacks(on_report, on_phase)])) as events,
+                closing(iter(self) if on_phase is None else self.phases()) as events,
             ):
-                for _ in events:
+                for event in events:
+                    if isinstance(event, Report):
+                        bar.show(event)
+                        if on_report is not None:
+                            on_report(event)
+                    elif on_phase is not None:
+                        on_phase(event)
                     if interrupts.came:  # Perhaps before the search began.
                         self.stop()
         except KeyboardInterrupt:
-            if self._best_so_far() is None:
+            if best_so_far(self) is None:
                 raise
         except BaseException as error:
             if "run" not in vars(error):  # It came from outside the search.
-                attach_run(error, self._best_so_far())
+                attach_run(error, best_so_far(self))
             raise
         return self.result()
 
@@ -206,7 +215,7 @@ class Planner(Algorithm):
         with closing(self.phases()) as events:
             yield from (event for event in events if isinstance(event, Report))
 
-    def phases(self, observers: Sequence[Observer] = ()) -> Generator[Phase | Report, None, None]:
+    def phases(self) -> Generator[Phase | Report, None, None]:
         """Search, yielding each phase as it ends, and then the epoch's report."""
         if self._is_running:
             raise RuntimeError("This planner is already searching; stop it, or make another.")
@@ -215,7 +224,7 @@ class Planner(Algorithm):
         last_runner = self._runner
         self._runner = runner = Runner(self)
         try:
-            yield from runner.events(observers)
+            yield from runner.events()
         finally:
             self._is_running = False
             if not runner.has_begun and runner.stored_run is None:
@@ -226,7 +235,7 @@ class Planner(Algorithm):
         runner = runner_of(self)
         if runner.stored_run is None:
             self._begun_search()
-        return runner.result()
+        return run_of(self, runner)
 
     def get_state(self) -> dict[str, Any]:
         return super().get_state() | {"clock": self.clock.seconds}
@@ -281,9 +290,9 @@ class Planner(Algorithm):
                 "Choose another name."
             )
 
-    def continue_search(self, observers: Sequence[Observer] = ()) -> Iterator[Phase | Report]:
+    def continue_search(self, observers: Sequence[Observer]) -> Iterator[Phase | Report]:
         """Play epochs until there is a reason to stop, yielding their phases and reports."""
-        return loop.play(self, [*self._own_observers(), *observers])
+        return loop.play(self, observers)
 
     def _open_books(self, earlier: RunData | None) -> None:
         """Begin the history and the clock, after those of any earlier stretch."""
@@ -317,11 +326,6 @@ class Planner(Algorithm):
         if not hasattr(self, "search") or not self.search.has_begun:
             raise RuntimeError(_NO_RESULT)
         return self.search
-
-    def _best_so_far(self) -> Run | None:
-        with suppress(Exception):  # It never began, and its own error is the one to report.
-            return self.result()
-        return None
 
 
 def _random_model(env: Environment) -> Model:

@@ -1,7 +1,7 @@
 """One search from its start to its `Run`: the loop, with workers and observers around it."""
 
 import warnings
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -36,7 +36,7 @@ class Runner:
     """Runs a planner once, and keeps what its result is made of.
 
     Attributes:
-        planner: The planner.
+        planner: The planner, until its search has ended.
         has_begun: Whether its search has been made.
         fingerprint: Tells this task, planner and settings from others.
         recorder: Keeps some epochs of the search.
@@ -53,28 +53,44 @@ class Runner:
         self.findings: dict[str, Any] = {}
         self.stored_run: Run | None = None
         self._is_playing = False
+        self._observers: list[Observer] = []
 
-    def events(self, observers: Sequence[Observer]) -> Generator[Phase | Report, None, None]:
+    def events(self) -> Generator[Phase | Report, None, None]:
         """Search, and yield what the loop does. Any exception carries the best so far."""
         planner = self.planner
         try:
             with borrowed(getattr(planner.env, "simulator", None)):
                 self.fingerprint = fingerprint_of(planner)
                 with checkpointing(self) as checkpoint:
-                    yield from self._search(checkpoint, observers)
+                    yield from self._search(checkpoint)
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt) and not self._is_playing:
                 self.stored_run = self._run_to_go_on_from()
-            attach_run(error, self.best_so_far())
+            is_new = self.has_begun or self.stored_run is not None
+            attach_run(error, best_so_far(planner) if is_new else None)
             raise
         finally:
             planner.stop_reason = planner.stop_reason or StopReason.INTERRUPTED
             planner.clock.pause()
             planner._stop_workers()
+            # The planner keeps this runner. With no way back, both are freed as soon as it is.
+            self._observers = []
+            del self.planner
 
-    def _search(
-        self, checkpoint: Checkpoint | None, others: Sequence[Observer]
-    ) -> Generator[Phase | Report, None, None]:
+    @property
+    def is_stopping(self) -> bool:
+        """Whether the running search has been asked to stop."""
+        return self.planner._asked_to_stop
+
+    def attach(self, observer: Observer) -> None:
+        """Let one more observer follow the rest of the search, unless it does already."""
+        if observer not in self._observers:
+            self._observers.append(observer)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_observers": []}  # A copy is followed by nobody.
+
+    def _search(self, checkpoint: Checkpoint | None) -> Generator[Phase | Report, None, None]:
         planner = self.planner
         self.begin()
         check = self._final_check()
@@ -82,17 +98,17 @@ class Runner:
             checkpoint.open()
         self._is_playing = True
 
-        observers: list[Observer] = [self.recorder, self.recorder.coverage]
+        self._observers = [*planner._own_observers(), self.recorder, self.recorder.coverage]
         if checkpoint is not None:
-            observers.append(checkpoint)
-        observers += [check, *others]
+            self._observers.append(checkpoint)
+        self._observers.append(check)
 
         # A search that its consumer leaves has a result too.
         with check, suppress(GeneratorExit):
             self._warn_of_the_start()
             planner._start_workers()
             try:
-                yield from planner.continue_search(observers)
+                yield from planner.continue_search(self._observers)
             except SchedulerLostError as error:
                 raise SchedulerLostError(f"{error} {self._rescue(checkpoint)}") from error
 
@@ -105,51 +121,7 @@ class Runner:
 
     def result(self) -> Run:
         """Return the best so far."""
-        if self.stored_run is not None:
-            return self.stored_run
-        planner = self.planner
-        search = planner.search
-        end = search.best.env_states
-        spec = search.env.spec()
-        simulator = search.env.simulator
-        run = Run(
-            name=planner.env.name,
-            planner=tag_of(planner),
-            seed=planner.seed,
-            settings=planner._first_settings | {"seed": planner.seed},
-            best_reward=search.best_reward,
-            best_position=search.scoring.position(search.best),
-            frames=search.frames,
-            stop_reason=planner.stop_reason or StopReason.INTERRUPTED,
-            terminated=bool(end.terminals[0] and not end.truncations[0]),
-            truncated=bool(end.truncations[0]),
-            foresaw_luck=simulator is not None and declared_chance(simulator) is not False,
-            confirmed=False,
-            fingerprint=self.fingerprint,
-            history=planner.history.table(),
-            trajectory=search.trajectory(),
-            changes=changes_table(planner._changes),
-            _spec=spec,
-            _env_maker=None if spec else self._env_maker,
-            _scoring=search.scoring,
-            _origin=search.origin if search.scoring.path_matters else None,
-            _last_report=self.recorder.last_report,
-            _recording=self.recorder.snapshot(getattr(planner, "island_history", None)),
-        )
-        return replace(run, **self.findings)
-
-    def best_so_far(self) -> Run | None:
-        """Return the result of a search that has failed; None if it has none."""
-        if not self.has_begun:
-            return self.stored_run
-        try:
-            return self.planner.result()
-        except Exception:  # It has no walkers yet, and its own error is the one to report.
-            return None
-
-    @property
-    def _env_maker(self) -> partial[Environment]:
-        return partial(copy_environment, self.planner.env, self.planner.env_factory)
+        return run_of(self.planner, self)
 
     def _final_check(self) -> FinalCheck:
         if isinstance(self.planner.search, PointSearch):
@@ -183,5 +155,52 @@ class Runner:
                 run = load(options.checkpoint)
         if not isinstance(run, Run):
             return None
-        maker = None if run.task.spec else self._env_maker
+        maker = None if run.task.spec else _env_maker(self.planner)
         return replace(portable(run, maker), stop_reason=StopReason.INTERRUPTED)
+
+
+def run_of(planner: "Planner", runner: Runner) -> Run:
+    """Return the best so far of the search that a runner serves, or has served."""
+    if runner.stored_run is not None:
+        return runner.stored_run
+    search = planner.search
+    end = search.best.env_states
+    spec = search.env.spec()
+    simulator = search.env.simulator
+    run = Run(
+        name=planner.env.name,
+        planner=tag_of(planner),
+        seed=planner.seed,
+        settings=planner._first_settings | {"seed": planner.seed},
+        best_reward=search.best_reward,
+        best_position=search.scoring.position(search.best),
+        frames=search.frames,
+        stop_reason=planner.stop_reason or StopReason.INTERRUPTED,
+        terminated=bool(end.terminals[0] and not end.truncations[0]),
+        truncated=bool(end.truncations[0]),
+        foresaw_luck=simulator is not None and declared_chance(simulator) is not False,
+        confirmed=False,
+        fingerprint=runner.fingerprint,
+        history=planner.history.table(),
+        trajectory=search.trajectory(),
+        changes=changes_table(planner._changes),
+        _spec=spec,
+        _env_maker=None if spec else _env_maker(planner),
+        _scoring=search.scoring,
+        _origin=search.origin if search.scoring.path_matters else None,
+        _last_report=runner.recorder.last_report,
+        _recording=runner.recorder.snapshot(getattr(planner, "island_history", None)),
+    )
+    return replace(run, **runner.findings)
+
+
+def best_so_far(planner: "Planner") -> Run | None:
+    """Return the result of a search that has failed; None if it has none."""
+    try:
+        return planner.result()
+    except Exception:  # It never began, and its own error is the one to report.
+        return None
+
+
+def _env_maker(planner: "Planner") -> partial[Environment]:
+    return partial(copy_environment, planner.env, planner.env_factory)

@@ -59,7 +59,18 @@ class Algorithm(Stateful, ABC):
         """End the search after the present epoch."""
         self._asked_to_stop = True
 
-    @property
-    def is_stopping(self) -> bool:
-        """Whether `stop` has been called."""
-        return self._asked_to_stop
+    def reason_to_stop(self) -> StopReason | None:
+        """Say why the search must end now, or return None if it may go on."""
+        search = self.search
+        if search.reaches_reward_limit(search.best_reward):
+            return StopReason.REWARD_LIMIT
+        if search.is_futile:
+            return StopReason.ALL_DEAD
+        dead_end = self.dead_end()
+        if dead_end:
+            return dead_end
+        budgets = search.limits.budgets(search.frames, self.epoch, self.clock.seconds)
+        for budget, share_spent in budgets.items():
+            if share_spent >= 1:
+                return budget
+        return StopReason.INTERRUPTED if self._asked_to_stop else None

@@ -29,7 +29,7 @@ def play(planner: Algorithm, observers: Sequence[Observer] = ()) -> Iterator[Pha
         while True:
             for observer in observers:
                 observer.between_epochs()
-            reason = reason_to_stop(planner)
+            reason = planner.reason_to_stop()
             if reason is not None:
                 break
             yield from _epoch(planner, observers)
@@ -39,23 +39,6 @@ def play(planner: Algorithm, observers: Sequence[Observer] = ()) -> Iterator[Pha
     planner.stop_reason = reason
     for observer in observers:
         observer.on_stop()
-
-
-def reason_to_stop(planner: Algorithm) -> StopReason | None:
-    """Say why the search must end now, or return None if it may go on."""
-    search = planner.search
-    if search.reaches_reward_limit(search.best_reward):
-        return StopReason.REWARD_LIMIT
-    if search.is_futile:
-        return StopReason.ALL_DEAD
-    dead_end = planner.dead_end()
-    if dead_end:
-        return dead_end
-    budgets = search.limits.budgets(search.frames, planner.epoch, planner.clock.seconds)
-    for budget, share_spent in budgets.items():
-        if share_spent >= 1:
-            return budget
-    return StopReason.INTERRUPTED if planner.is_stopping else None
 
 
 def _epoch(planner: Algorithm, observers: Sequence[Observer]) -> Iterator[Phase | Report]:

@@ -1,6 +1,5 @@
 """Following a search from outside its loop."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from swarm_viz.swarm.population import Population
@@ -10,7 +9,7 @@ from swarm_viz.swarm.tree import Tree
 
 
 class Observer:
-    """Hears what a search does. Recordings, checkpoints, progress bars and plots all do so.
+    """Hears what a search does. The history, the recorder, checkpoints and feeds all do so.
 
     Override what you need. The loop calls these in the order in which they stand here.
     """
@@ -36,22 +35,6 @@ class Observer:
 
     def on_stop(self) -> None:
         """The search has found a reason to end."""
-
-
-@dataclass
-class Callbacks(Observer):
-    """Calls a function with each report, or with each phase."""
-
-    for_reports: Callable[[Report], object] | None = None
-    for_phases: Callable[[Phase], object] | None = None
-
-    def on_phase(self, phase: Phase) -> None:
-        if self.for_phases is not None:
-            self.for_phases(phase)
-
-    def on_epoch(self, report: Report) -> None:
-        if self.for_reports is not None:
-            self.for_reports(report)
 
 
 @dataclass

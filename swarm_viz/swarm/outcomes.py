@@ -39,22 +39,18 @@ def outcomes_of_play(before: StatesEnv, after: StatesEnv, sign: int) -> Array:
     """
     outcomes = np.empty(after.n, np.int8)
     outcomes.fill(Outcome.WENT_ON)
+    outcomes[_stands_out(before, after, -sign)] = Outcome.LOST_POINTS  # A running cost is none.
     has_lives = "lives" in after
     if has_lives:
-        outcomes[sign * points_of(after) < 0] = Outcome.LOST_POINTS
         outcomes[after.lives < before.lives] = Outcome.LOST_LIFE
-    else:  # A running cost, such as -1 a step, is no setback.
-        outcomes[_stands_out(before, after, -sign)] = Outcome.LOST_POINTS
     if not np.count_nonzero(after.oobs):
         return outcomes
 
     endings = np.full(after.n, Outcome.ENDED, np.int8)
     if has_lives:
-        # A wrapper may end the episode at each lost life.
-        endings[outcomes == Outcome.LOST_LIFE] = Outcome.LOST_LIFE
-        endings[before.lives == 1] = Outcome.LOST_GAME
-        # Several lives vanish at once where a game ends for another reason, such as its clock.
-        endings[(before.lives > 1) & (after.lives == 0)] = Outcome.ENDED
+        has_lost_one = after.lives < before.lives
+        endings[has_lost_one] = Outcome.LOST_LIFE  # A wrapper may end the episode at each.
+        endings[has_lost_one & (after.lives == 0)] = Outcome.LOST_GAME
     else:
         endings[outcomes == Outcome.LOST_POINTS] = Outcome.LOST_GAME
         endings[_stands_out(before, after, sign)] = Outcome.GOAL

@@ -64,18 +64,28 @@ class Search(Standings):
         futile_moves: How many batches of moves in a row have spent no frame.
         rationed: Whether the end of the budget has cut an epoch short.
         starts_again: Whether an epoch has called `start`, so that the planner can always go on.
+        has_receding_horizon: Whether the episode really goes on past the cap, which only says
+            how far to look.
         tree: Every move that leads to a walker in use, or that an observer needs.
         legend: The texts of the decisions so far.
     """
 
     _not_saved = frozenset(
-        {"rationed", "_refused_moves", "_unmoved", "_epoch_began_at", "_observers", "_random_model"}
+        {
+            "rationed",
+            "_refused_moves",
+            "_node_before_move",
+            "_epoch_began_at",
+            "_observers",
+            "_random_model",
+        }
     )
+    has_receding_horizon = False
     rationed = False
     starts_again = False
     _refused_moves = 0
     _epoch_began_at: tuple[int, int] | None = None
-    _unmoved: Array | None = None  # The nodes of those that the last `move` left as they were.
+    _node_before_move = 0
     _observers: Sequence[Observer] = ()
     _learner: Learner | None = None
 
@@ -100,6 +110,9 @@ class Search(Standings):
         self.legend: Legend = {}
         self._make_random_model = random_model
         self._is_looking_ahead = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_observers": ()}  # A copy is followed by nobody.
 
     # What planners call.
 
@@ -140,7 +153,7 @@ class Search(Standings):
             self.rationed = True
         moves.dt = granted
 
-        self._unmoved = None
+        self._node_before_move = self.tree.newest
         if walkers.n and np.count_nonzero(granted) == walkers.n:
             return self._play(walkers, moves)
         return self._play_some(walkers, moves)
@@ -159,10 +172,11 @@ class Search(Standings):
             return
         nodes = states.nodes
         codes = states.decisions
-        if self._unmoved is not None:  # Their last moves were decided on in an earlier epoch.
-            has_moved = ~np.isin(nodes, self._unmoved)
-            nodes = nodes[has_moved]
-            codes = codes[has_moved]
+        is_older = nodes <= self._node_before_move
+        if np.count_nonzero(is_older):  # What came of an earlier move is not written over.
+            is_open = ~is_older | (self.tree["decision"][self.tree.rows(nodes)] == UNEXPLAINED)
+            nodes = nodes[is_open]
+            codes = codes[is_open]
         self.tree.write("decision", nodes, codes)
 
     def teach(self, learner: Learner) -> None:
@@ -293,7 +307,6 @@ class Search(Standings):
                 raise OutOfFramesError
         movers = np.flatnonzero(moves.dt)
         others = np.flatnonzero(moves.dt == 0)
-        self._unmoved = walkers.walkers_states.nodes[others]
         parts = [walkers.take(others)]
         if len(movers):
             parts.insert(0, self._play(walkers.take(movers), moves.take(movers)))
@@ -378,7 +391,8 @@ class Search(Standings):
             states.oobs = states.oobs | is_capped
             states.terminals = states.terminals | is_capped
             states.truncations = states.truncations | is_capped
-            moved.walkers_states.outcomes[is_capped] = Outcome.TIME_LIMIT
+            if not self.has_receding_horizon:
+                moved.walkers_states.outcomes[is_capped] = Outcome.TIME_LIMIT
 
     def _add_to_tree(self, moved: Population) -> None:
         states = moved.walkers_states

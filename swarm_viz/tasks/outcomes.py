@@ -35,6 +35,10 @@ def _win_draw_or_loss(points: float) -> Outcome:
     return Outcome.ENDED if points == 0 else _goal_if_paid(points)
 
 
+def _goal_unless_fallen(points: float) -> Outcome:
+    return Outcome.GOAL if points > -50 else Outcome.LOST_GAME  # A fall costs 100.
+
+
 def _unknown(points: float) -> Outcome:
     return Outcome.UNKNOWN
 
@@ -55,6 +59,7 @@ _GYMNASIUM_RULES: dict[str, EndingRule] = {
     "Walker2dEnv": _loss,
     "FrozenLakeEnv": _goal_if_paid,
     "LunarLander": _goal_if_paid,
+    "BipedalWalker": _goal_unless_fallen,
     "BlackjackEnv": _win_draw_or_loss,
 }
 # These games have no lives, and whoever makes the last point wins.

@@ -270,9 +270,17 @@ class AtariEnv(DiscreteEnv):
             raise TypeError(f"{self.name} is not an Atari game; use DiscreteEnv for it.")
         self._game = game
         self.usual_hold = game.usual_hold
+        self._has_lives = False
+
+    def ending(self, info: Mapping[str, Any]) -> Outcome:
+        if self._has_lives and info["lives"] == 0:  # Some games go on for a while after the last.
+            return Outcome.LOST_GAME
+        return super().ending(info)
 
     def _at_start(self) -> dict[str, Any]:
-        return {**super()._at_start(), "lives": self._game.ale.lives()}
+        lives = self._game.ale.lives()
+        self._has_lives |= lives > 0
+        return {**super()._at_start(), "lives": lives}
 
     def _collect(self, steps: list[Step], shape: tuple[int, ...] | None = None) -> StatesEnv:
         return super()._collect(steps, shape).update(lives=[step.info["lives"] for step in steps])

@@ -165,3 +165,34 @@ def test_a_bad_decision_is_refused(decisions, complaint):
 
     with pytest.raises((TypeError, ValueError), match=complaint):
         plan("MountainCar-v0", Mistaken)
+
+
+@pytest.mark.parametrize("game", ["Atlantis", "BankHeist", "Amidar"])
+def test_a_game_that_ends_without_lives_is_lost(game):
+    moves = plan(
+        game, n_walkers=1, model=sv.DiscreteUniform(critic=sv.ConstantDt(30)), max_frames=2e4
+    ).moves
+    assert moves["outcome"].iloc[-1] == "lost_game"
+
+
+def test_a_games_running_cost_is_no_setback():
+    assert set(plan("Skiing", n_walkers=2).moves["outcome"]) == {"went_on"}
+
+
+def test_a_controllers_horizon_is_no_time_limit():
+    moves = sv.Controller("CartPole-v1", max_epochs=5, seed=0, workers=1).run().moves
+    assert len(moves) > 100 and "time_limit" not in set(moves["outcome"])
+
+
+def test_a_move_that_is_taken_back_did_make_its_walker_worse():
+    options = {"model": sv.DifferentialEvolution, "max_frames": 1000}
+    moves = plan(sv.Rastrigin(3), "minimizer", **options).moves
+    moves = moves.join(moves["score"].rename("before"), on="parent", how="inner")
+    taken_back = moves.query("decision == 'moved back' and outcome == 'went_on'")
+    assert len(taken_back) > 100 and (taken_back["score"] > taken_back["before"]).all()
+
+
+@pytest.mark.parametrize(("planner", "stay"), [(sv.StepToBest, 1), (sv.StepSwarm, 0)])
+def test_walkers_that_a_step_leaves_behind_do_not_stay(planner, stay):
+    for report in planner("MountainCar-v0", n_walkers=12, max_epochs=3, seed=0, workers=1):
+        assert [decision.what for decision in report.decisions].count("stayed") == stay

@@ -15,7 +15,9 @@ SCOUT = Decision("stayed", "it was a scout, and chance spared it")
 # For all walkers at once.
 REWOUND = Decision("rewound", "all fell, which other moves may avoid")
 TOO_DEEP = Decision("dropped", "all fell, and rewinds had not helped")
-EPISODE_OVER = Decision("dropped", "its attempt had played the episode to the end")
+EPISODE_OVER = Decision(
+    "dropped", "its attempt had played as far as the episode, or the horizon, goes"
+)
 REHEARSAL_OVER = Decision("dropped", "its rehearsal had spent its frames")
 
 

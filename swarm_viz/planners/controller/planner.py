@@ -18,6 +18,7 @@ from swarm_viz.planners.controller.value_iteration import SampledValueIteration,
 from swarm_viz.planners.default.planner import FrugalSwarm
 from swarm_viz.planners.online.base import Choice, Online
 from swarm_viz.planners.online.sampling import PlanSampler
+from swarm_viz.planners.runner import best_so_far
 from swarm_viz.planners.swarm import Swarm
 from swarm_viz.runs.observers.final_check import attach_run
 from swarm_viz.runs.options import Options
@@ -136,7 +137,7 @@ class Controller(Online):
         try:
             return self._replanner.model.own_action(self._act(env, observation, info))
         except BaseException as error:
-            attach_run(error, None if self._episode is None else self._best_so_far())
+            attach_run(error, None if self._episode is None else best_so_far(self))
             raise
 
     def _act(self, env: Any, observation: Any, info: Mapping[str, Any] | None) -> Any:

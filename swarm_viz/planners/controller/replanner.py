@@ -153,7 +153,8 @@ class Replanner:
         planner.epoch = 0
         planner.population = planner.begin_again()
         planner.history.clear()
-        deque(planner.continue_search([LatestMoves(MOVES_OF_A_MOMENT)]), maxlen=0)
+        observers = [*planner._own_observers(), LatestMoves(MOVES_OF_A_MOMENT)]
+        deque(planner.continue_search(observers), maxlen=0)
         return search.first_action()
 
     def _play(self, hint: Plan) -> None:

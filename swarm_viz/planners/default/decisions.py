@@ -30,7 +30,9 @@ REWOUND = Decision("rewound", "none could go on, and other moves may play furthe
 STALLED = Decision("dropped", "its attempt had gained nothing for too long")
 OUTSCORED = Decision("dropped", "its attempt could not catch up with the best line")
 TOO_DEEP = Decision("dropped", "none could go on, and rewinds had not helped")
-EPISODE_OVER = Decision("dropped", "its attempt had played the episode to the end")
+EPISODE_OVER = Decision(
+    "dropped", "its attempt had played as far as the episode, or the horizon, goes"
+)
 
 
 def while_some_live(

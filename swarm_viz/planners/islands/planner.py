@@ -1,6 +1,6 @@
 """Swarms on islands, which search on their own and now and then trade walkers."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -180,13 +180,13 @@ class DistributedSwarm(Planner):
         super().set_state({name: value for name, value in state.items() if name != "islands"})
         self._islands = [Island.from_data(island) for island in state["islands"]]
 
-    def phases(self, observers: Sequence[Observer] = ()) -> Generator[Phase | Report, None, None]:
+    def phases(self) -> Generator[Phase | Report, None, None]:
         if not isinstance(self.env, Environment):
             raise TypeError(
                 f"{type(self).__name__} replaced self.env, which the search uses, with "
                 f"{self.env!r}. Keep your own simulator under another name, like self.local_env."
             )
-        return super().phases(observers)
+        return super().phases()
 
     def new_search(
         self, *arguments: Any, earlier: RunData | None = None, **options: Any

@@ -17,7 +17,6 @@ from swarm_viz.runs.options import Options
 from swarm_viz.runs.run_data import RunData
 from swarm_viz.runs.searches.points import PointSearch
 from swarm_viz.swarm.decisions import Legend
-from swarm_viz.swarm.loop import reason_to_stop
 from swarm_viz.swarm.observer import LatestMoves
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.reports import Report, StopReason
@@ -161,7 +160,7 @@ class IslandHost:
         epochs = 0
         shown = swarm.population
         last_frame = search.frames + task.frames
-        for event in swarm.continue_search([coverage, _DRAWN_MOVES]):
+        for event in swarm.continue_search([*swarm._own_observers(), coverage, _DRAWN_MOVES]):
             heartbeat()
             if isinstance(event, Report):
                 epochs += 1
@@ -173,7 +172,7 @@ class IslandHost:
             frames=search.frames,
             epochs=epochs,
             invalid=search.invalid - invalid_before,
-            stop_reason=reason_to_stop(swarm),
+            stop_reason=swarm.reason_to_stop(),
             new_nodes=_hand_over_moves(swarm, shown, task.first_node),
             nodes_in_use=search.tree["id"],
             places=coverage.found()["place"].astype(np.int32),

@@ -27,8 +27,7 @@ from swarm_viz.planners.models.evolution import DifferentialEvolution
 from swarm_viz.planners.swarm_base import SwarmBase, SwarmOptions
 from swarm_viz.runs.searches.points import PointSearch
 from swarm_viz.swarm.checks import flag, number
-from swarm_viz.swarm.loop import reason_to_stop
-from swarm_viz.swarm.observer import Callbacks, Observer
+from swarm_viz.swarm.observer import Observer
 from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.reports import Phase, Report, StopReason
 from swarm_viz.swarm.states import Array, StatesModel
@@ -165,9 +164,12 @@ class Minimizer(SwarmBase):
         if clones.any():
             self.population = swarm.take(sources)
 
-    def continue_search(self, observers: Sequence[Observer] = ()) -> Iterator[Phase | Report]:
+    def continue_search(self, observers: Sequence[Observer]) -> Iterator[Phase | Report]:
         try:
-            yield from super().continue_search([Callbacks(self._call_back), *observers])
+            for event in super().continue_search(observers):
+                if isinstance(event, Report):
+                    self._call_back(event)
+                yield event
         finally:
             self.portfolio.close()
 
@@ -219,7 +221,10 @@ class Minimizer(SwarmBase):
 
         assert isinstance(strategy, SwarmStrategy)
         trial = strategy.ask(swarm)
-        swarm, of_the_strategy = strategy.tell(swarm, self._evaluate(trial))
+        moved = self._evaluate(trial)
+        swarm, of_the_strategy = strategy.tell(swarm, moved)
+        if swarm is not moved:  # Some have gone back, so their moves are no longer in the swarm.
+            self.search.explain(moved, of_the_strategy)
         return swarm, made | of_the_strategy
 
     def _descend(self, descent: Descent) -> None:
@@ -353,7 +358,7 @@ class Minimizer(SwarmBase):
 
     def _is_spent(self) -> bool:
         """Whether a limit is reached. An interrupt waits for the epoch's end, as a resume needs."""
-        return reason_to_stop(self) not in (None, StopReason.INTERRUPTED, StopReason.CONVERGED)
+        return self.reason_to_stop() not in (None, StopReason.INTERRUPTED, StopReason.CONVERGED)
 
     def _call_back(self, report: Report) -> None:
         if self._callback is None:

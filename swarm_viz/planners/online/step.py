@@ -16,6 +16,8 @@ from swarm_viz.swarm.reports import Phase
 from swarm_viz.swarm.states import Array
 from swarm_viz.swarm.stored import stored
 
+LOOKED_AHEAD = Decision("dropped", "the lookahead ended here")
+LEFT_BEHIND = Decision("dropped", "the whole swarm jumped to the best living walker")
 _PLAYED = {
     "majority": Decision("played", "the most walkers of the lookahead began with this action"),
     "best": Decision("played", "the best walker of the lookahead began with it"),
@@ -36,13 +38,26 @@ def majority(actions: Array, merits: Array) -> int:
 class _SteppedSwarm(Swarm):
     """A swarm whose every epoch is `step_epochs` epochs of the wave, and then a decision."""
 
+    _not_saved = Swarm._not_saved | {"_last_moved"}
     step_epochs: int
+    _last_moved: Population  # The walkers of the last wave, before they cloned.
 
     def _play_waves(self, epochs: int) -> Iterator[Phase]:
         for _ in range(epochs):
             if not self.population.alive.any() or not self.search.frames_left:
                 return
-            yield from Swarm.play_epoch(self)
+            yield from self._play_wave()
+
+    def _play_wave(self) -> Iterator[Phase]:
+        for phase in Swarm.play_epoch(self):
+            self._last_moved = self.population
+            yield phase
+
+    def _drop(self, among: Array | bool, decision: Decision) -> None:
+        """Record that those of the last wave's walkers that it would have kept are dropped."""
+        moved = self._last_moved
+        has_stayed = moved.walkers_states.sources == np.arange(moved.n)
+        self.search.explain(moved, {decision: has_stayed & moved.alive & among})
 
     def _settings(self) -> dict[str, Any]:
         return super()._settings() | {"step_epochs": self.step_epochs}
@@ -81,10 +96,11 @@ class StepSwarm(Online, _SteppedSwarm):
         self.population = roots
         # Clones inherit `origin`, which says whose first move they go on from.
         roots.walkers_states.update(origin=np.arange(roots.n))
-        for phase in Swarm.play_epoch(self):
+        for phase in self._play_wave():
             first_moves = self.population.model_states
             yield phase
         yield from self._play_waves(self.step_epochs - 1)
+        self._drop(True, LOOKED_AHEAD)
 
         decision = _PLAYED[self.root_policy]
         if not self.env.scoring.path_matters:  # It may jump straight to the best point.
@@ -141,12 +157,15 @@ class StepToBest(_SteppedSwarm):
         return population
 
     def play_epoch(self) -> Iterator[Phase]:
+        self._last_moved = self.population
         yield from self._play_waves(self.step_epochs)
         swarm = self.population
         leader = self.walkers.leader(swarm)
         merit = float(self.walkers.merits(swarm)[leader])
         improved = not merit <= self._root_merit  # A function may start at NaN.
         if swarm.alive[leader] and (improved or not self.step_after_improvement):
+            leaders_node = swarm.walkers_states.nodes[leader]
+            self._drop(self._last_moved.walkers_states.nodes != leaders_node, LEFT_BEHIND)
             self.population = swarm.repeat(leader, swarm.n)
             self._root_merit = merit
 

@@ -17,7 +17,6 @@ from swarm_viz.runs.paths import SEARCH_FOLDER
 from swarm_viz.runs.run_data import RunData, recording_of
 from swarm_viz.runs.stored_scores import OtherTaskError, check_result
 from swarm_viz.runs.tables import seconds_of
-from swarm_viz.swarm.loop import reason_to_stop
 from swarm_viz.swarm.reports import BUDGETS
 from swarm_viz.tasks.batched import as_playable
 from swarm_viz.tasks.objects.codec import Decoder
@@ -139,7 +138,7 @@ class SavedSearch:
             planner.set_state(state | {"_first_settings": first | limits})
             self._runner.recorder.go_on_from(recording_of(self._run), planner.epoch)
             # What is wrong inside the state should show now, before the file is written again.
-            reason_to_stop(planner)
+            planner.reason_to_stop()
             members_of(self._runner.result())
         except OtherTaskError:
             raise

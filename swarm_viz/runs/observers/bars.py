@@ -8,7 +8,6 @@ from typing import Self
 from swarm_viz.runs.options import Options
 from swarm_viz.runs.progress import progress_bar
 from swarm_viz.runs.searches.lines import TaskSearch
-from swarm_viz.swarm.observer import Observer
 from swarm_viz.swarm.reports import Report
 from swarm_viz.tasks.simulators.validation import steps_to_check
 from swarm_viz.tasks.workers.heartbeat import listening
@@ -16,7 +15,7 @@ from swarm_viz.tasks.workers.heartbeat import listening
 _shows_checks = ContextVar("shows_checks", default=False)
 
 
-class SearchBar(Observer):
+class SearchBar:
     """A progress bar over a search's frames, or over its epochs if only those are limited."""
 
     def __init__(self, name: str, options: Options, show: bool) -> None:
@@ -24,7 +23,8 @@ class SearchBar(Observer):
         total = options.max_epochs if self._by_epoch else options.max_frames
         self._bar = progress_bar(name, total, "epochs" if self._by_epoch else "frames", show)
 
-    def on_epoch(self, report: Report) -> None:
+    def show(self, report: Report) -> None:
+        """Move the bar to where a report stands."""
         if not self._bar.disable:
             done = report.epoch if self._by_epoch else report.frames
             self._bar.set_postfix_str(f"best {report.best_reward:,.6g}", refresh=False)

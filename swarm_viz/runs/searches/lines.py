@@ -40,8 +40,6 @@ class TaskSearch(Search):
         origin: Where every line begins.
         branched_off: Whether the run that it goes on from had ended its episode.
         earlier_walkers: A few walkers on that run's line, before the one that `start` gives.
-        has_receding_horizon: Whether the episode really goes on past `max_episode_frames`, which
-            only says how far to look.
     """
 
     _not_saved = Search._not_saved | {"branched_off", "earlier_walkers", "_seed"}
@@ -49,7 +47,6 @@ class TaskSearch(Search):
     limits: Options
     branched_off = False
     earlier_walkers: tuple[Population, ...] = ()
-    has_receding_horizon = False
 
     def __init__(
         self,

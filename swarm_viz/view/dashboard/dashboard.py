@@ -133,7 +133,7 @@ class Dashboard:
                 draw(everything=False)
 
         on_phase = show if pace is not None and pace.shows_phases else None
-        return self.planner.run(on_report=show, on_phase=on_phase, observers=[self.feed.film])
+        return self.planner.run(on_report=show, on_phase=on_phase)
 
     def start(self, *, paused: bool = False) -> Self:
         """Search in the background, with buttons and sliders, and return at once.

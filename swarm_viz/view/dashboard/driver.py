@@ -38,7 +38,7 @@ class Driver:
         self.on_end: Callable[[], None] = lambda: None
         self._steps: list[str] = []
         self._is_stopping = self._is_waiting = self._has_begun = False
-        self._events = feed.planner.phases([feed.film])
+        self._events = feed.planner.phases()
         self._task: asyncio.Task[None] | None = None
 
     def start(self) -> None:

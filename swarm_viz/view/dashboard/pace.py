@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from swarm_viz.planners.base import runner_of
 from swarm_viz.planners.swarm_base import SwarmBase
 from swarm_viz.swarm.checks import number
 from swarm_viz.swarm.reports import Phase, Report
@@ -66,6 +67,6 @@ class Pace:
     def wait(self) -> None:
         """Block until the search may go on, or is asked to stop."""
         planner = self._feed.planner
-        while (left := self.seconds_left) > 0 and not planner.is_stopping:
+        while (left := self.seconds_left) > 0 and not runner_of(planner).is_stopping:
             time.sleep(min(left, _NAP_SECONDS))
         planner.clock.resume()

@@ -57,7 +57,7 @@ class Feed:
         """Search until a limit is reached, and return the result. An interrupt returns it early."""
         self.begin()
         try:
-            return self.planner.run(progress=progress, on_report=self.take, observers=[self.film])
+            return self.planner.run(progress=progress, on_report=self.take)
         finally:
             self.finish()
 
@@ -105,6 +105,7 @@ class Feed:
     def note(self, report: Report) -> None:
         """Take in an epoch's report, and send nothing yet."""
         self._report = report
+        runner_of(self.planner).attach(self.film)
         self.film.note(self.planner.search, report.population)
         for listener in self.listeners:
             listener(report)

@@ -82,7 +82,7 @@ def test_an_island_expects_the_rare_gains_of_a_migrant():
     while time_of(migrant) < 12:
         migrant = island.search.move(migrant, [2 if time_of(migrant) < 3 else 0])
     island.take_in(migrant)
-    for _ in island.continue_search():
+    for _ in island.continue_search(observers=()):
         pass
     assert island.best_reward > migrant.walkers_states.scores[0] > 0
 
