@@ -276,7 +276,7 @@ def test_a_users_own_holoviews_and_panel_outputs_show_after_a_view(lab, browser)
         "hv.Curve([1, 3, 2])",
         f"pn.Column('Mine', sv.Dashboard({GAME}))",
     ]
-    count = "len(__import__('swarm_viz.view.dashboard.session').dashboard.session.running)"
+    count = "len(__import__('swarm_viz.view.dashboard.session').view.dashboard.session.running)"
     with Notebook(lab, browser, cells) as notebook:
         notebook.run_all(wait=True)
         notebook.output(2).locator(".bk-Figure").wait_for()
