@@ -40,27 +40,33 @@ def outcomes_of_play(before: StatesEnv, after: StatesEnv, sign: int) -> Array:
     outcomes = np.empty(after.n, np.int8)
     outcomes.fill(Outcome.WENT_ON)
     outcomes[_stands_out(before, after, -sign)] = Outcome.LOST_POINTS  # A running cost is none.
-    has_lives = "lives" in after
-    if has_lives:
+    if "lives" in after:
         outcomes[after.lives < before.lives] = Outcome.LOST_LIFE
     if not np.count_nonzero(after.oobs):
         return outcomes
 
+    stated = after.stated_outcomes if "stated_outcomes" in after else np.zeros(after.n, np.int8)
+    endings = stated.copy()
+    is_unstated = after.oobs & (stated == Outcome.UNKNOWN)
+    if np.count_nonzero(is_unstated):
+        endings[is_unstated] = _endings_by_the_states(before, after, sign)[is_unstated]
+    endings[after.truncations] = Outcome.TIME_LIMIT
+    return np.where(after.oobs, endings, outcomes)
+
+
+def _endings_by_the_states(before: StatesEnv, after: StatesEnv, sign: int) -> Array:
+    """Return how each move would have ended its episode, by its success, its lives or its pay."""
     endings = np.full(after.n, Outcome.ENDED, np.int8)
-    if has_lives:
+    if "is_success" in after and after.is_success.ndim == 1:
+        endings[:] = np.where(after.is_success, Outcome.GOAL, Outcome.LOST_GAME)
+    elif "lives" in after:
         has_lost_one = after.lives < before.lives
         endings[has_lost_one] = Outcome.LOST_LIFE  # A wrapper may end the episode at each.
         endings[has_lost_one & (after.lives == 0)] = Outcome.LOST_GAME
     else:
-        endings[outcomes == Outcome.LOST_POINTS] = Outcome.LOST_GAME
+        endings[_stands_out(before, after, -sign)] = Outcome.LOST_GAME
         endings[_stands_out(before, after, sign)] = Outcome.GOAL
-    if "is_success" in after and after.is_success.ndim == 1:
-        endings[:] = np.where(after.is_success, Outcome.GOAL, Outcome.LOST_GAME)
-    if "stated_outcomes" in after:
-        stated = after.stated_outcomes
-        endings = np.where(stated, stated, endings)
-    endings[after.truncations] = Outcome.TIME_LIMIT
-    return np.where(after.oobs, endings, outcomes)
+    return endings
 
 
 def points_of(states: StatesEnv) -> Array:

@@ -1,7 +1,7 @@
 """How walkers are scored, and which of them is the result of a search."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from swarm_viz.swarm.population import Population
 from swarm_viz.swarm.states import Array, StatesEnv
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     """What decides between two lines of play.
 
     Attributes:

@@ -87,7 +87,7 @@ def best_open(
     is_open = valid & ~walkers.env_states.terminals
     lengths = walkers.walkers_states.episode_frames[is_open if np.count_nonzero(is_open) else valid]
     line = line_of(best, 0, sign)
-    is_past = are_present and len(lengths) > 0 and lengths.min() > line.frames
+    is_past = are_present and len(lengths) > 0 and lengths[lengths.argmin()] > line.frames
     held = None if line.ended or is_past else best
     return challenger(held, walkers, is_open, sign) or held
 

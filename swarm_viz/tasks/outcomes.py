@@ -87,6 +87,6 @@ def ending_rule(simulator: Simulator) -> EndingRule:
 def stated_ending(info: Mapping[str, Any], rule: EndingRule) -> Outcome:
     """Return how the step with this info ended its episode, as far as the task says."""
     for key in _SUCCESS_KEYS:
-        if isinstance(info.get(key), int | float | np.bool_ | np.number):
+        if key in info and isinstance(info[key], int | float | np.bool_ | np.number):
             return Outcome.GOAL if info[key] else Outcome.LOST_GAME
     return rule(info["points"])

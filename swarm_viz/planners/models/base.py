@@ -124,7 +124,7 @@ class Model(Seeded, ABC):
         if self.critic is not None:
             chosen = Population(population.env_states, moves, population.walkers_states)
             moves.update(dt=ask_critic(self.critic, chosen))
-        if moves.dt.min() < 1:
+        if np.count_nonzero(moves.dt < 1):
             raise ValueError(f"dt must be at least 1, but {describe(self)} gave {moves.dt.min()}.")
         return moves
 
