@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self, TypeAlias, TypeVar
-from weakref import WeakValueDictionary
+from weakref import ref
 
 import numpy as np
 from numpy.typing import NDArray
@@ -277,12 +277,13 @@ class StatesWalkers(States):
 
     def __new__(cls, batch_size: int = 0, state_dict: Any = None, **arrays: Any) -> Self:
         states = super().__new__(cls)
-        _EXISTING[id(states)] = states
+        _EXISTING.add(ref(states, _EXISTING.discard))
         return states
 
 
 # Through this a history tree learns which walkers are still held, by anyone and in any container.
-_EXISTING: WeakValueDictionary[int, StatesWalkers] = WeakValueDictionary()
+# It is no WeakSet, which cleans up in Python code, where an interrupt would be lost.
+_EXISTING: set[ref[StatesWalkers]] = set()
 
 
 def count_held_groups() -> int:
@@ -292,7 +293,7 @@ def count_held_groups() -> int:
 
 def held_nodes() -> list[Array]:
     """Return the tree nodes of all the walkers that exist in this process, from any search."""
-    groups = (reference() for reference in _EXISTING.valuerefs())
+    groups = (reference() for reference in _EXISTING.copy())
     found = (vars(group).get("nodes") for group in groups if group is not None)
     return [nodes for nodes in found if nodes is not None]
 

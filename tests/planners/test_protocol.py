@@ -1,7 +1,6 @@
 """Users' own planners: what they get for free, and the checks that they can run."""
 
 import itertools
-from weakref import WeakValueDictionary
 
 import numpy as np
 import pytest
@@ -27,7 +26,7 @@ def test_a_users_planner_keeps_the_contract_on_every_kind_of_task(task):
 
 def test_kept_walkers_outlive_pruning_and_the_rest_is_dropped(monkeypatch):
     # The walkers of other tests would keep the nodes that have their ids.
-    monkeypatch.setattr("swarm_viz.swarm.states._EXISTING", WeakValueDictionary())
+    monkeypatch.setattr("swarm_viz.swarm.states._EXISTING", set())
     monkeypatch.setattr(Tree, "is_overgrown", True)
     # The recording keeps dead branches too, and has its own tests.
     monkeypatch.setattr("swarm_viz.runs.observers.recorder.Recorder.nodes_to_keep", lambda *_: [])

@@ -1,10 +1,12 @@
 import pickle
+import sys
 
 import numpy as np
 import pytest
 
 import swarm_viz as sv
 from swarm_viz.swarm import checks
+from swarm_viz.swarm.states import StatesWalkers, count_held_groups
 
 
 def test_state_dict_declares_zeroed_fields():
@@ -101,3 +103,14 @@ def test_a_mask_takes_the_marked_rows():
     assert states.take(2).x.tolist() == [7]
     with pytest.raises(IndexError, match="3"):
         states.take([True, False])
+
+
+def test_freeing_walkers_runs_no_python_code_that_could_swallow_an_interrupt():
+    walkers = StatesWalkers(3)
+    held = count_held_groups()
+    calls = []
+    sys.setprofile(lambda frame, event, _: calls.append(event) if event == "call" else None)
+    del walkers
+    sys.setprofile(None)
+    assert calls == []
+    assert count_held_groups() < held
