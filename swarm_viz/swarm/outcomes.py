@@ -39,22 +39,28 @@ def outcomes_of_play(before: StatesEnv, after: StatesEnv, sign: int) -> Array:
     """
     outcomes = np.empty(after.n, np.int8)
     outcomes.fill(Outcome.WENT_ON)
-    outcomes[_stands_out(before, after, -sign)] = Outcome.LOST_POINTS  # A running cost is none.
+    is_penalty = _stands_out(before, after, -sign)  # A running cost is none.
+    outcomes[is_penalty] = Outcome.LOST_POINTS
     if "lives" in after:
         outcomes[after.lives < before.lives] = Outcome.LOST_LIFE
     if not np.count_nonzero(after.oobs):
         return outcomes
 
-    stated = after.stated_outcomes if "stated_outcomes" in after else np.zeros(after.n, np.int8)
-    endings = stated.copy()
-    is_unstated = after.oobs & (stated == Outcome.UNKNOWN)
-    if np.count_nonzero(is_unstated):
-        endings[is_unstated] = _endings_by_the_states(before, after, sign)[is_unstated]
+    if "stated_outcomes" not in after:
+        endings = _endings_by_the_states(before, after, sign, is_penalty)
+    else:
+        endings = after.stated_outcomes.copy()
+        is_unstated = after.oobs & (endings == 0)
+        if np.count_nonzero(is_unstated):
+            by_the_states = _endings_by_the_states(before, after, sign, is_penalty)
+            endings[is_unstated] = by_the_states[is_unstated]
     endings[after.truncations] = Outcome.TIME_LIMIT
     return np.where(after.oobs, endings, outcomes)
 
 
-def _endings_by_the_states(before: StatesEnv, after: StatesEnv, sign: int) -> Array:
+def _endings_by_the_states(
+    before: StatesEnv, after: StatesEnv, sign: int, is_penalty: Array
+) -> Array:
     """Return how each move would have ended its episode, by its success, its lives or its pay."""
     endings = np.full(after.n, Outcome.ENDED, np.int8)
     if "is_success" in after and after.is_success.ndim == 1:
@@ -64,7 +70,7 @@ def _endings_by_the_states(before: StatesEnv, after: StatesEnv, sign: int) -> Ar
         endings[has_lost_one] = Outcome.LOST_LIFE  # A wrapper may end the episode at each.
         endings[has_lost_one & (after.lives == 0)] = Outcome.LOST_GAME
     else:
-        endings[_stands_out(before, after, -sign)] = Outcome.LOST_GAME
+        endings[is_penalty] = Outcome.LOST_GAME
         endings[_stands_out(before, after, sign)] = Outcome.GOAL
     return endings
 
